@@ -1,0 +1,1 @@
+"""Teams of language models, measured honestly."""

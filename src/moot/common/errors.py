@@ -1,0 +1,20 @@
+"""Errors named by cause. Each message is one sentence that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MootError(Exception):
+    """Something stopped the job; whatever was finished is kept."""
+
+
+class BadInput(MootError, ValueError):
+    """A file, spec or setting is wrong, and running the same thing again will not help."""
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> BadInput:
+    """The error for a name that is not among the known ones, with the likeliest fix."""
+    names = list(known)
+    if close := get_close_matches(given, names, n=1):
+        return BadInput(f"Unknown {what} {given!r}; did you mean {close[0]!r}?")
+    return BadInput(f"Unknown {what} {given!r}; the choices are {', '.join(names) or 'none'}.")
