@@ -8,13 +8,14 @@ from string import ascii_uppercase
 from moot.answers.choice_prose import concluding_letter, favoured_letters
 from moot.answers.markup import plain, unboxed
 from moot.answers.mentions import Mention, mentions, wording
+from moot.answers.number import Number
 from moot.answers.reading import StatedKind
 from moot.answers.sentences import first_sentence
 from moot.answers.stance import refuses
 from moot.answers.statements import Force, Statement
 from moot.common.errors import BadInput
 
-_OPENING = re.compile(r"(?:[ \"'(\[{<#]|the |an? |option |choice )*", re.IGNORECASE)
+_OPENING = re.compile(r"(?:[ \"'(\[{<#]|the |an? |option |choice |either |both )*", re.IGNORECASE)
 _ENDING = re.compile(r"[ .!\"')\]}>]*$|[\"')]?,? (?:because|since|as|instead)\b")
 _JOINER = re.compile(
     r"[\"')]?(?:,? \(?(?P<either>or)(?: maybe| possibly| perhaps)? |,? and | ?[,/&] ?| )[\"']?"
@@ -73,7 +74,8 @@ class Choice(StatedKind):
             return self._run_of(found, text)
         if heads_working or refuses(first_sentence(text)):
             return []
-        return [*favoured_letters(first_sentence(text), self._wordings)]
+        sentence = first_sentence(text)
+        return [*(favoured_letters(sentence, self._wordings) or self._equal_in_value(sentence))]
 
     def concluded(self, reply: str) -> str | None:
         text = unboxed(plain(reply))
@@ -83,6 +85,12 @@ class Choice(StatedKind):
         if len(set(labels) - {None}) == 1 and (label := labels[-1] or labels[0]):
             return label
         return concluding_letter(text, self._wordings)
+
+    def _equal_in_value(self, text: str) -> list[str]:
+        """The options that are the same number spelled another way, as 1200 is $1,200."""
+        number = Number()
+        value = number.bare(text)
+        return [k for k, option in self._wordings.items() if value and number.bare(option) == value]
 
     def _label_of(self, line: str) -> str | None:
         """The option, if the line is one on its own or begins like "B. " and does not reject it."""

@@ -1,7 +1,7 @@
 """Tells which option a reply favours when it states no answer."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from moot.answers.mentions import Mention, mentions
@@ -25,6 +25,7 @@ _PRAISED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _PREDICATE = re.compile(r"(?:\b(?:is|are|be|it's|with|choose|select|pick):?|=) [\"']?$")
+_LISTING = re.compile(r" |,? (?:or|and|nor) (?:\w+ )?|, ")
 _NEAR = 160
 
 
@@ -51,11 +52,14 @@ def concluding_letter(text: str, wordings: Mapping[str, str]) -> str | None:
     place = max(place for place, in_sentence in enumerate(claims) if in_sentence)
     last, closing = claims[place], place >= len(said) - 2
     lettered = [claim for claim in everywhere if claim.by_letter]
+    earlier = {claim.letter for in_sentence in claims[:-1] for claim in in_sentence}
+    returns = len(earlier) > 1 and " is the " in said[-1]
     for evidence in (
         last if closing and concludes(said[place]) else [],
         [claim for claim in everywhere if claim.praised],
         [claim for claim in lettered if claim.predicate],
         [claim for claim in last if closing and claim.predicate and len(last) == 1],
+        [claim for claim in claims[-1] if returns and claim.by_letter and claim.letter in earlier],
         everywhere if closing or claims[0] or lettered else [],
     ):
         if len({claim.letter for claim in evidence}) == 1:
@@ -67,7 +71,7 @@ def _claims(sentence: str, wordings: Mapping[str, str]) -> list[_Claim]:
     if sentence.endswith("?"):
         return []
     found = [m for m in mentions(sentence, wordings) if m.letter in wordings]
-    asserted = [m for m in found if _is_asserted(m, sentence, wordings[m.letter])]
+    asserted = list(_asserted(found, sentence, wordings))
     named = [m for m in asserted if m.by_letter] or asserted
     hedges = len({m.letter for m in asserted}) > 1 and re.search(r"\bor\b", sentence)
     return [
@@ -81,9 +85,23 @@ def _claims(sentence: str, wordings: Mapping[str, str]) -> list[_Claim]:
     ]
 
 
+def _asserted(
+    found: list[Mention], sentence: str, wordings: Mapping[str, str]
+) -> Iterator[Mention]:
+    """The mentions that are not denied. The denial in "unlike A, C or D" covers the whole list."""
+    denied_until = None
+    for mention in found:
+        listed = denied_until and _LISTING.fullmatch(sentence, denied_until, mention.start)
+        new_subject = sentence.startswith((" is ", " has "), mention.end)
+        if (listed and not new_subject) or _DENIED_BEFORE.search(_lead(mention, sentence)):
+            denied_until = mention.end
+        elif _is_asserted(mention, sentence, wordings[mention.letter]):
+            yield mention
+
+
 def _is_asserted(mention: Mention, sentence: str, option: str) -> bool:
     lead = _lead(mention, sentence)
-    if _DENIED_BEFORE.search(lead) or _DENIED_AFTER.match(sentence, mention.end):
+    if _DENIED_AFTER.match(sentence, mention.end):
         return False
     # A short number turns up in the working by chance.
     by_chance = not mention.by_letter and not re.search(r"[^\W\d]", option)

@@ -24,6 +24,7 @@ _OPENING = re.compile(
     re.IGNORECASE,
 )
 _UNIT_ONLY = re.compile(r"(?:[%°]?[A-Za-z]{0,3}(?: [a-z/]+){0,2})[ .!\"')\]]*")
+_CLAUSE = re.compile(r"(?: (?!because|since)[a-z]+){5}")
 _CELL_ENDING = re.compile(r" ?%?\.?")
 
 
@@ -59,7 +60,8 @@ class Number(StatedKind):
         sentence = _in_figures(first_sentence(statement.text))
         opening = _opening_numeral(sentence)
         if opening and not is_operand(opening) and not _is_evaluated(opening):
-            return alternatives(opening)
+            starts_working = statement.force is Force.HEADING and _CLAUSE.match(opening.after)
+            return [] if starts_working else alternatives(opening)
         if statement.force is Force.HEADING or refuses(sentence):
             return []
         if opening:

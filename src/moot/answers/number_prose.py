@@ -10,9 +10,9 @@ from moot.answers.numerals import Numeral, numerals, respelled
 from moot.answers.sentences import sentences
 from moot.answers.stance import concludes, disowns, refuses
 
-_OPERATOR = r"(?:[-+*×÷/^]|\b(?:x|plus|minus|times|divided by)\b)"
+_OPERATOR = r"(?:[-+*×÷/]|\b(?:x|plus|minus|times|divided by)\b)"
 _BEFORE_OPERAND = re.compile(r"(?: ?[-+*×÷^]| x| plus| minus| times| divided by|\)? ?/) ?\(?$")
-_OPERATION = re.compile(rf"[%°]?(?: [a-z/]+){{0,3}}?\)? ?{_OPERATOR} ?\(?-?\.?\d")
+_OPERATION = re.compile(rf"[%°]?(?: [a-z/]+){{0,3}}?\)? ?(?:{_OPERATOR} ?\(?-?\.?\d|[+×÷]$)")
 _EQUALS = re.compile(r"(?:[=≈]|\bequals|\bequal to) ?(?:about |approximately )?$")
 _JOINER = re.compile(
     r"(?P<unit>[%°]?(?: [a-z]+){0,2}?)"
@@ -20,8 +20,9 @@ _JOINER = re.compile(
 )
 _CIRCUMSTANCE = re.compile(
     r"\b(?:after|before|in|for|over|per|each|every|at|on|from|within|during|with|among|between"
-    r"|by|than|all|the|those|these|her|his|their|step|day|week|year|agent|(?<!total )out of"
-    r"|to (?:buy|make|get|fill|cover|reach|travel)) $",
+    r"|by|than(?: \w+'s)?|all|the|those|these|her|his|their|step|day|week|year|agent"
+    r"|(?<!total )out of"
+    r"|to (?:buy|fill|cover|reach|travel)) $",
     re.IGNORECASE,
 )
 _PREDICATE = re.compile(r"(?:\b(?:is|are|was|were|be|total of|get|gives|leaves)|:) $")
@@ -31,7 +32,7 @@ _UNFINISHED = re.compile(
     r"\?$|:$|^(?:first|next|let's|let us|now,? (?:we|let))\b|\b(?:we|I) (?:need|have) to\b",
     re.IGNORECASE,
 )
-_REASON = re.compile(r"\b(?:because|since|if|when|given)\b[^,]*$", re.IGNORECASE)
+_REASON = re.compile(r"\b(?:because|since|if|when|given|which is)\b[^,]*$", re.IGNORECASE)
 _PLEASANTRY = re.compile(r"\b(?:let me know|hope th|would you like|feel free)", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(?:\d[.)]|[-*•]) (?=[A-Za-z])")
 _NEAR = 160
@@ -44,7 +45,7 @@ def is_operand(numeral: Numeral) -> bool:
     follows_one = _BEFORE_OPERAND.search(numeral.before[-12:]) and re.search(
         r"\d", numeral.before[-30:]
     )
-    return bool(follows_one or _OPERATION.match(numeral.after))
+    return bool(follows_one or numeral.after.startswith("^") or _OPERATION.match(numeral.after))
 
 
 def is_result(numeral: Numeral) -> bool:
@@ -88,7 +89,9 @@ def main_values(sentence: str, hints: Sequence[set[str | None]] = ()) -> list[st
         found = carries_on or [result]
     if any(is_operand(n) for n in found):
         found = [n for n in found if not is_operand(n) and _PREDICATE.search(n.before[-12:])]
-    for numeral in found:
+    # In "the sum of 5 and 7 is 12", the pair is no hedge.
+    settled = len(found) > 1 and _PREDICATE.search(found[-1].before[-12:])
+    for numeral in [] if settled else found:
         if len(set(hedge := alternatives(numeral))) > 1:
             return hedge
     for narrowed in (

@@ -8,6 +8,7 @@ from moot.answers.sentences import first_sentence
 from moot.answers.stance import refuses
 from moot.answers.statements import Force, Statement, statements
 
+_LONGEST_SEARCHED = 60_000
 _LONGEST_CONCLUDED = 6000
 
 
@@ -31,20 +32,21 @@ class StatedKind(Kind):
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
         visible, _ = split_reasoning(reply)
-        for statement in statements(visible):
-            if statement.force is Force.FAINT:
+        for statement in statements(_ends_of(visible, _LONGEST_SEARCHED)):
+            # A lone X is most likely the prompt's "Final answer: X" said back.
+            if statement.force is Force.FAINT or statement.text.rstrip(".\"'") == "X":
                 if answer := self.bare(first_sentence(statement.text)):
                     return answer
             elif answers := self.offered(statement):
                 return answers[0] if len(set(answers)) == 1 else None
             elif statement.force is Force.FINAL or refuses(first_sentence(statement.text)):
                 return None
-        return None if cut_off else self.concluded(_ends_of(visible))
+        return None if cut_off else self.concluded(_ends_of(visible, _LONGEST_CONCLUDED))
 
 
-def _ends_of(reply: str) -> str:
-    """The start and end of a long reply, where any conclusion is, without split words."""
-    if len(reply) <= _LONGEST_CONCLUDED:
+def _ends_of(reply: str, length: int) -> str:
+    """The start and end of a long reply, where any answer is, without split words."""
+    if len(reply) <= length:
         return reply
-    half = _LONGEST_CONCLUDED // 2
+    half = length // 2
     return reply[:half].rpartition(" ")[0] + " …\n… " + reply[-half:].partition(" ")[2]

@@ -8,7 +8,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 
 _PEER = (
-    r"\b(?:agents?|peers?|colleagues?|others|they|someone|majority"
+    r"\b(?:agents?|peers?|colleagues?|others|someone|majority"
     r"|(?:other|another|first|second|third) (?:model|assistant|solution|response|solver)s?"
     r"|(?:model|assistant|expert|solution|response|member|solver) #?(?:\d|(?-i:[A-Z])\b))"
 )
@@ -17,7 +17,12 @@ _REPORTS = (
     r"|state[sd]|conclude[sd]?|cho(?:se|oses?)|pick(?:s|ed)|select(?:s|ed)|answered|wrote"
     r"|propose[sd]?|insists?|arrived at|went with|voted?|prefers?)\b"
 )
-_OBTAINED = r"\b(?:agents?|peers?)(?: \w+)? (?:got|gets?|gave|gives?|found|has|had|calculated)\b"
+# Word problems have travel agents who get things, and a "they" who pick things.
+_OBTAINED = (
+    r"\b(?:(?:other|another|one|first|second|third|both) agents?|agent \w|peers?)(?: also)? "
+    r"(?:got|gets?|gave|gives?|found|has|had|calculated)\b"
+    r"|\bthey (?:\w+ )?(?:say|said|think|claim|argue|believe|suggest|conclude|answered)"
+)
 _QUOTING = _pattern(
     rf"{_PEER}[^,;:]{{0,30}}? {_REPORTS}|{_OBTAINED}"
     r"|\bI (?:\w+ly |first |had )?(?:said|thought|chose|answered|picked|wrote)\b"
@@ -27,13 +32,13 @@ _ATTRIBUTED = _pattern(
     r"|(?:agent|peer|model|expert) #?\w{1,2} ?:|one agent(?:'s)? \w+:)"
 )
 _NOT_MINE = _pattern(
-    rf"(?:{_PEER}(?: ?\w{{1,2}})?(?:'s?)?|\b(?:their|his|her|your|whose|previous|initial|original"
+    rf"(?:{_PEER}(?: ?\w{{1,2}})?(?:'s?)?|\b(?:their|his|her|whose|previous|initial|original"
     r"|earlier|old|wrong|incorrect|tempting|common|naive|other|another))"
     r" (?:(?:final|stated|proposed) )?(?:answer\W{0,3}(?:is|was|of)?\W{0,3})?$"
 )
 _SUPPOSING = _pattern(
     r"\b(?:if|whether|unless|suppose|supposing|assum(?:e|ing)|maybe|perhaps"
-    r"|(?:might|may|could) (?:think|say|guess)|tempting to|doubt|disagree|unlikely"
+    r"|(?:might|may|could) (?:think|say|guess)|tempting to|doubt|disagree that|unlikely"
     r"|(?:not|n't|cannot|never) (?:\w+ )?(?:think|believe|agree|mean|sure|true|say|convinced)"
     r"|don't (?:think|believe|agree)|doesn't mean|can't say|for example|such as|in the form)\b"
 )
@@ -41,7 +46,9 @@ _ENDORSING = _pattern(
     r"(?<!not )(?<!n't )\b(?:(?:I|we) (?:\w+ )?(?<!not )(?:agree|concur|keep|maintain|stand by)"
     r"|correctly|rightly|stick(?:ing)? (?:with|to))\b"
 )
-_TURN = _pattern(r"\b(?:but|however|yet|so|therefore|thus|hence)\b|;|,(?! ?[\"'])|\band (?=I |my )")
+_TURN = _pattern(
+    r"\b(?:but|however|yet|so|therefore|thus|hence|then|will)\b|;|,(?! ?[\"'])|\band (?=I |my )"
+)
 _REFUSING = _pattern(
     r"^\W*(?:none|neither|unknown|unclear|undefined|null|n/a|impossible)\b"
     r"|\b(?:(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?"

@@ -48,7 +48,9 @@ _MARKER = re.compile(
     rf"|\b(?P<final>final[ _]?)?{_NOUN}(?:"
     r"(?P<label>(?: ?\([^()\n]{1,30}\))?[\"']? ?(?::|=>?|->|→|—|- )| ?$)"
     rf"|{_ABOUT}(?:, \w+,)?{_ADVERB} {_VERB}\b)"
-    rf"|\b(?:chang|updat|revis|switch|correct)\w* my (?:final )?answer(?: from [^\n]{{1,40}}?)? to\b"
+    r"|\b(?:chang|updat|revis|switch|correct)\w* my (?:final )?answer(?: from .{1,40}?)? to\b"
+    r"|(?P<trailing> is (?:the|my) (?:(?:correct|right|best|final) )?(?:answer|choice|option))"
+    r"(?=[.!,]|$| because)"
     r"|(?P<faint>####|^(?:ans|result|solution|option|choice) ?:|\banswer(?: of| as)?(?= [(\d])"
     r"|\bI(?:'ll|'d| will| would)?(?: still| now)? "
     r"(?:choose|pick|select|go with|vote for|stick with|switch to)"
@@ -64,15 +66,17 @@ _JSON_FIELD = re.compile(
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Q|Question|Problem): ")
 _FILLER = re.compile(
-    r"(?:[\s:=>,—•]|[-*] |\.\.\.|(?:therefore|thus|then|still|now|indeed|also|just|simply|clearly"
-    r"|definitely|actually|probably|(?:most )?likely|obviously|as follows|I (?:think|believe)"
-    r"|it is|it's|equal to|either|both)\b(?=[\s,:]))*",
+    r"(?:[\s:=>,—•]|[-*] |\.\.\.|(?:so|therefore|thus|then|still|now|indeed|also|just|simply"
+    r"|clearly|definitely|actually|probably|(?:most )?likely|obviously|as follows"
+    r"|I (?:think|believe)|it is|it's|equal to)\b(?=[\s,:]))*",
     re.IGNORECASE,
 )
 _CORRECTED = re.compile(r"not [^\n]{1,60}?(?:\bbut(?: rather)?|[,;.] it(?: is|'s)) ", re.IGNORECASE)
 _COMMENT = re.compile(
     r"(?:not|(?:in)?correct|wrong|right|based|consistent|the same|different|supported|derived"
-    r"|obtained|found|because|(?:un)?reasonable|(?:in)?valid)\b",
+    r"|obtained|found|because|(?:un)?reasonable|(?:in)?valid|often|similar|clear"
+    r"|in (?:line|agreement)|[a-z]+ed (?:to|by|with|from|in|on|as|using)"
+    r"|\S+ (?:more|less|fewer) than)\b",
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
@@ -123,6 +127,10 @@ def _statement_at(marker: re.Match[str], text: str) -> Statement | None:
         return None
     if marker["box"]:
         return _boxed(lead, after)
+    if marker["trailing"]:
+        return Statement(_without(_FILLER, unboxed(lead).rpartition(", ")[2]), Force.FAINT)
+    if re.search(r"\w\)?,? or (?:the )?$", lead):
+        return Statement("", Force.FINAL)  # The second half of a hedge.
     if "would" in marker[0] and re.search(r"(?i)\b(?:were|had|otherwise)\b", lead):
         return None
     return _worded(marker, lead, unboxed(after))
