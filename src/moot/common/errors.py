@@ -1,6 +1,7 @@
 """Errors named by cause. Each message is one sentence that a user can act on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,3 +19,12 @@ def unknown(what: str, given: str, known: Iterable[str]) -> BadInput:
     if close := get_close_matches(given, names, n=1):
         return BadInput(f"Unknown {what} {given!r}; did you mean {close[0]!r}?")
     return BadInput(f"Unknown {what} {given!r}; the choices are {', '.join(names) or 'none'}.")
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the place (a file, a row, a team) in front of any complaint about input."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None

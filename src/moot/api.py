@@ -1,0 +1,50 @@
+"""moot's jobs as Python functions. Their keyword arguments are a study file's settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from moot.analysis import Summary
+from moot.report.export import long_rows
+from moot.study.asking import ask_one
+from moot.study.folder import reading
+from moot.study.plan import make_plan
+from moot.study.runner import Watcher, run_plan
+from moot.study.settings import gather_settings
+from moot.teams import Transcript
+
+
+@dataclass(frozen=True)
+class Run:
+    """A stored run."""
+
+    path: Path
+    summary: Summary
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row per team, question and trial, as `moot export` gives them."""
+        with reading(self.path) as folder:
+            return list(long_rows(folder))
+
+    def transcripts(self, question_id: str) -> list[Transcript]:
+        with reading(self.path) as folder:
+            return folder.transcripts(question_id)
+
+
+def ask(question: str, *, choices: Sequence[str] = (), **settings: Any) -> Transcript:
+    """Put one question to one team."""
+    return ask_one(question, choices, gather_settings(settings))
+
+
+def run(data: str | Path, **settings: Any) -> Run:
+    """Put every question in `data`, or in the study file it names, to every team."""
+    plan = make_plan(gather_settings({"data": data, **settings}))
+    run_plan(plan, Watcher())
+    return load(plan.out)
+
+
+def load(folder: str | Path) -> Run:
+    """Open a stored run. This makes no model call."""
+    with reading(Path(folder)) as stored:
+        return Run(stored.path, stored.summary())

@@ -1,0 +1,61 @@
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from moot.cli.flags import Json, with_flags
+
+if TYPE_CHECKING:
+    from moot.teams import Transcript
+
+QUESTIONS = 10
+SOCIETY = "society:traits=ooe,rounds=D"
+DEMO = {
+    "models": ["local/HuggingFaceTB/SmolLM2-360M-Instruct"],
+    "teams": ["single", "vote:agents=3", SOCIETY],
+    "max_tokens": 96,
+    "baselines": False,
+}
+
+
+@with_flags("out", "seed")
+def demo(*, json: Json = False, **flags: Any) -> None:
+    """Run a small real study on the embedded model; no key needed."""
+    from moot.cli.console import notice, out, print_json, progress
+    from moot.questions.generate import arithmetic
+    from moot.report.tables import summary_view
+    from moot.report.transcripts import plain, question_view, transcript_view
+    from moot.study.folder import reading
+    from moot.study.plan import make_plan
+    from moot.study.runner import run_plan
+    from moot.study.settings import gather_settings
+
+    settings = gather_settings(DEMO | flags)
+    model = settings.models[0]
+    notice(f"One agent, a vote and a debating society try {QUESTIONS} sums on {model}.")
+    plan = make_plan(settings, arithmetic(QUESTIONS, settings.seed))
+    with progress() as bar:
+        run_plan(plan, bar)
+    with reading(plan.out) as run:
+        summary = run.summary()
+        debates = [
+            (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
+        ]
+    if json:
+        print_json(summary)
+        return
+    question, debate = max(debates, key=lambda pair: _liveliness(pair[1]))
+    out.print(plain("\nThe debate in which most minds changed:\n"), question_view(question))
+    out.print(transcript_view(debate), summary_view(summary))
+    out.print(
+        plain(
+            "\nTen questions prove nothing: see how wide the intervals are. Next, try\n"
+            f'  moot ask "What is 17 times 6?" --model {model}\n'
+            f"  moot show {shlex.quote(str(plan.out))} {question.id}\n"
+            f"  moot run YOUR_QUESTIONS.jsonl --team vote:agents=5 --team {SOCIETY}"
+        ),
+        soft_wrap=True,
+    )
+
+
+def _liveliness(debate: "Transcript") -> int:
+    pairs = zip(debate.rounds[0], debate.rounds[-1], strict=True) if debate.rounds else ()
+    return sum(before.answer != after.answer for before, after in pairs)

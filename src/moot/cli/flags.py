@@ -1,0 +1,92 @@
+"""The flags that commands share, declared once. Each is named after the setting that it gives."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from typer import Option
+
+from moot.common.errors import BadInput
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Json = Annotated[bool, Option("--json", help="Print the result as JSON on standard output.")]
+
+
+def _flag(kind: Any, name: str, metavar: str | None, text: str) -> Any:
+    return Annotated[kind | None, Option(name, metavar=metavar, help=text, show_default=False)]
+
+
+_FLAGS = {
+    "teams": _flag(
+        list[str],
+        "--team",
+        "SPEC",
+        "A team such as single, vote:agents=5 or society:traits=ooe,rounds=DR, or a team file.",
+    ),
+    "preset": _flag(str, "--preset", "NAME", "A named experiment, such as machinesom."),
+    "models": _flag(
+        list[str],
+        "--model",
+        "PROVIDER/NAME",
+        "Repeated: seats take the models in turn. Default: MOOT_MODEL, else the embedded model.",
+    ),
+    "base_urls": _flag(
+        list[str],
+        "--base-url",
+        "URL",
+        "An OpenAI-compatible server, for --model openai/NAME. Repeated: replicas.",
+    ),
+    "out": _flag(str, "--out", "DIR", "The run's folder; the same command resumes there."),
+    "kind": _flag(str, "--kind", "KIND", "choice or number; inferred when absent."),
+    "instruction": _flag(str, "--instruction", "TEXT", "What to do with each row."),
+    "limit": _flag(int, "--limit", "N", "Only the first N questions of one seeded order."),
+    "trials": _flag(int, "--trials", "N", "Repeats of every question (default 1)."),
+    "seed": _flag(int, "--seed", "N", "The seed of every draw (default 0)."),
+    "temperature": _flag(float, "--temperature", "X", "Per reply (default 0.7)."),
+    "max_tokens": _flag(int, "--max-tokens", "N", "Per reply (default 1024)."),
+    "concurrency": _flag(int, "--concurrency", "N", "The most calls in flight (default 16)."),
+    "personas": _flag(
+        list[str], "--persona", "LETTER=TEXT", "Your own trait, for use in a society's traits."
+    ),
+    "follow_up": _flag(
+        bool,
+        "--follow-up/--no-follow-up",
+        None,
+        "Ask for the bare answer when none can be read from a reply (default: do).",
+    ),
+    "baselines": _flag(
+        bool, "--baselines/--no-baselines", None, "Accepted; a run has only the teams it names."
+    ),
+}
+
+MODEL_FLAGS = ("models", "base_urls", "temperature", "max_tokens", "follow_up", "concurrency")
+
+
+def with_flags(*names: str) -> Callable[[Command], Command]:
+    """Give a command these flags, which arrive in its `**flags`, as None where not given."""
+
+    def decorate(command: Command) -> Command:
+        signature = inspect.signature(command)
+        *own, _ = signature.parameters.values()
+        arguments = [p for p in own if p.kind is not p.KEYWORD_ONLY]
+        shared = [
+            inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_FLAGS[n])
+            for n in names
+        ]
+        parameters = [*arguments, *shared, *own[len(arguments) :]]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
+
+    return decorate
+
+
+def as_settings(flags: dict[str, Any]) -> dict[str, Any]:
+    personas = {}
+    for pair in flags.get("personas") or ():
+        letter, equals, text = pair.partition("=")
+        if not equals:
+            raise BadInput('--persona takes LETTER=TEXT, such as s="You doubt every claim."')
+        personas[letter.strip()] = text
+    return flags | {"personas": personas}

@@ -1,0 +1,14 @@
+"""Stable hashes. Stored runs depend on these exact values, so they must never change."""
+
+from hashlib import blake2b
+
+import msgspec
+
+
+def digest(*parts: object) -> bytes:
+    return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=16).digest()
+
+
+def seed_from(*parts: object) -> int:
+    """A seed that fits the signed 32 bits which every model server accepts."""
+    return int.from_bytes(digest(*parts)[:4], "big") >> 1

@@ -1,0 +1,66 @@
+"""Typed records from settings and TOML files, with errors that name the field."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from moot.common.errors import BadInput, located, unknown
+from moot.common.text import decode
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+_PLAIN_WORDS = {
+    "`int | null`": "a whole number",
+    "`float | null`": "a number",
+    "`str | null`": "text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`str`": "text",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}
+
+
+def to_record(values: Mapping[str, Any], record: type[Record], what: str = "setting") -> Record:
+    for name in values:
+        if name not in record.__struct_fields__:
+            raise unknown(what, name, record.__struct_fields__)
+    try:
+        return msgspec.convert(values, record, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$.")
+        for jargon, words in _PLAIN_WORDS.items():
+            problem = problem.replace(jargon, words)
+        problem = problem[0].lower() + problem[1:]
+        field = re.split(r"\W", path)[0]
+        if not field:
+            raise BadInput(f"The {what}s are incomplete: {problem}.") from None
+        if isinstance(values[field], str | int | float):
+            problem = problem.partition(", got ")[0]
+            raise BadInput(f"The {what} {field} cannot be {values[field]!r}: {problem}.") from None
+        raise BadInput(f"The {what} {path.rstrip('`')} is wrong: {problem}.") from None
+
+
+def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    """The file's contents, less its format version, which must be one that moot knows."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    with located(path):
+        try:
+            values = tomllib.loads(decode(content))
+        except tomllib.TOMLDecodeError as error:
+            raise BadInput(f"This is not valid TOML: {error}.") from None
+        version = values.pop("version", 1)
+        if version not in range(1, newest_version + 1):
+            raise BadInput(
+                f"This moot reads format versions up to {newest_version}, not {version!r}; "
+                "upgrade moot."
+            )
+    return values

@@ -1,0 +1,6 @@
+"""The record of every call, from which sharing, resuming and regrading follow."""
+
+from moot.journal.journaled import Journaled, call_key
+from moot.journal.store import Journal, Spend
+
+__all__ = ["Journal", "Journaled", "Spend", "call_key"]

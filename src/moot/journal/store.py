@@ -1,0 +1,179 @@
+"""One run's SQLite file: its calls, its finished transcripts, and a few named documents."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from moot.common.errors import BadInput, MootError, located
+from moot.common.hashing import digest
+from moot.journal.schema import migrate
+from moot.models import Message, Reply, Request
+
+HASH_SIZE = len(digest())
+
+
+class Spend(msgspec.Struct, frozen=True):
+    """What was really paid, over every start of a run."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost: float | None = None
+
+
+class Journal:
+    def __init__(self, path: Path | None = None) -> None:
+        """With no path, the journal lives in memory."""
+        self._path = path
+        with located(path):
+            try:
+                # Used by one thread at a time, though not always by the one that opened it.
+                self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
+            except sqlite3.Error as error:
+                raise BadInput(f"Cannot open this journal: {error}.") from None
+            try:
+                migrate(self._db)
+                self._db.execute("PRAGMA journal_mode = WAL")
+                # In WAL mode this survives any kill; a power cut may cost the last few calls.
+                self._db.execute("PRAGMA synchronous = NORMAL")
+            except (sqlite3.Error, BadInput) as error:
+                self._db.close()
+                raise BadInput(f"Cannot open this journal. {str(error).rstrip('.')}.") from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def reply(self, key: bytes) -> Reply | None:
+        row = self._db.execute(
+            "SELECT body, input_tokens, output_tokens, cached_tokens, estimated, finish, reasoning,"
+            " sent FROM calls JOIN texts ON hash = text WHERE key = ?",
+            (key,),
+        ).fetchone()
+        if row is None:
+            return None
+        text, taken, given, cached, estimated, finish, reasoning, sent = row
+        sent = msgspec.json.decode(sent)
+        return Reply(text, taken, given, cached, bool(estimated), finish, reasoning, sent)
+
+    def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
+        requested = {
+            "temperature": request.temperature,
+            "max_tokens": request.max_tokens,
+            "grammar": request.grammar,
+            "draw": request.draw,
+        }
+        with self._writing():
+            self._db.execute(
+                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    key,
+                    request.model,
+                    self._add_messages(request.messages),
+                    _json(requested),
+                    _json(reply.sent),
+                    self._add_text(reply.text),
+                    reply.reasoning,
+                    reply.finish,
+                    reply.input_tokens,
+                    reply.output_tokens,
+                    reply.cached_tokens,
+                    reply.estimated,
+                    time.time(),
+                ),
+            )
+
+    def spend(self) -> Spend:
+        totals = self._db.execute(
+            "SELECT count(*), total(input_tokens), total(output_tokens), total(cached_tokens)"
+            " FROM calls"
+        ).fetchone()
+        return Spend(*map(int, totals))
+
+    def add_transcript(
+        self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool
+    ) -> None:
+        """`key` is the team, the question and the trial. The texts are kept outside the body."""
+        with self._writing():
+            hashes = b"".join(map(self._add_text, texts))
+            self._db.execute(
+                "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)",
+                (*key, failed, _json(body), hashes),
+            )
+
+    def transcripts(self, question: str) -> list[tuple[str, Iterator[str]]]:
+        """Each body as JSON, with its texts, which are fetched only if they are read."""
+        rows = self._db.execute(
+            "SELECT body, texts FROM transcripts WHERE question = ?", (question,)
+        )
+        return [(body, self._texts(hashes)) for body, hashes in rows]
+
+    def finished(self) -> set[tuple[str, str, int]]:
+        return set(
+            self._db.execute("SELECT team, question, trial FROM transcripts WHERE NOT failed")
+        )
+
+    def answered(self) -> set[str]:
+        """The questions that have any transcript."""
+        return {q for (q,) in self._db.execute("SELECT DISTINCT question FROM transcripts")}
+
+    def drop_transcripts(self, questions: Iterable[str]) -> None:
+        with self._writing():
+            self._db.executemany(
+                "DELETE FROM transcripts WHERE question = ?", ((q,) for q in questions)
+            )
+
+    def document(self, name: str) -> str | None:
+        row = self._db.execute("SELECT body FROM documents WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def put_documents(self, **documents: object) -> None:
+        with self._writing():
+            self._db.executemany(
+                "INSERT OR REPLACE INTO documents VALUES (?, ?)",
+                [(name, _json(body)) for name, body in documents.items()],
+            )
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._db:
+                yield
+        except sqlite3.OperationalError as error:
+            raise MootError(
+                f"Cannot write to {self._path}: {error}; what was finished is kept, "
+                "so mend that and run again."
+            ) from None
+
+    def _add_text(self, text: str) -> bytes:
+        name = digest(text)
+        self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (name, text))
+        return name
+
+    def _texts(self, hashes: bytes) -> Iterator[str]:
+        for start in range(0, len(hashes), HASH_SIZE):
+            name = hashes[start : start + HASH_SIZE]
+            yield self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()[0]
+
+    def _add_messages(self, messages: Sequence[Message]) -> bytes:
+        """Store the end of the conversation that is new, and return the hash of its last link."""
+        links = [b""]
+        for message in messages:
+            links.append(digest(links[-1], message.role, message.content))
+        for index, message in reversed(list(enumerate(messages))):
+            added = self._db.execute(
+                "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?)",
+                (links[index + 1], links[index] or None, message.role, digest(message.content)),
+            )
+            if not added.rowcount:
+                break
+            self._add_text(message.content)
+        return links[-1]
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

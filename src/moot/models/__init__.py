@@ -1,0 +1,25 @@
+"""Language models behind one protocol."""
+
+from moot.models.model import (
+    CallFailed,
+    ContextOverflow,
+    Draw,
+    Finish,
+    Message,
+    Model,
+    Reply,
+    Request,
+    estimate_tokens,
+)
+
+__all__ = [
+    "CallFailed",
+    "ContextOverflow",
+    "Draw",
+    "Finish",
+    "Message",
+    "Model",
+    "Reply",
+    "Request",
+    "estimate_tokens",
+]

@@ -1,0 +1,96 @@
+"""llama.cpp's server, started in this process. Nothing else in moot touches its bindings."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import psutil
+
+from moot.common.errors import BadInput, MootError
+from moot.models.embedded.slots import Slots
+from moot.models.model import Reply, Request
+from moot.models.openai import OpenAIChat
+
+MOST_SLOTS = 12
+DEFAULT_CONTEXT = 4096
+MEMORY_SHARE = 0.35
+
+
+class Engine:
+    """Loads the model at its first call, so that a replayed run never waits for it."""
+
+    def __init__(self, weights: Path, sharing: int = 1) -> None:
+        self._weights = weights
+        self._context = _setting("MOOT_CONTEXT", DEFAULT_CONTEXT)
+        self._threads = _setting("MOOT_THREADS", _usable_cores())
+        self.slots = _setting("MOOT_SLOTS", _slots_that_fit(weights, self._context, sharing))
+        self._pins = Slots(self.slots)
+        self._server: Any = None
+        self._session: aiohttp.ClientSession | None = None
+        self._chat: OpenAIChat | None = None
+
+    async def complete(self, request: Request) -> Reply:
+        chat = self._chat = self._chat or self._start()
+        grammar = {"grammar": request.grammar} if request.grammar else {}
+        async with self._pins.hold((request.draw, request.messages[0])) as slot:
+            return await chat.complete(request, id_slot=slot, **grammar)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+        self._server = self._session = self._chat = None
+
+    def _start(self) -> OpenAIChat:
+        try:
+            import xllamacpp
+        except ImportError as error:
+            raise MootError(
+                f"The embedded engine cannot load ({error}); on Linux it needs a processor with "
+                "AVX2 and the system's libgomp (Debian and Ubuntu: apt install libgomp1)."
+            ) from None
+        # The server listens on loopback, where any program or web page could otherwise use it.
+        key = secrets.token_urlsafe()
+        params = xllamacpp.CommonParams()
+        params.api_keys = [key]
+        params.cors_origins = ""
+        params.ui = False
+        params.verbosity = -1
+        params.model.path = str(self._weights)
+        params.n_parallel = self.slots
+        params.n_ctx = self.slots * self._context
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = self._threads
+        # Pinning does the job of llama.cpp's own store of idle prompts, which takes up to 8 GB.
+        params.cache_ram_mib = 0
+        params.cache_idle_slots = False
+        try:
+            self._server = xllamacpp.Server(params)
+        except RuntimeError:
+            raise BadInput(
+                f"llama.cpp cannot load {self._weights}: the file is damaged, "
+                "its architecture is not supported, or it does not fit in memory."
+            ) from None
+        # No deadline: a slow processor is not a fault.
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+        return OpenAIChat(self._session, f"{self._server.listening_address}/v1", "embedded", key)
+
+
+def _setting(variable: str, default: int) -> int:
+    value = os.environ.get(variable) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise BadInput(f"{variable} must be a whole number above zero, not {value!r}.")
+    return int(value)
+
+
+def _usable_cores() -> int:
+    cores = psutil.cpu_count(logical=False) or 1
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+
+
+def _slots_that_fit(weights: Path, context: int, sharing: int) -> int:
+    size = weights.stat().st_size
+    # A generous guess from the file's size; reading the true figure from it takes seconds.
+    bytes_per_token = min(size // 5000 + 1, 256 * 1024)
+    spare = (psutil.virtual_memory().available / sharing - size) * MEMORY_SHARE
+    return max(1, min(MOST_SLOTS, int(spare / (bytes_per_token * context))))

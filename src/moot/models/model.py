@@ -1,0 +1,82 @@
+"""The Model protocol: a request in, a reply with its usage out."""
+
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from moot.common.errors import MootError
+from moot.common.hashing import seed_from
+
+Finish = Literal["stop", "length", "refusal"]
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class Draw(Struct, frozen=True):
+    """Which sample a call is. It keeps two agents with the same prompt independent."""
+
+    seed: int
+    trial: int
+    question: str
+    seat: int
+
+
+class Request(Struct, frozen=True):
+    model: str
+    messages: tuple[Message, ...]
+    draw: Draw
+    temperature: float
+    max_tokens: int
+    grammar: str | None = None
+    """GBNF that the reply should follow; a model that cannot enforce one ignores it."""
+
+    @property
+    def seed(self) -> int:
+        """Differs by draw, and by turn so that an agent's replies do not share their luck."""
+        draw = self.draw
+        return seed_from(draw.seed, draw.trial, draw.question, draw.seat, len(self.messages))
+
+
+class Reply(Struct, frozen=True):
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `input_tokens` that the server took from its prefix cache."""
+    estimated: bool = False
+    """The server gave no usage, so the tokens were estimated from the text's length."""
+    finish: Finish = "stop"
+    reasoning: str = ""
+    sent: dict[str, Any] = {}
+    """The settings that were really sent, which may differ from those requested."""
+
+
+class Model(Protocol):
+    async def complete(self, request: Request) -> Reply: ...
+
+
+class CallFailed(MootError):
+    """This call got no reply. Other calls may still succeed."""
+
+
+class TryAgain(CallFailed):
+    """A passing fault."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Unreachable(TryAgain):
+    """No connection to the server could be made."""
+
+
+class ContextOverflow(CallFailed):
+    """The conversation is longer than the model's context."""
+
+
+def estimate_tokens(*texts: str) -> int:
+    return sum(len(text) // 4 + 1 for text in texts)

@@ -1,0 +1,49 @@
+"""Questions, and a set of them with the way they are to be answered."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from moot.answers import Kind, kind_named
+from moot.common.hashing import digest
+
+
+class Question(Struct, frozen=True, omit_defaults=True):
+    id: str
+    """The given id, or else a hash of the content; never a row number."""
+    text: str
+    choices: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    """The accepted answers in canonical form; empty where none is known."""
+    field: str = ""
+    """What the agents are told they are experts in."""
+    row: dict[str, Any] = {}
+    """The user's own row, carried through to exports."""
+
+
+class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How rows become questions and what sort of answer they want. Empty means "work it out"."""
+
+    kind: str = ""
+    labels: tuple[str, ...] = ()
+    instruction: str = ""
+    template: str = ""
+
+    def kind_for(self, question: Question) -> Kind:
+        return kind_named(self.kind, question.choices or self.labels)
+
+
+class Dataset(Struct, frozen=True):
+    source: str
+    form: Form
+    columns: tuple[str, ...]
+    questions: tuple[Question, ...]
+    """One per row, in the file's order."""
+
+    def sample(self, limit: int | None, seed: int) -> list[Question]:
+        """The first of one seeded order, which depends on neither the limit nor the rows' order."""
+        return sorted(self.questions, key=lambda question: digest(seed, question.id))[:limit]
+
+
+def content_id(text: str, choices: tuple[str, ...] = ()) -> str:
+    return digest(text, choices).hex()[:10]

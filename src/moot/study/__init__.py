@@ -1,0 +1,1 @@
+"""Studies: settings, plans, run folders, and the jobs that fill them."""

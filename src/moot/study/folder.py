@@ -1,0 +1,147 @@
+"""A run's folder: the typed view of its journal."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from moot.analysis import Summary, summarise
+from moot.common.errors import BadInput, located
+from moot.common.text import counted
+from moot.journal import Journal
+from moot.questions import Dataset, Question
+from moot.study.manifest import Manifest
+from moot.teams import Transcript
+
+log = logging.getLogger("moot")
+
+JOURNAL_FILE = "journal.sqlite"
+_TRANSCRIPT = msgspec.json.Decoder(Transcript)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator["Folder"]:
+    """The folder, made if need be, and held against other writers."""
+    with ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path / ".lock", blocking=False))
+        except Timeout:
+            raise BadInput(
+                f"Another moot is running in {path}; wait for it, or use another --out."
+            ) from None
+        except OSError as error:
+            raise BadInput(f"Cannot use {path} as a run folder: {error.strerror}.") from None
+        yield Folder(path, stack.enter_context(closing(Journal(path / JOURNAL_FILE))))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator["Folder"]:
+    """An existing run, which may still be going on."""
+    if (path / JOURNAL_FILE).is_file():
+        with closing(Journal(path / JOURNAL_FILE)) as journal:
+            if journal.document("manifest"):
+                yield Folder(path, journal)
+                return
+    raise BadInput(f"{path} holds no run; name the --out folder of one.")
+
+
+class Folder:
+    def __init__(self, path: Path, journal: Journal) -> None:
+        self.path = path
+        self.journal = journal
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return msgspec.json.decode(self.journal.document("manifest") or "", type=Manifest)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return msgspec.json.decode(self.journal.document("dataset") or "", type=Dataset)
+
+    def begin(self, manifest: Manifest, dataset: Dataset) -> None:
+        """Record this start, which must be a new run or an extension of the one here."""
+        # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
+        if self.journal.spend().calls == 0:
+            self.journal.drop_transcripts(self.journal.answered())
+        else:
+            with located(self.path):
+                manifest = self.manifest.extended_by(manifest)
+                self._set_aside_outdated(dataset)
+            present = {question.id for question in dataset.questions}
+            manifest = replace(
+                manifest, questions=tuple(q for q in manifest.questions if q in present)
+            )
+        self.journal.put_documents(manifest=manifest, dataset=dataset)
+        self.manifest, self.dataset = manifest, dataset
+
+    def _set_aside_outdated(self, dataset: Dataset) -> None:
+        old = {question.id: question for question in self.dataset.questions}
+        new = {question.id: question for question in dataset.questions}
+        answered = self.journal.answered()
+        outdated = [q for q in answered if q not in new or _essence(new[q]) != _essence(old[q])]
+        if not outdated:
+            return
+        if {q.text for q in old.values()}.isdisjoint(q.text for q in new.values()):
+            raise BadInput(
+                f"This run is on other questions ({self.dataset.source}); use another --out."
+            )
+        log.warning(
+            "%s changed or went missing since the last start (%s among them); their old results "
+            "are left out, and calls that still apply are reused.",
+            counted(len(outdated), "question"),
+            min(outdated),
+        )
+        self.journal.drop_transcripts(outdated)
+
+    def save(self, transcript: Transcript) -> None:
+        texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]
+        self.journal.add_transcript(
+            (transcript.team, transcript.id, transcript.trial),
+            _with_texts(transcript, iter([""] * len(texts))),
+            texts,
+            failed=transcript.status == "failed",
+        )
+
+    def questions(self) -> list[Question]:
+        """Those in the run, in the file's order."""
+        chosen = set(self.manifest.questions)
+        return [question for question in self.dataset.questions if question.id in chosen]
+
+    def transcripts(self, question: str, *, texts: bool = True) -> list[Transcript]:
+        """One question's transcripts, by team and trial. They load faster without their texts."""
+        found = [
+            _with_texts(_TRANSCRIPT.decode(body), stored) if texts else _TRANSCRIPT.decode(body)
+            for body, stored in self.journal.transcripts(question)
+        ]
+        order = {name: index for index, name in enumerate(self.manifest.teams)}
+        return sorted(found, key=lambda t: (order.get(t.team, len(order)), t.trial))
+
+    def by_team(self) -> dict[str, list[Transcript]]:
+        """Every transcript, without its texts."""
+        teams: dict[str, list[Transcript]] = {name: [] for name in self.manifest.teams}
+        for question in self.questions():
+            for transcript in self.transcripts(question.id, texts=False):
+                teams.setdefault(transcript.team, []).append(transcript)
+        return teams
+
+    def summary(self) -> Summary:
+        return summarise(self.by_team(), self.journal.spend())
+
+
+def _essence(question: Question) -> Question:
+    return replace(question, row={})
+
+
+def _with_texts(transcript: Transcript, texts: Iterator[str]) -> Transcript:
+    reply = next(texts)
+    rounds = tuple(
+        tuple(replace(turn, prompt=next(texts), text=next(texts)) for turn in turns)
+        for turns in transcript.rounds
+    )
+    return replace(transcript, reply=reply, rounds=rounds)

@@ -1,0 +1,65 @@
+"""What a run folder is a study of, and whether another start may add to it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moot.common.errors import BadInput
+from moot.common.text import brief
+from moot.teams import Team
+from moot.teams.registry import method_named
+
+_ADVICE = "use the same settings to extend that run, or another --out for a new one"
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    seed: int
+    trials: int
+    base: Team
+    """The settings that teams given as specs share."""
+    teams: dict[str, Team]
+    questions: tuple[str, ...]
+    """The ids of the questions that have been put to any team, or are about to be."""
+    default_prompts: dict[str, str]
+    """As they were at the first start, so that an upgrade cannot reword a run halfway."""
+
+    def extended_by(self, new: "Manifest") -> "Manifest":
+        _require_same("This run has", {"seed": self.seed}, {"seed": new.seed})
+        _require_same("This run has", _flat(self.base), _flat(new.base))
+        for name in self.teams.keys() & new.teams.keys():
+            _require_same(f"Its team {name!r} has", _flat(self.teams[name]), _flat(new.teams[name]))
+        return replace(
+            self,
+            trials=max(self.trials, new.trials),
+            teams=self.teams | new.teams,
+            questions=tuple(dict.fromkeys(self.questions + new.questions)),
+            default_prompts=new.default_prompts | self.default_prompts,
+        )
+
+    def runnable(self, name: str) -> Team:
+        team = self.teams[name]
+        return replace(team, prompts=self.default_prompts | team.prompts)
+
+
+def _flat(team: Team) -> dict[str, Any]:
+    # Checked again, so that an option added since the run began takes its default.
+    options = method_named(team.method).check(team.options)
+    values = msgspec.to_builtins(replace(team, options=options))
+    values |= values.pop("form")
+    for table in ("options", "personas", "prompts"):
+        values |= {f"{table}.{key}": value for key, value in values.pop(table).items()}
+    return dict(values)
+
+
+def _require_same(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            before, after = _shown(old.get(key)), _shown(new.get(key))
+            raise BadInput(f"{subject} {key} = {before}, not {after}; {_ADVICE}.")
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else brief(msgspec.json.encode(value).decode(), 70)

@@ -1,0 +1,96 @@
+"""A study's settings. Flags, study files and Python arguments all use these names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from moot.common.errors import located, unknown
+from moot.common.records import read_toml, to_record
+from moot.study.presets import PRESETS
+from moot.teams.spec import is_team_file
+from moot.teams.team import DEFAULT_MAX_TOKENS, DEFAULT_TEMPERATURE, Count, Temperature
+
+STUDY_FILE_VERSION = 1
+
+# One value may be given bare, under the flag's own name: model = "openai/x".
+_PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    data: str = ""
+    teams: tuple[str, ...] | dict[str, str] = ()
+    """Specs or team files; as a table, by the names that they are to have."""
+    preset: str = ""
+    models: tuple[str, ...] = ()
+    base_urls: tuple[str, ...] = ()
+    out: str = ""
+    kind: str = ""
+    instruction: str = ""
+    limit: Count | None = None
+    trials: Count = 1
+    seed: int = 0
+    temperature: Temperature = DEFAULT_TEMPERATURE
+    max_tokens: Count = DEFAULT_MAX_TOKENS
+    concurrency: Count = 16
+    follow_up: bool = True
+    baselines: bool = True
+    personas: dict[str, str] = {}
+    prompts: dict[str, str] = {}
+
+    def named_teams(self) -> dict[str, str]:
+        return _named(self.teams)
+
+
+def gather_settings(given: Mapping[str, Any]) -> Settings:
+    """What was given outranks a study file named as `data`, which outranks a preset."""
+    values = _normalised(given)
+    if str(values.get("data", "")).lower().endswith(".toml"):
+        from_file = _read_study(Path(values.pop("data")))
+        for table in ("personas", "prompts"):
+            values[table] = from_file.get(table, {}) | values.get(table, {})
+        values = from_file | values
+    if name := values.get("preset"):
+        if name not in PRESETS:
+            raise unknown("preset", name, PRESETS)
+        preset = PRESETS[name]
+        own_teams = to_record(values, Settings).named_teams()
+        values = {**preset, **values, "teams": _named(preset["teams"]) | own_teams}
+    return to_record(values, Settings)
+
+
+def _named(teams: tuple[str, ...] | dict[str, str]) -> dict[str, str]:
+    return teams if isinstance(teams, dict) else {spec: spec for spec in teams}
+
+
+def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        name = _PLURALS.get(name, name)
+        if isinstance(value, Path):
+            value = str(value)
+        if name in _PLURALS.values() and isinstance(value, str):
+            value = [value]
+        if isinstance(value, list | tuple):
+            value = [str(item) if isinstance(item, Path) else item for item in value] or None
+        if value is not None:
+            values[name] = value
+    return values
+
+
+def _read_study(path: Path) -> dict[str, Any]:
+    """Paths in a study file start from the file's own folder."""
+    values = _normalised(read_toml(path, STUDY_FILE_VERSION))
+    with located(path):
+        study = to_record(values, Settings)
+    if study.data and (path.parent / study.data).exists():
+        values["data"] = str(path.parent / study.data)
+    if study.out:
+        values["out"] = str(path.parent / study.out)
+    values["teams"] = {
+        name: str(path.parent / spec) if is_team_file(spec) else spec
+        for name, spec in study.named_teams().items()
+    }
+    return values

@@ -1,0 +1,5 @@
+"""The built-in methods, which register themselves as a user's own would."""
+
+from moot.teams.methods import society, vote
+
+__all__ = ["society", "vote"]

@@ -1,0 +1,42 @@
+"""Every word that moot itself says to a model. A study or team file can override any of it."""
+
+import re
+from collections.abc import Mapping
+
+from moot.common.errors import BadInput, unknown
+
+PROMPTS: Mapping[str, str] = {
+    "system": "You are an expert in {field}. {persona}",
+    "any_field": "the subject at hand",
+    "overconfident": "You are sure of your answers, and you try to win others over to them.",
+    "easy_going": "You are impartial, and you give way to a good argument.",
+    "format": 'Reason briefly, then end with "Final answer:" and {form}.',
+    "opening": "{question}\n\n{format}",
+    "debate": "Other agents replied:\n\n{peers}\n\nWeigh their replies and answer again. {format}",
+    "reflect": "Check your answer for mistakes and answer again. {format}",
+    "follow_up": 'Write only "Final answer:" and {form}.',
+}
+
+# An override may leave out the other placeholders, but without these the method would be a sham.
+_ESSENTIAL = ("question", "peers", "persona")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_QUOTE_TAG = re.compile(r"<(?=\s*/?\s*reply\s*>)", re.IGNORECASE)
+
+
+def fill(template: str, **values: str) -> str:
+    """Fill in one pass, so that braces in LaTeX or in the values stay as they are."""
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template).strip()
+
+
+def quotation(text: str) -> str:
+    """A model's text, delimited so that it cannot end its own quotation."""
+    return f"<reply>\n{_QUOTE_TAG.sub('&lt;', text)}\n</reply>"
+
+
+def check_overrides(overrides: Mapping[str, str]) -> None:
+    for name, template in overrides.items():
+        if name not in PROMPTS:
+            raise unknown("prompt", name, PROMPTS)
+        for placeholder in (f"{{{word}}}" for word in _ESSENTIAL):
+            if placeholder in PROMPTS[name] and placeholder not in template:
+                raise BadInput(f"The prompt {name!r} must contain {placeholder}.")

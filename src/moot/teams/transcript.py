@@ -1,0 +1,72 @@
+"""What a team said and decided about one question."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """One reply by one agent."""
+
+    seat: int
+    role: str
+    model: str
+    action: str
+    """What the agent was asked to do: `answer`, `debate`, `reflect` and so on."""
+    prompt: str = ""
+    text: str = ""
+    answer: str | None = None
+    heard: tuple[int, ...] = ()
+    """The seats whose replies were quoted in the prompt."""
+    forced: bool = False
+    """No answer could be read from the text, and this one came from the follow-up call."""
+    cut_off: bool = False
+
+    @property
+    def said(self) -> str:
+        """The reply as other agents see it."""
+        return f"{self.text}\nFinal answer: {self.answer}".strip() if self.forced else self.text
+
+
+class Decision(Struct, frozen=True):
+    """What a method returns."""
+
+    answer: str | None
+    status: Status
+    agreement: float
+    """The share of the deciding agents that gave this answer."""
+    reply: str = ""
+
+
+class Transcript(Struct, frozen=True, omit_defaults=True):
+    team: str
+    id: str
+    trial: int
+    rounds: tuple[tuple[Turn, ...], ...]
+    answer: str | None
+    status: Status
+    agreement: float
+    calls: int
+    """With the tokens, what this team would cost if run alone, shared calls included."""
+    input_tokens: int
+    output_tokens: int
+    reply: str = ""
+    error: str = ""
+    right: tuple[str, ...] | None = None
+    """Those of the answers given here that are right; None where no answer is known."""
+
+    @property
+    def correct(self) -> bool | None:
+        if self.right is None or self.status == "failed":
+            return None
+        return self.answer in self.right
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def turns(self) -> Iterator[Turn]:
+        return (turn for turns in self.rounds for turn in turns)
