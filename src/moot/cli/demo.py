@@ -10,8 +10,10 @@ QUESTIONS = 10
 SOCIETY = "society:traits=ooe,rounds=D"
 DEMO = {
     "models": ["local/HuggingFaceTB/SmolLM2-360M-Instruct"],
-    "teams": ["single", "vote:agents=3", SOCIETY],
-    "max_tokens": 96,
+    "teams": ["single", "vote:agents=5", SOCIETY],
+    # Short replies keep the demo to a couple of minutes on a small processor.
+    "prompts": {"format": 'Write the calculation on one line, then "Final answer:" and {form}.'},
+    "max_tokens": 48,
     "baselines": False,
 }
 

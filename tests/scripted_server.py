@@ -1,0 +1,97 @@
+"""An OpenAI-compatible server on loopback whose replies come from a function."""
+
+import asyncio
+import inspect
+import threading
+from dataclasses import dataclass
+
+from aiohttp import web
+
+
+@dataclass
+class Call:
+    body: dict
+    headers: dict
+    number: int
+    reply: str | None = None
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def system(self):
+        return self.messages[0]["content"]
+
+    @property
+    def prompt(self):
+        return self.messages[-1]["content"]
+
+    @property
+    def everything(self):
+        return "\n".join(message["content"] for message in self.messages)
+
+    @property
+    def is_follow_up(self):
+        return self.prompt.startswith("Write only")
+
+
+def completion(content, finish="stop", usage=(10, 5), **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": finish}
+    body = {"choices": [choice]}
+    if usage:
+        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+    return web.json_response(body)
+
+
+def error(status, message, **fields):
+    return web.json_response({"error": {"message": message, **fields}}, status=status)
+
+
+class ScriptedServer:
+    """`script(call)` returns the reply's text or a whole response, and may be async."""
+
+    def __init__(self):
+        self.calls = []
+        self.script = lambda call: f"Thought no. {call.number}; Final answer: 4"
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._run(self._start())
+
+    @property
+    def settings(self):
+        return {"model": "openai/scripted", "base_url": self.url}
+
+    @property
+    def flags(self):
+        return ["--model", "openai/scripted", "--base-url", self.url]
+
+    def close(self):
+        self._run(self._runner.cleanup())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _start(self):
+        app = web.Application(client_max_size=2**26)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+
+    async def _complete(self, request):
+        body = await request.json()
+        call = Call(body, dict(request.headers), len(self.calls))
+        self.calls.append(call)
+        reply = self.script(call)
+        if inspect.isawaitable(reply):
+            reply = await reply
+        if not isinstance(reply, str):
+            return reply
+        call.reply = reply
+        return completion(reply, usage=(len(call.everything) // 4, len(reply) // 4))
