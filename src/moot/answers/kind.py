@@ -19,6 +19,8 @@ class Kind(ABC):
     name: ClassVar[str]
     slow: ClassVar[bool] = False
     """Whether `same` may block, and so must stay off the event loop."""
+    open_ended: ClassVar[bool] = False
+    """Whether good answers may all differ in wording, so that a vote need not find a majority."""
 
     @property
     @abstractmethod

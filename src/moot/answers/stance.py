@@ -61,6 +61,16 @@ _CONCLUDING = _pattern(
     r"\b(?:so|therefore|thus|hence|consequently|overall|in conclusion|in summary|finally|leaves"
     r"|correspond(?:s|ing) to|matches)\b"
 )
+_DENYING = _pattern(
+    r"(?:\b(?:not(?! only| just)|never|neither|nor|cannot|hardly|than|instead of|far from)|n't)"
+    r"(?: (?:be|an?|the|as|at all|very|so|too|that|quite|\w+ly|seem|sound|look|like|call|consider"
+    r"|it|this|go|move|to))* [\"'(]?$|\b(?:non[- ]|no )$"
+)
+
+
+def denies(lead: str) -> bool:
+    """Whether the words just before something negate it."""
+    return bool(_DENYING.search(lead))
 
 
 def disowns(lead: str) -> bool:
