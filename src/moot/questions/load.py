@@ -12,12 +12,13 @@ from moot.answers import kind_named
 from moot.common.errors import BadInput, located
 from moot.common.text import brief, decode, well_formed
 from moot.questions.generate import arithmetic
+from moot.questions.layout import Layout
 from moot.questions.question import Dataset, Form, Question, content_id
 
 log = logging.getLogger("moot")
 
 
-def load_questions(source: str, form: Form) -> Dataset:
+def load_questions(source: str, form: Form, layout: Layout = Layout()) -> Dataset:
     if source == "arithmetic":
         return arithmetic(1000, seed=1)
     try:

@@ -38,11 +38,14 @@ class Dataset(Struct, frozen=True):
     form: Form
     columns: tuple[str, ...]
     questions: tuple[Question, ...]
-    """One per row, in the file's order."""
+    """One per row, in the file's order. A row with no question has the text ""."""
+    delimiter: str = ","
+    """What separated the source's cells, so that an export can match it."""
 
     def sample(self, limit: int | None, seed: int) -> list[Question]:
         """The first of one seeded order, which depends on neither the limit nor the rows' order."""
-        return sorted(self.questions, key=lambda question: digest(seed, question.id))[:limit]
+        asked = (question for question in self.questions if question.text)
+        return sorted(asked, key=lambda question: digest(seed, question.id))[:limit]
 
 
 def content_id(text: str, choices: tuple[str, ...] = ()) -> str:
