@@ -1,72 +1,129 @@
-"""Questions from a JSON Lines file."""
+"""Questions from a file, a folder or a named benchmark."""
 
-import json
 import logging
-from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from moot.answers import kind_named
 from moot.common.errors import BadInput, located
-from moot.common.text import brief, decode, well_formed
+from moot.common.text import counted
+from moot.questions import names
+from moot.questions.columns import Roles, find_roles
+from moot.questions.drafts import Draft, draft_rows
 from moot.questions.generate import arithmetic
+from moot.questions.ids import assign_ids
+from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind, labels_among
+from moot.questions.known import settle_answers
 from moot.questions.layout import Layout
-from moot.questions.question import Dataset, Form, Question, content_id
+from moot.questions.limits import check_shape
+from moot.questions.question import Dataset, Form, Question
+from moot.questions.sources import read_source
+from moot.questions.subjects import field_of
+from moot.questions.table import Row, Table, unique_names
 
 log = logging.getLogger("moot")
 
+_NOTHING_SAID = Layout()
 
-def load_questions(source: str, form: Form, layout: Layout = Layout()) -> Dataset:
+
+class _Part(NamedTuple):
+    """Rows that share their columns. Only a folder has more than one part."""
+
+    table: Table
+    roles: Roles
+    drafts: list[Draft]
+
+
+def load_questions(source: str, form: Form, layout: Layout = _NOTHING_SAID) -> Dataset:
     if source == "arithmetic":
-        return arithmetic(1000, seed=1)
-    try:
-        lines = decode(Path(source).read_bytes()).split("\n")
-    except OSError as error:
-        raise BadInput(f"Cannot read {source}: {error.strerror}.") from None
-    rows = {f"{source}, line {n}": line for n, line in enumerate(lines, 1) if line.strip()}
-    if not rows:
+        made = arithmetic(1000, seed=1)
+        return replace(made, form=replace(made.form, instruction=form.instruction))
+    if form.kind:
+        kind_named(form.kind, form.labels)
+    tables, layout, folder = read_source(source, form, layout)
+    parts = [_part(table, form, layout) for table in tables if table.rows]
+    drafts = [draft for part in parts for draft in part.drafts]
+    _check_texts(source, drafts)
+    ids = assign_ids(drafts)
+    columns = tuple(dict.fromkeys(name for table in tables for name in table.columns))
+    with located(source):
+        check_shape(len(drafts), len(columns))
+        form = _settle_form(form, parts, drafts)
+    for table, roles, its_drafts in parts:
+        asked = [draft for draft in its_drafts if draft.text]
+        settle_answers(asked, roles, table.delimiter, form, layout)
+    if folder:
+        columns = unique_names((*columns, "file"))
+    questions = tuple(
+        Question(
+            name,
+            draft.text,
+            draft.choices,
+            draft.answers if draft.text else (),
+            field_of(draft.row, form.kind),
+            _cells(draft.row, columns, folder),
+        )
+        for name, draft in zip(ids, drafts, strict=True)
+    )
+    return Dataset(source, form, columns, questions, tables[0].delimiter)
+
+
+def _part(table: Table, form: Form, layout: Layout) -> _Part:
+    with located(table.source):
+        roles = find_roles(table, form, layout)
+    asked = tuple(roles.question.values())
+    if not {*asked, *roles.answer} <= {"question", "answer", "answers"}:
+        answers = f"answers from {roles.answer[0]!r}" if roles.answer else "no known answers"
+        log.info("%s: questions from %s, %s", table.source, " and ".join(map(repr, asked)), answers)
+    return _Part(table, roles, draft_rows(table, roles, form))
+
+
+def _check_texts(source: str, drafts: list[Draft]) -> None:
+    empty = [draft for draft in drafts if not draft.text]
+    if len(empty) == len(drafts):
         raise BadInput(f"{source} holds no questions.")
-    questions: dict[str, Question] = {}
-    seen: Counter[str] = Counter()
-    for place, line in rows.items():
-        with located(place):
-            row = _parse(line)
-            choices = tuple(map(str, row.get("choices") or ()))
-            if not form.kind:
-                form = replace(form, kind="choice" if choices else "number")
-                log.info("Answer kind: %s (inferred; --kind says otherwise)", form.kind)
-            text = well_formed(row["question"].strip())
-            name = str(row.get("id", content_id(text, choices)))
-            seen[name] += 1
-            if seen[name] > 1:
-                if "id" in row:
-                    raise BadInput(f"The id {name!r} is used twice; give each row its own.")
-                name = f"{name}-{seen[name]}"
-            answers = _known(row, form.kind, choices)
-            field = "" if choices else "mathematics"
-            questions[name] = Question(name, text, choices, answers, field, row)
-    columns = dict.fromkeys(key for question in questions.values() for key in question.row)
-    return Dataset(source, form, tuple(columns), tuple(questions.values()))
+    if empty:
+        rows = counted(len(empty), "such row")
+        log.warning("%s: the question is empty, so it is not asked (%s)", empty[0].row.place, rows)
 
 
-def _parse(line: str) -> dict[str, Any]:
-    try:
-        row = json.loads(line)
-    except ValueError as error:
-        raise BadInput(f"This is not valid JSON ({error}).") from None
-    if not isinstance(row, dict) or not isinstance(row.get("question"), str):
-        raise BadInput('Each line needs an object with a "question".')
-    return row
+def _settle_form(form: Form, parts: list[_Part], drafts: list[Draft]) -> Form:
+    kind = form.kind or _infer(form, parts)
+    labels = form.labels
+    if kind == "label" and not labels:
+        labels = labels_among(text for draft in drafts if draft.text for text in draft.answers)
+        if len(labels) < 2:
+            raise BadInput("The known answers do not show two labels; list them with --labels.")
+        log.info("Labels: %s (from the answers; --labels says otherwise)", ", ".join(labels))
+    if not form.kind:
+        log.info("Answer kind: %s (inferred; --kind says otherwise)", kind)
+    explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(drafts) else ""
+    return replace(form, kind=kind, labels=labels, instruction=form.instruction or explanation)
 
 
-def _known(row: dict[str, Any], kind: str, choices: tuple[str, ...]) -> tuple[str, ...]:
-    cells = row.get("answers") or ([] if row.get("answer") is None else [row["answer"]])
-    answers = []
-    for cell in cells:
-        answer = kind_named(kind, choices).known(str(cell).rpartition("####")[2].strip())
-        if answer is None:
-            raise BadInput(f"The answer {brief(str(cell))!r} is not a {kind}.")
-        answers.append(answer)
-    return tuple(answers)
+def _infer(form: Form, parts: list[_Part]) -> str:
+    def kind_of(some: list[_Part]) -> str:
+        keys = {names.name_key(name) for part in some for name in part.roles.answer}
+        labelled = bool(keys & {*names.LABEL, *names.PERHAPS_ANSWER} - {"output"})
+        return infer_kind([d for part in some for d in part.drafts if d.text], form, labelled)
+
+    kinds = {kind_of([part]) for part in parts if any(draft.text for draft in part.drafts)}
+    if len(kinds) == 1:
+        return kinds.pop()
+    if not kinds & {"choice", "square"}:
+        return kind_of(parts)
+    log.warning(
+        "These files mix kinds of answer (%s), so all are compared as text; run each file on its "
+        "own for exact grading",
+        ", ".join(sorted(kinds)),
+    )
+    return "text"
+
+
+def _cells(row: Row, columns: tuple[str, ...], folder: Path | None) -> dict[str, Any]:
+    cells = {name: row.cells.get(name) for name in columns}
+    if folder:
+        cells[columns[-1]] = Path(row.place.file).relative_to(folder).as_posix()
+    return cells

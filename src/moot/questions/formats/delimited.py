@@ -1,0 +1,124 @@
+"""CSV, TSV and plain text, whatever separates the cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from moot.questions.formats.grid import SAMPLE_ROWS, Hints, Line, non_blank, to_table
+from moot.questions.formats.header import named_row
+from moot.questions.formats.text import read_text
+from moot.questions.limits import MOST_BYTES, check_shape
+from moot.questions.names import name_key
+from moot.questions.table import Place, Table
+
+_DELIMITERS = "\t;,|"
+"""In the order that breaks a tie: a comma may be part of a number or a sentence."""
+_DECLARATION = re.compile(r'"?sep=(?P<delimiter>[\t;,|])"?[\t;,|]*(?=\n)', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 200_000
+
+
+def read_delimited(path: Path, hints: Hints) -> Table:
+    text = read_text(path)
+    csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
+    plain = path.suffix.lower() == ".txt"
+    if declared := _DECLARATION.match(text):
+        text, delimiter = text[declared.end() :], declared["delimiter"]
+    else:
+        delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, plain)
+    lines = _split(str(path), text, delimiter) if delimiter else _one_column(str(path), text)
+    return to_table(str(path), non_blank(lines), hints, delimiter or ",")
+
+
+def _find_delimiter(sample: str, hints: Hints, plain: bool) -> str:
+    """The one that reveals a header, or else gives the most even rows; "" for a single column."""
+    scores = {}
+    for delimiter in _DELIMITERS:
+        rows = _rough_rows(sample, delimiter)
+        if not rows:
+            continue
+        header = named_row(rows, hints.names)
+        named = header is not None and len(rows[header]) > 1
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        evenness = max(widths.values(), default=0) / len(rows)
+        if named and (delimiter == "\t" or not plain or evenness > 0.8):
+            scores[delimiter] = (True, evenness)
+        elif delimiter == "\t" and evenness > 0.2:
+            scores[delimiter] = (False, 1.0)
+        elif evenness > 0.5 and not plain and not (header == 0 and name_key(rows[0][0])):
+            scores[delimiter] = (False, evenness)
+    return max(scores, key=scores.__getitem__, default="")
+
+
+def _rough_rows(sample: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    rows = ([cell.strip() for cell in row] for row in reader)
+    return list(islice(filter(any, rows), SAMPLE_ROWS))
+
+
+def _strict_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of the line that it ends on."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    for count, cells in enumerate(reader, 1):
+        check_shape(count, 1)
+        yield reader.line_num, cells
+
+
+def _quoted(file: str, text: str, delimiter: str) -> tuple[list[Line], Place | None]:
+    """The rows by the rules of CSV, and the place where those rules are broken, if they are."""
+    lines = []
+    place = Place(file, "line", 1)
+    try:
+        for end, cells in _strict_rows(text, delimiter):
+            lines.append(Line(place, cells))
+            place = Place(file, "line", end + 1)
+    except csv.Error:
+        return lines, place
+    return lines, None
+
+
+def _split(file: str, text: str, delimiter: str) -> list[Line]:
+    lines, broken = _quoted(file, text, delimiter)
+    if broken:
+        unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
+        lines, broken = _quoted(file, unpadded, delimiter)
+    spans_lines = len(lines) < text.rstrip("\n").count("\n") + 1
+    # Many tab-separated files quote nothing, so an opening quotation mark is only punctuation.
+    if broken or (delimiter == "\t" and spans_lines):
+        separate = non_blank(_line_by_line(file, text, delimiter))
+        if len({len(line.cells) for line in separate}) == 1:
+            return separate
+        if broken and delimiter == "\t" and not _has_quoted_break(lines):
+            return separate
+    if broken:
+        raise broken.error(
+            "A quotation mark that opens a cell here does not close it; close it, and double any "
+            "inside the cell."
+        )
+    return lines
+
+
+def _has_quoted_break(lines: list[Line]) -> bool:
+    return any("\n" in cell and "\t" not in cell for line in lines for cell in line.cells)
+
+
+def _line_by_line(file: str, text: str, delimiter: str) -> list[Line]:
+    check_shape(text.count("\n"), 1)
+    lines = []
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = line.split(delimiter)
+        if '"' in line:
+            with suppress(csv.Error):
+                ((_, cells),) = _strict_rows(line, delimiter)
+        lines.append(Line(Place(file, "line", number), cells))
+    return lines
+
+
+def _one_column(file: str, text: str) -> list[Line]:
+    # No text file holds a NUL, so nothing is split while quotes are still understood.
+    lines, broken = _quoted(file, text, "\0")
+    return _line_by_line(file, text, "\0") if broken else lines
