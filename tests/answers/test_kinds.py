@@ -14,6 +14,7 @@ quick = settings(derandomize=True, database=None, deadline=None, max_examples=10
 PIECES = [
     *["Final answer: ", "the answer is ", "\\boxed{", "\\frac", "<think>", "</think>", "####"],
     *['{"answer": ', " or ", "not ", "Agent 1 says ", "one ", "million", "Venus", "İ", "ſix", "٣"],
+    *["e4", "Bx", "\\sqrt", "\\text{ m}", "\\begin{pmatrix}", "\\end", "\\\\", "π", " and ", "不"],
     *'{}()$*"\\\n .,/-=^%eAIb019½²',
 ]
 replies = st.text() | st.lists(st.sampled_from(PIECES), max_size=25).map("".join)

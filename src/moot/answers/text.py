@@ -1,20 +1,111 @@
-"""Answers of the text kind."""
+"""Answers in free text, from one word to an essay."""
+
+import re
+import unicodedata
+from collections import deque
 
 from moot.answers.kind import Kind
+from moot.answers.reasoning import split_reasoning
+from moot.answers.sentences import first_sentence, unfinished_sentence
+from moot.answers.stance import disowns
+from moot.answers.statements import Force, statements
+
+_FINAL = re.compile(
+    r"(?P<open>[*_]{0,3})final answer(?:(?P<close>[*_]{0,3}) ?[:：](?P<late>[*_]{1,3}(?=\s|$))?"
+    r"|[*_]{0,3}[ \t]{0,9}(?=\r?\n))",
+    re.IGNORECASE,
+)
+_WRAPPED = re.compile(r"(\*{1,3})([^*\n]+)\1\.?|\\boxed\{(?:\\text\{)?([^{}\n]+)\}\}?\.?")
+_REASON = re.compile(r",? (?:because|since)\b|, (?:which|as)\b")
+_MOST_MARKERS = 100
+_LONGEST_LEAD = 200
+_MOST_WORDS = 8
+_SHORT_REPLY = 400
+_LONGEST_SEARCHED = 6000
+
+_TYPOGRAPHY = str.maketrans("−–‘’⁄", "--''/")
+# Signs, decimal points and operators carry meaning, where other punctuation does not.
+_MEANINGFUL = re.compile(
+    r"(?<!\w)-(?=[$€£]?\.?\d)|(?<=\b[a-z])-(?![\w ])|(?<=\b[ao]b)-$|(?<=\w)#|%|(?<=\d)[/:*,-](?=\d)"
+    r"|(?<![^\W\d])\.(?=\d)"
+)
 
 
 class Text(Kind):
-    """What follows the last "Final answer:"."""
+    """The writer's own words. Two texts are the same if only their presentation differs."""
 
     name = "text"
     open_ended = True
 
     @property
     def form(self) -> str:
-        return "the answer itself"
+        return "the answer itself, in a few words if that is enough and in full otherwise"
 
     def known(self, cell: str) -> str | None:
         return cell.strip() or None
 
+    def same(self, first: str, second: str) -> bool:
+        return _normalised(first) == _normalised(second)
+
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
-        return self.known(reply.rpartition("Final answer:")[2])
+        visible, _ = split_reasoning(reply)
+        if (final := _after_final_marker(visible)) is not None:
+            return self.known(final)
+        return self.known(_short_statement(visible) or ("" if cut_off else visible))
+
+
+def _after_final_marker(reply: str) -> str | None:
+    for marker in reversed(deque(_FINAL.finditer(reply), _MOST_MARKERS)):
+        lead = unfinished_sentence(reply[max(0, marker.start() - _LONGEST_LEAD) : marker.start()])
+        in_passing = not re.search("[:：]", marker[0]) and re.search(r"\w", lead)
+        if in_passing or disowns(lead):
+            continue
+        answer = reply[marker.end() :].strip()
+        if marker["open"] and not marker[0].rstrip(" :：").endswith(marker["open"]):
+            answer = answer.replace(marker["open"], "", 1)  # The emphasis ran on past the colon.
+        if wrapped := _WRAPPED.fullmatch(answer):
+            answer = wrapped[2] or wrapped[3]
+        return _without_full_stop(answer) if _is_short(answer) else answer
+    return None
+
+
+def _short_statement(reply: str) -> str | None:
+    """A few words stated as the answer, unless they are a passing remark in a longer piece."""
+    if "```" in reply and not reply.startswith("```json"):
+        return None
+    ending = reply if len(reply) <= _SHORT_REPLY else reply.rpartition("\n\n")[2]
+    for statement in statements(ending[-_LONGEST_SEARCHED:]):
+        if statement.force is Force.FAINT:
+            continue
+        if statement.force is Force.FINAL and _is_short(statement.text):
+            return _without_full_stop(statement.text)
+        answer = _REASON.split(first_sentence(statement.text))[0]
+        is_late = len(ending) - ending.rfind(answer[:10]) <= _SHORT_REPLY
+        return _without_full_stop(answer) if _is_short(answer) and is_late else None
+    return None
+
+
+def _is_short(answer: str) -> bool:
+    return "\n" not in answer and len(answer.split()) <= _MOST_WORDS
+
+
+def _without_full_stop(answer: str) -> str:
+    """Keeps the stop of an abbreviation such as "D.C.", and of several sentences."""
+    return answer if re.search(r"\.(?!\d|$)", answer) else answer.removesuffix(".")
+
+
+def _normalised(text: str) -> str:
+    text = re.sub("[²³]", r"^\g<0>", text)
+    text = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text).replace("&", " and ")
+    kept = {match.start() for match in _MEANINGFUL.finditer(text)}
+    words = "".join(c if at in kept else _unpunctuated(c) for at, c in enumerate(text)).split()
+    # A last "a" is a name, as in "vitamin A".
+    words = [word for word in words[:-1] if word not in ("a", "an", "the")] + words[-1:]
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) or text.strip()
+
+
+def _unpunctuated(character: str) -> str:
+    if character in "'`." or unicodedata.category(character) == "Cf":
+        return ""
+    return " " if unicodedata.category(character).startswith("P") else character

@@ -1,0 +1,135 @@
+"""Runs mathematical comparisons in worker processes, and remembers the verdicts."""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from moot.common.errors import MootError
+
+_SECONDS = 5.0
+_MOST_WORKERS = 4
+_MOST_REMEMBERED = 100_000
+_PROGRAM = Path(__file__).with_name("math_worker.py")
+
+
+class _Worker:
+    def __init__(self, seconds: float) -> None:
+        # -P keeps the program's folder, with its math.py, off the import path.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(_PROGRAM), str(seconds)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))},
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._verdicts = self._process.stdin, self._process.stdout
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def verdict(self) -> bool:
+        """The worker's next line. One that has run out of time or memory says no."""
+        line = self._verdicts.readline()
+        if not line:
+            self.close()
+        return line.strip() == b"true"
+
+    def ask(self, expressions: tuple[str, ...]) -> bool:
+        self._requests.write(json.dumps(expressions).encode() + b"\n")
+        self._requests.flush()
+        return self.verdict()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._verdicts.close()
+        with suppress(OSError):
+            self._requests.close()
+
+
+class MathPool:
+    """Workers that start on demand. Each comparison gets `seconds` of processor time."""
+
+    def __init__(self, seconds: float = _SECONDS, size: int = _MOST_WORKERS) -> None:
+        self._seconds = seconds
+        self._places = threading.Semaphore(size)
+        self._lock = threading.Lock()
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []
+        self._verdicts: dict[tuple[str, ...], Future[bool]] = {}
+
+    def check(self, *expressions: str) -> Future[bool]:
+        """Whether two expressions are equivalent, or whether a single one can be worked with."""
+        with self._lock:
+            if expressions not in self._verdicts:
+                if len(self._verdicts) >= _MOST_REMEMBERED:
+                    del self._verdicts[next(iter(self._verdicts))]
+                verdict = self._verdicts[expressions] = Future()
+                # Others may share the verdict, so no one waiter may cancel it.
+                verdict.set_running_or_notify_cancel()
+                # An executor's threads would hold up the exit until their queue was empty.
+                threading.Thread(
+                    target=self._settle, args=(expressions, verdict), daemon=True
+                ).start()
+            return self._verdicts[expressions]
+
+    def close(self) -> None:
+        """End every worker."""
+        with self._lock:
+            workers, self._workers, self._idle = self._workers, set(), []
+        for worker in workers:
+            worker.close()
+
+    def _settle(self, expressions: tuple[str, ...], verdict: Future[bool]) -> None:
+        try:
+            with self._places:
+                worker = self._idle_worker() or self._new_worker()
+                outcome = worker.ask(expressions)
+                with self._lock:
+                    self._idle.append(worker)
+        except (OSError, ValueError) as error:
+            with self._lock:
+                self._verdicts.pop(expressions, None)
+            verdict.set_exception(MootError(f"Math answers cannot be compared: {error}."))
+        else:
+            verdict.set_result(outcome)
+
+    def _idle_worker(self) -> _Worker | None:
+        with self._lock:
+            while self._idle:
+                if (worker := self._idle.pop()).alive:
+                    return worker
+                worker.close()
+                self._workers.discard(worker)
+        return None
+
+    def _new_worker(self) -> _Worker:
+        worker = _Worker(self._seconds)
+        with self._lock:
+            self._workers.add(worker)
+        if not worker.verdict():
+            worker.close()
+            raise OSError(f"math-verify did not start under {sys.executable}; reinstall moot")
+        return worker
+
+
+def shared_pool() -> MathPool:
+    """This process's pool. A forked child gets its own, since pipes cannot be shared."""
+    return _pool_of(os.getpid())
+
+
+@cache
+def _pool_of(pid: int) -> MathPool:
+    pool = MathPool()
+    atexit.register(lambda: pool.close() if os.getpid() == pid else None)
+    return pool
