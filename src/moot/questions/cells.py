@@ -6,12 +6,14 @@ import math
 import re
 from decimal import Decimal
 from typing import Any
+from unicodedata import normalize
 
 from moot.common.text import well_formed
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[,\s]*+)++\]")
 _PADDING = " \t\n\r\f\v\x85\xa0\u2009\u202f\u3000\u200b\ufeff"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def storable(value: object) -> Any:
@@ -40,13 +42,18 @@ def as_text(cell: object) -> str:
     """The cell without what differs between ways of saving it: padding, CRLF and 2.0 for 2."""
     match cell:
         case str():
-            return cell.strip(_PADDING).replace("\r\n", "\n")
+            return normalize("NFC", cell.strip(_PADDING).replace("\r\n", "\n"))
         case None | list() | dict() if not cell:
             return ""
         case float():
             # Spreadsheets show 15 digits, which hides the noise in 0.1 + 0.2.
             return format(Decimal(f"{cell:.15g}"), "f")
     return json.dumps(cell, ensure_ascii=False)
+
+
+def half_width(text: str) -> str:
+    """The text with the wide letters and digits of East Asian keyboards as ASCII."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def as_list(text: str) -> list[Any] | None:

@@ -1,11 +1,16 @@
 """Known answers written with a decimal comma or with grouped thousands."""
 
+import logging
 import re
 from collections.abc import Sequence
 
+from moot.questions.cells import half_width
 from moot.questions.drafts import Draft
 
+log = logging.getLogger("moot")
+
 _DRESSING = re.compile(r"^[$€£¥] ?| ?(?:[$€£¥]|EUR|USD)$|(?<=\d)[ '’\xa0\u202f\u2009](?=\d{3}\b)")
+_ACCOUNTING_MINUS = re.compile(r"^\((\d+(?:\.\d+)?)\)$|^([\d.,]+)-$")
 
 
 def _pattern(point: str, group: str) -> re.Pattern[str]:
@@ -16,9 +21,13 @@ def _pattern(point: str, group: str) -> re.Pattern[str]:
 _WRITTEN_WITH = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
+def _bare(text: str) -> str:
+    return _ACCOUNTING_MINUS.sub(r"-\1\2", _DRESSING.sub("", half_width(text)))
+
+
 def decimal_marks(text: str) -> str:
     """The decimal marks under which the text is a number: ".", ",", both or neither."""
-    bare = _DRESSING.sub("", text) if len(text) < 400 else ""
+    bare = _bare(text) if len(text) < 400 else ""
     return "".join(mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(bare))
 
 
@@ -39,7 +48,7 @@ def respell_numbers(
             )
     group = "," if mark == "." else "."
     plain = {
-        text: _DRESSING.sub("", text).replace(group, "").replace(mark, ".")
+        text: _bare(text).replace(group, "").replace(mark, ".")
         for text, fitting in marks.items()
         if fitting
     }
@@ -49,8 +58,11 @@ def respell_numbers(
 
 def _settle_mark(found: dict[str, Draft], marks: dict[str, str], delimiter: str) -> str:
     telling = [fitting for fitting in marks.values() if len(fitting) == 1]
+    if telling.count(",") > telling.count("."):
+        log.info("Read the answers with decimal commas (--decimal says otherwise)")
+        return ","
     if telling:
-        return max(".,", key=telling.count)
+        return "."
     # Semicolons come from places that write decimal commas, and tabs from anywhere.
     doubted = {";": ".,", "\t": ","}.get(delimiter, "")
     for text in reversed(found):

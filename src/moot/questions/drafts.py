@@ -19,7 +19,10 @@ from moot.questions.template import filled
 
 log = logging.getLogger("moot")
 
-_NO_ANSWER = {"n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "-", "–", "—", "?"}
+_NO_ANSWER = {
+    *("n/a", "N/A", "NA", "NaN", "nan", "null", "NULL", "-", "–", "—", "?"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+}
 
 
 @dataclass(slots=True)
@@ -51,6 +54,9 @@ def draft_rows(table: Table, roles: Roles, form: Form) -> list[Draft]:
         given = (_answers(cells.get(name), name in listing) for name in roles.answer)
         answers = next(filter(None, given), ())
         drafts.append(Draft(row, as_text(cells.get(roles.id)), text, options, answers))
+    if len(drafts) > 1 and drafts[-1].text.casefold().rstrip(":") in ("total", "totals"):
+        log.warning("%s: this is taken for a row of totals", drafts[-1].row.place)
+        drafts[-1].text = ""
     _drop_missing_marks(drafts, form.labels)
     return drafts
 

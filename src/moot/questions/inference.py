@@ -1,13 +1,18 @@
 """The kind of answer that a set of questions wants, where the user has not said."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from moot.common.text import brief
+from moot.questions.cells import half_width
 from moot.questions.decimals import decimal_marks
 from moot.questions.drafts import Draft
 from moot.questions.question import Form
 from moot.questions.solutions import is_boxed
+
+log = logging.getLogger("moot")
 
 CHESS_INSTRUCTION = (
     "Below are the moves of a chess game so far, each written as the square that a piece left and "
@@ -65,8 +70,13 @@ def infer_kind(drafts: Sequence[Draft], form: Form, in_label_column: bool) -> st
         if not signs_only:
             return "math"
     # A stray word among numbers is a slip to report, and no reason to compare them all as text.
-    if _share(numbers.__contains__, answers) >= 0.9:
+    numeric = _share(numbers.__contains__, answers)
+    if numeric >= 0.9:
         return "number"
+    if numeric > 0.5:
+        odd = next(draft for draft in drafts if others.intersection(draft.answers))
+        shown = brief(odd.answers[0])
+        log.warning("%s: %r is not a number, so no answer is compared as one", odd.row.place, shown)
     if 2 <= len(labels) <= _MOST_LABELS and max(map(len, labels)) <= _LONGEST_LABEL:
         repeats = len(answers) >= 2 * len(labels)
         told = in_label_column or (bool(form.instruction) and len(answers) > len(labels))
@@ -80,8 +90,9 @@ def are_move_lists(drafts: Sequence[Draft]) -> bool:
 
 
 def label_spelling(answer: str) -> str:
-    """The answer as a label: a column with gaps is often saved with 1.0 for 1."""
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", " ".join(answer.split()))
+    """The answer as a label: "good." is "good", and a column with gaps often has 1.0 for 1."""
+    words = " ".join(half_width(answer).split())
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$|^([^.]+)\.$", r"\1\2", words)
 
 
 def labels_among(answers: Iterable[str]) -> tuple[str, ...]:

@@ -28,10 +28,15 @@ def settle_answers(
         respell_numbers(drafts, roles.answer, delimiter, layout.decimal)
     kind = kind_named(form.kind, form.labels)
 
+    numbered = () if layout.index_base is None else enumerate(form.labels, layout.index_base)
+    by_index = {str(index): label for index, label in numbered}
+
     @cache
     def canonical(text: str) -> str | None:
-        respelled = kind.known(label_spelling(text)) if form.kind == "label" else None
-        return respelled or kind.known(text)
+        if form.kind != "label":
+            return kind.known(text)
+        label = label_spelling(text)
+        return kind.known(text) or kind.known(label) or by_index.get(label)
 
     for draft in drafts:
         texts = draft.answers

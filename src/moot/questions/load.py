@@ -67,16 +67,20 @@ def load_questions(source: str, form: Form, layout: Layout = _NOTHING_SAID) -> D
         )
         for name, draft in zip(ids, drafts, strict=True)
     )
-    return Dataset(source, form, columns, questions, tables[0].delimiter)
+    return Dataset(source, form, columns, questions)
 
 
 def _part(table: Table, form: Form, layout: Layout) -> _Part:
     with located(table.source):
         roles = find_roles(table, form, layout)
-    asked = tuple(roles.question.values())
-    if not {*asked, *roles.answer} <= {"question", "answer", "answers"}:
-        answers = f"answers from {roles.answer[0]!r}" if roles.answer else "no known answers"
-        log.info("%s: questions from %s, %s", table.source, " and ".join(map(repr, asked)), answers)
+    if roles.question != {"question": "question"} or roles.answer != ("answer",):
+        log.info(
+            "%s: questions from %s, answers from %s (--question-column and --answer-column say "
+            "otherwise)",
+            table.source,
+            " and ".join(map(repr, roles.question.values())),
+            " or ".join(map(repr, roles.answer)) or "no column",
+        )
     return _Part(table, roles, draft_rows(table, roles, form))
 
 

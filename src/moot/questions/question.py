@@ -39,8 +39,6 @@ class Dataset(Struct, frozen=True):
     columns: tuple[str, ...]
     questions: tuple[Question, ...]
     """One per row, in the file's order. A row with no question has the text ""."""
-    delimiter: str = ","
-    """What separated the source's cells, so that an export can match it."""
 
     def sample(self, limit: int | None, seed: int) -> list[Question]:
         """The first of one seeded order, which depends on neither the limit nor the rows' order."""

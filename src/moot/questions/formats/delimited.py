@@ -13,7 +13,6 @@ from moot.questions.formats.grid import SAMPLE_ROWS, Hints, Line, non_blank, to_
 from moot.questions.formats.header import named_row
 from moot.questions.formats.text import read_text
 from moot.questions.limits import MOST_BYTES, check_shape
-from moot.questions.names import name_key
 from moot.questions.table import Place, Table
 
 _DELIMITERS = "\t;,|"
@@ -25,17 +24,17 @@ _SAMPLE_CHARACTERS = 200_000
 def read_delimited(path: Path, hints: Hints) -> Table:
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
-    plain = path.suffix.lower() == ".txt"
     if declared := _DECLARATION.match(text):
         text, delimiter = text[declared.end() :], declared["delimiter"]
     else:
-        delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, plain)
+        delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, path.suffix.lower())
     lines = _split(str(path), text, delimiter) if delimiter else _one_column(str(path), text)
     return to_table(str(path), non_blank(lines), hints, delimiter or ",")
 
 
-def _find_delimiter(sample: str, hints: Hints, plain: bool) -> str:
+def _find_delimiter(sample: str, hints: Hints, suffix: str) -> str:
     """The one that reveals a header, or else gives the most even rows; "" for a single column."""
+    plain = suffix == ".txt"
     scores = {}
     for delimiter in _DELIMITERS:
         rows = _rough_rows(sample, delimiter)
@@ -45,11 +44,12 @@ def _find_delimiter(sample: str, hints: Hints, plain: bool) -> str:
         named = header is not None and len(rows[header]) > 1
         widths = Counter(len(row) for row in rows if len(row) > 1)
         evenness = max(widths.values(), default=0) / len(rows)
+        punctuates = evenness < 1 and sample.count(f"{delimiter} ") == sample.count(delimiter)
         if named and (delimiter == "\t" or not plain or evenness > 0.8):
             scores[delimiter] = (True, evenness)
-        elif delimiter == "\t" and evenness > 0.2:
+        elif delimiter == "\t" and suffix != ".csv" and evenness > 0.2:
             scores[delimiter] = (False, 1.0)
-        elif evenness > 0.5 and not plain and not (header == 0 and name_key(rows[0][0])):
+        elif evenness > 0.5 and not plain and not punctuates and header != 0:
             scores[delimiter] = (False, evenness)
     return max(scores, key=scores.__getitem__, default="")
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from itertools import zip_longest
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from moot.common.text import brief, counted
@@ -58,8 +59,9 @@ def to_table(source: str, lines: list[Line], hints: Hints, delimiter: str = ",")
         body = [line for line in body if len(names) < 2 or line.cells != lines[start].cells]
     width = max(map(_used_width, [names, *(line.cells for line in body)]))
     check_shape(len(body), width)
-    if width > len(names) and headed:
-        _check_overflow(body, len(names), delimiter)
+    expected = len(names) if headed else median_high(len(line.cells) for line in body)
+    if width > expected and (headed or expected > 1):
+        _check_overflow(body, expected, delimiter)
     columns = unique_names([*names, *[""] * width][:width])
     rows = [Row(place, dict(zip_longest(columns, cells[:width]))) for place, cells in body]
     return Table(source, columns, rows, delimiter)
@@ -95,12 +97,12 @@ def _used_width(cells: list[Any]) -> int:
     return width
 
 
-def _check_overflow(body: list[Line], named: int, delimiter: str) -> None:
-    """Cells past the header in some rows only are a cell that was split at its delimiter."""
-    long = next(line for line in body if _used_width(line.cells) > named)
+def _check_overflow(body: list[Line], expected: int, delimiter: str) -> None:
+    """Extra cells in some rows only are a cell that was split at its delimiter."""
+    long = next(line for line in body if _used_width(line.cells) > expected)
     if len(body) == 1 or any(len(line.cells) != len(long.cells) for line in body):
         raise long.place.error(
-            f"This row has {len(long.cells)} cells and the header has {named}; put quotes around "
-            f"any cell that holds {delimiter!r}, or name the extra column."
+            f"This row has {len(long.cells)} cells where the table has {expected}; put quotes "
+            f"around any cell that holds {delimiter!r}, or name the extra column."
         )
     log.warning("%s: every row has more cells than the header has names", long.place.file)

@@ -11,6 +11,7 @@ from moot.questions.names import name_key
 Texts = Sequence[Sequence[str]]
 
 _MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS_OVER_ONE_COLUMN = 4
 
 
 def filled_count(row: Sequence[str]) -> int:
@@ -27,7 +28,9 @@ def named_row(rows: Texts, names: Collection[str]) -> int | None:
     widest = 0
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         width = filled_count(row)
-        if width > widest or widest == 1:
+        if width > widest or (widest == 1 and index <= _MOST_TITLE_ROWS_OVER_ONE_COLUMN):
+            if _is_lettered(rows[index:]):
+                break
             known = [n for n, cell in enumerate(row) if name_key(cell) in names]
             # A name that comes again beside other cells is a label, as "question" may be.
             below = [other for other in rows[index + 1 :] if other != row]
@@ -88,7 +91,7 @@ def implied_names(rows: Texts) -> list[str]:
 def _is_lettered(rows: Texts) -> bool:
     """Whether each row is a question, its options and a letter, as in MMLU."""
     used = [column for column in columns_of(rows) if any(column)]
-    if not 4 <= len(used) <= len(ascii_uppercase) + 2:
+    if not 4 <= len(used) <= len(ascii_uppercase) + 2 or not used[-1][0]:
         return False
     return {cell.upper() for cell in used[-1]} <= {"", *ascii_uppercase[: len(used) - 2]}
 

@@ -1,0 +1,97 @@
+from unicodedata import normalize
+
+import pytest
+
+from moot.common.errors import BadInput
+
+CLEAN = 'question,answer\n"Zoë has 5, then €7.50.\nIn all?",12.5\nHalf of 2469?,1234.5\n'
+EXPECTED = [("Zoë has 5, then €7.50.\nIn all?", "12.5"), ("Half of 2469?", "1234.5")]
+EUROPEAN = 'Question;Answer\n"Zoë has 5, then €7.50.\nIn all?";12,5\nHalf of 2469?;1.234,5\n'
+
+SAVED = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": normalize("NFD", CLEAN),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "titles": "Questions,\nMade on:,Monday\n\n" + CLEAN.replace("answer", "answer,note"),
+    "blank rows": CLEAN.replace("12.5\n", "12.5\n\n,\n  \n"),
+    "spaces": CLEAN.replace('",12', '" , 12').replace(",answer", " , ANSWER "),
+    "semicolons": EUROPEAN,
+    "declared": "sep=;\n" + EUROPEAN,
+    "tabs": EUROPEAN.replace(";", "\t"),
+    "grouped": CLEAN.replace("1234.5", '"$1,234.50"'),
+    "joined": CLEAN.replace("12.5\n", "12.5\nquestion,answer\n"),
+    "fenced": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_same_questions(pairs, way):
+    assert pairs("q.csv", SAVED[way]) == EXPECTED
+
+
+def test_every_column_is_kept(load):
+    data = load("q.csv", ";text;note;note;note_2\n007;Fine by me.;a;b;c\n")
+    assert data.columns == ("column_1", "text", "note", "note_3", "note_2")
+    assert list(data.questions[0].row.values()) == ["007", "Fine by me.", "a", "b", "c"]
+
+
+def test_unquoted_tabs_keep_their_quotation_marks_and_odd_line_separators(pairs):
+    rows = [('"Loved it.', "1"), ("Slow\x85 and dull.", "0"), ('A true "gem"', "1")]
+    assert pairs("s.txt", "".join(f"{text}  \t{label}\n" for text, label in rows)) == rows
+
+
+def test_headerless_options_even_where_one_is_a_usual_column_name(load):
+    data = load("college_physics_test.csv", "Which?,Input,Text,c,d,B\nAnd now?,1,2,3,4,D\n")
+    assert [q.answers for q in data.questions] == [("B",), ("D",)]
+    assert data.questions[0].choices == ("Input", "Text", "c", "d")
+    assert data.questions[0].field == "physics"
+
+
+@pytest.mark.parametrize(("name", "header"), [("a.csv", "review\n"), ("a.csv", ""), ("a.txt", "")])
+def test_commas_in_a_single_column_are_punctuation(pairs, name, header):
+    lines = ["Good, but slow.", "Cheap, and it shows.", "Fine."]
+    assert pairs(name, header + "\n".join(lines)) == [(line,) for line in lines]
+
+
+def test_a_label_that_is_a_usual_column_name_makes_no_header(pairs):
+    rows = [("Where is it?", "question"), ("Nice one.", "comment"), ("Why?", "question")]
+    assert pairs("a.tsv", "\n".join(map("\t".join, rows))) == rows
+
+
+def test_a_doubtful_header_is_settled_by_the_flag(pairs):
+    content = "cat,chat\ndog,chien\n"
+    with pytest.raises(BadInput, match=r"a\.csv, line 1: .*--no-header"):
+        pairs("a.csv", content)
+    columns = {"question_column": "1", "answer_column": "2"}
+    assert pairs("a.csv", header=False, **columns) == [("cat", "chat"), ("dog", "chien")]
+    assert pairs("a.csv", header=True, **columns) == [("dog", "chien")]
+
+
+def test_a_doubtful_decimal_is_settled_by_the_flag_or_by_another_row(pairs):
+    content = "question;answer\nHow far?;1.234\n"
+    with pytest.raises(BadInput, match=r"a\.csv, line 2: .*'1\.234'.*--decimal"):
+        pairs("a.csv", content)
+    assert pairs("a.csv", decimal=",") == [("How far?", "1234")]
+    assert pairs("a.csv", decimal=".") == [("How far?", "1.234")]
+    assert pairs("a.csv", content + "And back?;0,5\n")[0] == ("How far?", "1234")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("question,answer\nWhy?,1\nOne, two?,3\n", "line 3: This row has 3 cells"),
+        ("Good one.,1\nBad one.,0\nSo, so.,1\n", "line 3: This row has 3 cells"),
+        ('question,answer\nWhy?,1\n"One, two?,3\nHow?,4\n', "line 3: A quotation mark"),
+        ("question;answer\na?;1,5\nb?;2,5\nc?;3.5\n", "line 4: .*decimal mark"),
+        ("id,question\n7,a?\n7,b?\n", "line 3: The id '7' is also that of a.csv, line 2"),
+        ("question,answer\n", "no questions"),
+        ("question".encode("utf-16-le"), "not a text file"),
+    ],
+)
+def test_faults_are_named_with_their_line(load, content, message):
+    with pytest.raises(BadInput, match=message):
+        load("a.csv", content)
