@@ -2,11 +2,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from moot.cli.flags import MODEL_FLAGS, Json, as_settings, with_flags
+from moot.cli.flags import FORM_FLAGS, MODEL_FLAGS, Json, as_settings, with_flags
 from moot.common.errors import MootError
 
 
-@with_flags("teams", "kind", "instruction", "seed", *MODEL_FLAGS, "personas")
+@with_flags("teams", *FORM_FLAGS, "seed", *MODEL_FLAGS, "personas")
 def ask(
     question: Annotated[str, Argument(metavar="QUESTION")],
     *,

@@ -38,8 +38,23 @@ _FLAGS = {
         "An OpenAI-compatible server, for --model openai/NAME. Repeated: replicas.",
     ),
     "out": _flag(str, "--out", "DIR", "The run's folder; the same command resumes there."),
-    "kind": _flag(str, "--kind", "KIND", "choice or number; inferred when absent."),
+    "kind": _flag(
+        str, "--kind", "KIND", "choice, number, math, square, label or text; inferred when absent."
+    ),
     "instruction": _flag(str, "--instruction", "TEXT", "What to do with each row."),
+    "labels": _flag(str, "--labels", "A,B,C", "The allowed labels (default: the known answers)."),
+    "template": _flag(
+        str, "--template", "TEXT", 'Build the question from columns: "{title}: {body}".'
+    ),
+    "judge": _flag(str, "--judge", "PROVIDER/NAME", "A model to judge text answers."),
+    "question_column": _flag(str, "--question-column", "NAME", "The column with the questions."),
+    "answer_column": _flag(str, "--answer-column", "NAME", "The column with the known answers."),
+    "id_column": _flag(str, "--id-column", "NAME", "The column with the ids."),
+    "choices_columns": _flag(str, "--choices-columns", "A,B,C", "The columns with the options."),
+    "sheet": _flag(str, "--sheet", "NAME", "The workbook's sheet."),
+    "index_base": _flag(int, "--index-base", "0|1", "The number that means the first option."),
+    "header": _flag(bool, "--header/--no-header", None, "Whether a row names the columns."),
+    "decimal": _flag(str, "--decimal", ".|,", "The decimal mark, where a file leaves it open."),
     "limit": _flag(int, "--limit", "N", "Only the first N questions of one seeded order."),
     "trials": _flag(int, "--trials", "N", "Repeats of every question (default 1)."),
     "seed": _flag(int, "--seed", "N", "The seed of every draw (default 0)."),
@@ -61,6 +76,11 @@ _FLAGS = {
 }
 
 MODEL_FLAGS = ("models", "base_urls", "temperature", "max_tokens", "follow_up", "concurrency")
+FORM_FLAGS = ("kind", "instruction", "labels")
+DATA_FLAGS = (
+    *(*FORM_FLAGS, "template", "question_column", "answer_column", "id_column"),
+    *("choices_columns", "sheet", "index_base", "header", "decimal"),
+)
 
 
 def with_flags(*names: str) -> Callable[[Command], Command]:

@@ -3,17 +3,22 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from moot.cli.flags import MODEL_FLAGS, Json, as_settings, with_flags
+from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, Json, as_settings, with_flags
 from moot.common.errors import MootError
 from moot.common.text import counted
 
 
 @with_flags(
-    *("teams", "preset", "out", "kind", "instruction", "limit", "trials", "seed"),
-    *(*MODEL_FLAGS, "personas", "baselines"),
+    *("teams", "preset", "out", "limit", "trials", "seed"),
+    *(*MODEL_FLAGS, "personas", "baselines", "judge", *DATA_FLAGS),
 )
 def run(
-    data: Annotated[str, Argument(metavar="DATA", help="A file of questions, or a study file.")],
+    data: Annotated[
+        str,
+        Argument(
+            metavar="DATA", help="A file or folder of questions, a benchmark, or a study file."
+        ),
+    ],
     *,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the estimate; call nothing.")] = False,
     json: Json = False,

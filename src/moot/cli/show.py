@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from moot.cli.flags import Json
-from moot.common.errors import BadInput, unknown
+from moot.common.errors import BadInput
 
 
 def show(
@@ -21,6 +21,7 @@ def show(
 
     from moot.cli.console import out, print_json
     from moot.common.text import brief
+    from moot.report.export import check_team
     from moot.report.transcripts import plain, question_view, transcript_view
     from moot.study.folder import reading
 
@@ -34,8 +35,7 @@ def show(
             return
         if question_id not in questions:
             raise BadInput(f"{folder} has no question {question_id!r}; leave it out to list them.")
-        if team is not None and team not in run.manifest.teams:
-            raise unknown("team", team, run.manifest.teams)
+        check_team(run, team)
         transcripts = [t for t in run.transcripts(question_id) if team in (None, t.team)]
     if json:
         print_json(transcripts)

@@ -1,17 +1,22 @@
 """A run as rows for other programs."""
 
+import logging
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any
 
-import msgspec
-
+from moot.common.errors import BadInput, unknown
 from moot.study.folder import Folder
 from moot.teams import Transcript
 
+log = logging.getLogger("moot")
 
-def transcript_row(transcript: Transcript) -> dict[str, Any]:
+Row = dict[str, Any]
+ADDED_COLUMNS = ("moot_answer", "moot_agreement", "moot_status")
+
+
+def transcript_row(transcript: Transcript) -> Row:
     turns = list(transcript.turns())
-    row = {
+    return {
         "team": transcript.team,
         "id": transcript.id,
         "trial": transcript.trial,
@@ -25,17 +30,59 @@ def transcript_row(transcript: Transcript) -> dict[str, Any]:
         "output_tokens": transcript.output_tokens,
         "forced": sum(turn.forced for turn in turns),
         "cut_off": sum(turn.cut_off for turn in turns),
+        "error": transcript.error or None,
     }
-    return row | {"error": transcript.error or None}
 
 
-def long_rows(folder: Folder) -> Iterator[dict[str, Any]]:
-    """One per team, question and trial, with the user's own columns under `row`."""
-    for question in folder.questions():
-        for transcript in folder.transcripts(question.id, texts=False):
-            yield transcript_row(transcript) | {"row": question.row}
+def long_rows(folder: Folder, team: str | None = None) -> Iterator[Row]:
+    """One per team, question and trial, with the user's own cells under `row`."""
+    check_team(folder, team)
+    return (
+        transcript_row(transcript) | {"row": question.row}
+        for question in folder.questions()
+        for transcript in folder.transcripts(question.id, texts=False)
+        if team in (None, transcript.team)
+    )
 
 
-def write_jsonl(folder: Folder, file: BinaryIO) -> None:
-    for row in long_rows(folder):
-        file.write(msgspec.json.encode(row) + b"\n")
+def long_table(folder: Folder, team: str | None) -> tuple[list[str], Iterator[Row]]:
+    """The long rows made flat: the user's column `x` becomes `row.x`."""
+    blank = Transcript("", "", 0, (), None, "ok", 0.0, 0, 0, 0)
+    columns = [*transcript_row(blank), *(f"row.{name}" for name in folder.dataset.columns)]
+    rows = long_rows(folder, team)
+    return columns, (row | {f"row.{k}": v for k, v in row["row"].items()} for row in rows)
+
+
+def labelled_table(folder: Folder, team: str | None) -> tuple[list[str], Iterator[Row]]:
+    """The user's own rows, in order, with one team's answers from its first finished trial."""
+    check_team(folder, team)
+    name = team or _default_team(folder)
+    own = [column for column in folder.dataset.columns if column not in ADDED_COLUMNS]
+    rows = (q.row | _added_cells(folder, q.id, name) for q in folder.dataset.questions)
+    return [*own, *ADDED_COLUMNS], rows
+
+
+def check_team(folder: Folder, team: str | None) -> None:
+    if team is not None and team not in folder.manifest.teams:
+        raise unknown("team", team, folder.manifest.teams)
+
+
+def _added_cells(folder: Folder, question: str, team: str) -> Row:
+    trials = [t for t in folder.transcripts(question, texts=False) if t.team == team]
+    cells: tuple[Any, ...] = (None, None, "not asked")
+    if first := min(trials, key=lambda t: t.status == "failed", default=None):
+        cells = (first.answer, round(first.agreement, 3), first.status)
+    return dict(zip(ADDED_COLUMNS, cells, strict=True))
+
+
+def _default_team(folder: Folder) -> str:
+    teams = folder.summary().teams
+    if len(teams) == 1:
+        return teams[0].team
+    graded = [team for team in teams if team.accuracy is not None]
+    if not graded:
+        names = ", ".join(repr(team.team) for team in teams)
+        raise BadInput(f"No known answers tell these teams apart; pick one with --team: {names}.")
+    best = max(graded, key=lambda team: (team.accuracy, -team.tokens_per_question)).team
+    log.info("Using the answers of %s; --team picks another.", best)
+    return best

@@ -1,5 +1,7 @@
 """One team answers one question."""
 
+import logging
+import re
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -9,11 +11,20 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import well_formed
 from moot.journal import Journal, Journaled
-from moot.questions import Question, content_id
+from moot.questions import Form, Question, content_id
 from moot.study.lineup import line_up, providers_for, with_form
 from moot.study.rehearsal import rehearse
 from moot.study.settings import Settings
 from moot.teams import OnRound, Transcript, answer
+
+log = logging.getLogger("moot")
+
+_OPTIONS = re.compile(r"(?<![\w)])\(?A[).]\s.{1,500}?\s\(?B[).]\s", re.DOTALL)
+_QUANTITY = re.compile(
+    r"\bhow (?:many|much|old|far|long)\b"
+    r"|\d\s*(?:[+*/×÷^]|- |% of|x |times|plus|minus|divided by)\s*\d",
+    re.IGNORECASE,
+)
 
 
 def ask_one(
@@ -26,7 +37,10 @@ def ask_one(
     if len(teams) > 1:
         raise BadInput("ask takes one team; to compare several, use run.")
     question = Question(content_id(text, choices), text, choices)
-    teams = with_form(teams, replace(form, kind=form.kind or ("choice" if choices else "number")))
+    if not form.kind:
+        form = replace(form, kind=_likely_kind(question, form))
+        log.info("Answer kind: %s (inferred; --kind says otherwise)", form.kind)
+    teams = with_form(teams, form)
     ((name, team),) = teams.items()
     providers = providers_for([team], settings)
     run_sync(rehearse(teams, question))
@@ -41,3 +55,15 @@ def ask_one(
                 )
 
     return run_sync(job())
+
+
+def _likely_kind(question: Question, form: Form) -> str:
+    """With no known answer to go by, anything doubtful is `text`, which suits every question."""
+    if form.labels:
+        return "label"
+    if question.choices or _OPTIONS.search(question.text):
+        return "choice"
+    if re.search(r"\\(?:frac|sqrt|boxed)", question.text):
+        return "math"
+    has_digits = any(map(str.isdigit, question.text))
+    return "number" if has_digits and _QUANTITY.search(question.text) else "text"

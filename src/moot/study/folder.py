@@ -73,6 +73,12 @@ class Folder:
             with located(self.path):
                 manifest = self.manifest.extended_by(manifest)
                 self._set_aside_outdated(dataset)
+            if manifest.judge != self.manifest.judge:
+                log.warning(
+                    "The judge has changed, so the old grades are left out; the teams named now "
+                    "are graded anew from their stored calls."
+                )
+                self.journal.drop_transcripts(self.journal.answered())
             present = {question.id for question in dataset.questions}
             manifest = replace(
                 manifest, questions=tuple(q for q in manifest.questions if q in present)

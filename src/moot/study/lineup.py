@@ -26,7 +26,7 @@ def base_team(settings: Settings) -> Team:
         temperature=settings.temperature,
         max_tokens=settings.max_tokens,
         follow_up=settings.follow_up,
-        form=Form(kind=settings.kind, instruction=settings.instruction),
+        form=Form(settings.kind, settings.labels, settings.instruction, settings.template),
         personas=settings.personas,
         prompts=settings.prompts,
     )
@@ -60,7 +60,8 @@ def with_form(teams: Mapping[str, Team], form: Form) -> dict[str, Team]:
 
 
 def providers_for(teams: Iterable[Team], settings: Settings) -> Providers:
-    return Providers([model for team in teams for model in team.models], settings.base_urls)
+    names = [model for team in teams for model in team.models]
+    return Providers([*names, settings.judge] if settings.judge else names, settings.base_urls)
 
 
 def _agreed(form: Form, wanted: Form, team_file: str) -> Form:

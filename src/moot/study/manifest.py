@@ -23,6 +23,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     teams: dict[str, Team]
     questions: tuple[str, ...]
     """The ids of the questions that have been put to any team, or are about to be."""
+    judge: str = ""
     default_prompts: dict[str, str]
     """As they were at the first start, so that an upgrade cannot reword a run halfway."""
 
@@ -36,11 +37,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
             trials=max(self.trials, new.trials),
             teams=self.teams | new.teams,
             questions=tuple(dict.fromkeys(self.questions + new.questions)),
+            judge=new.judge,
             default_prompts=new.default_prompts | self.default_prompts,
         )
 
-    def runnable(self, name: str) -> Team:
-        team = self.teams[name]
+    def runnable(self, team: Team) -> Team:
         return replace(team, prompts=self.default_prompts | team.prompts)
 
 

@@ -34,7 +34,12 @@ def make_plan(settings: Settings, dataset: Dataset | None = None) -> Plan:
     if dataset is None:
         if not settings.data:
             raise BadInput('The study names no questions; add a line such as data = "FILE".')
-        dataset = load_questions(settings.data, form)
+        dataset = load_questions(settings.data, form, settings)
+    if settings.judge and dataset.form.kind != "text":
+        raise BadInput(
+            f"--judge grades text answers, but these are {dataset.form.kind} answers; "
+            "leave it out, or add --kind text."
+        )
     teams = with_form(teams, dataset.form)
     questions = dataset.sample(settings.limit, settings.seed)
     base = base_team(settings)
@@ -44,6 +49,7 @@ def make_plan(settings: Settings, dataset: Dataset | None = None) -> Plan:
         base=with_form({"": base}, dataset.form)[""],
         teams=teams,
         questions=tuple(question.id for question in questions),
+        judge=settings.judge,
         default_prompts=dict(PROMPTS),
     )
     providers = providers_for(teams.values(), settings)

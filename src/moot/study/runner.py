@@ -12,6 +12,7 @@ from moot.models import Reply
 from moot.questions import Question
 from moot.study.folder import Folder, writing
 from moot.study.grading import grade
+from moot.study.judging import Judge
 from moot.study.plan import Plan
 from moot.teams import Transcript, answer
 
@@ -64,7 +65,7 @@ def _unfinished(plan: Plan, folder: Folder) -> Iterator[Job]:
 
 
 async def _run_jobs(jobs: Sequence[Job], plan: Plan, folder: Folder, watcher: Watcher) -> None:
-    teams = {name: folder.manifest.runnable(name) for name in plan.manifest.teams}
+    teams = {name: folder.manifest.runnable(team) for name, team in plan.manifest.teams.items()}
     concurrency = plan.settings.concurrency
     if slots := plan.providers.slots:
         # One question's teams go in turn, so that each finds the last one's prefix still cached.
@@ -76,6 +77,8 @@ async def _run_jobs(jobs: Sequence[Job], plan: Plan, folder: Folder, watcher: Wa
     watcher.planned(len(jobs))
     async with plan.providers.connect(concurrency) as provider:
         model = Journaled(provider, folder.journal, watcher.paid)
+        base = folder.manifest.runnable(folder.manifest.base)
+        judge = Judge(plan.settings.judge, model, base.prompts, base.max_tokens)
 
         async def work(batch: list[Job]) -> None:
             for question, trial, name in batch:
@@ -83,7 +86,9 @@ async def _run_jobs(jobs: Sequence[Job], plan: Plan, folder: Folder, watcher: Wa
                 said = await answer(
                     name, team, question, model, seed=plan.settings.seed, trial=trial
                 )
-                transcript = await grade(said, question, team.form.kind_for(question))
+                transcript = await grade(
+                    said, question, team.form.kind_for(question), judge if judge.name else None
+                )
                 folder.save(transcript)
                 watcher.finished(transcript)
 

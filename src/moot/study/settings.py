@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import field
 
 from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
+from moot.questions import Layout
 from moot.study.presets import PRESETS
 from moot.teams.spec import is_team_file
 from moot.teams.team import DEFAULT_MAX_TOKENS, DEFAULT_TEMPERATURE, Count, Temperature
@@ -16,9 +17,10 @@ STUDY_FILE_VERSION = 1
 
 # One value may be given bare, under the flag's own name: model = "openai/x".
 _PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
+_COMMA_LISTS = ("labels", "choices_columns")
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class Settings(Layout, frozen=True, kw_only=True):
     data: str = ""
     teams: tuple[str, ...] | dict[str, str] = ()
     """Specs or team files; as a table, by the names that they are to have."""
@@ -28,6 +30,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     out: str = ""
     kind: str = ""
     instruction: str = ""
+    labels: tuple[str, ...] = ()
+    template: str = ""
+    judge: str = ""
+    """The model that grades `text` answers which do not match the known ones."""
     limit: Count | None = None
     trials: Count = 1
     seed: int = 0
@@ -36,8 +42,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     concurrency: Count = 16
     follow_up: bool = True
     baselines: bool = True
-    personas: dict[str, str] = {}
-    prompts: dict[str, str] = {}
+    personas: dict[str, str] = field(default_factory=dict)
+    prompts: dict[str, str] = field(default_factory=dict)
 
     def named_teams(self) -> dict[str, str]:
         return _named(self.teams)
@@ -73,8 +79,11 @@ def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
             value = str(value)
         if name in _PLURALS.values() and isinstance(value, str):
             value = [value]
+        if name in _COMMA_LISTS and isinstance(value, str):
+            value = [item.strip() for item in value.split(",") if item.strip()]
         if isinstance(value, list | tuple):
-            value = [str(item) if isinstance(item, Path) else item for item in value] or None
+            as_text = Path | int if name == "labels" else Path
+            value = [str(item) if isinstance(item, as_text) else item for item in value] or None
         if value is not None:
             values[name] = value
     return values

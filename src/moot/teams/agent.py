@@ -69,8 +69,8 @@ class Agent:
     async def _bare_answer(self, prompt: str, unread: Reply) -> str | None:
         kind = self.setting.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
-        # A model that reasons first needs room to do so again.
-        room = self.setting.max_tokens if unread.reasoning else FOLLOW_UP_TOKENS
+        # A model that reasons first needs room to do so again, and an open answer can be long.
+        room = self.setting.max_tokens if unread.reasoning or kind.open_ended else FOLLOW_UP_TOKENS
         reply = await self._call(prompt, 0.0, room, grammar)
         return kind.read(reply.text, cut_off=reply.finish == "length")
 

@@ -15,10 +15,18 @@ PROMPTS: Mapping[str, str] = {
     "debate": "Other agents replied:\n\n{peers}\n\nWeigh their replies and answer again. {format}",
     "reflect": "Check your answer for mistakes and answer again. {format}",
     "follow_up": 'Write only "Final answer:" and {form}.',
+    "merge": (
+        "{question}\n\nThese replies were given:\n\n{peers}\n\nPick the best one, or merge them "
+        "into a better one. Write for a reader who has not seen them. {format}"
+    ),
+    "grade": (
+        "Question: {question}\n\nThe correct answer: {known}\n\nA candidate's answer:\n{reply}\n\n"
+        "Does the candidate's answer mean the same as the correct one? {format}"
+    ),
 }
 
 # An override may leave out the other placeholders, but without these the method would be a sham.
-_ESSENTIAL = ("question", "peers", "persona")
+_ESSENTIAL = ("question", "peers", "persona", "known", "reply")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _QUOTE_TAG = re.compile(r"<(?=\s*/?\s*reply\s*>)", re.IGNORECASE)
 

@@ -49,11 +49,16 @@ class Task:
         """A named prompt, with `{question}`, `{format}` and the given values filled in."""
         return fill(self._prompts[name], **{**self._common, **values})
 
-    def agent(self, seat: int, role: str = "neutral", persona: str = "") -> Agent:
-        """A fresh agent. The same seat, persona and prompts give the same calls in any team."""
-        model = self.team.models[seat % len(self.team.models)]
+    def agent(
+        self, seat: int, role: str = "neutral", persona: str = "", model: int | None = None
+    ) -> Agent:
+        """A fresh agent. The same seat, persona and prompts give the same calls in any team.
+
+        It takes the team's models in turn, by `model` if that is given and else by its seat.
+        """
+        name = self.team.models[(seat if model is None else model) % len(self.team.models)]
         draw = Draw(self._seed, self._trial, self.question.id, seat)
-        return Agent(self._setting, draw, role, model, self.prompt("system", persona=persona))
+        return Agent(self._setting, draw, role, name, self.prompt("system", persona=persona))
 
     def rng(self, *purpose: str | int) -> random.Random:
         """Seeded by the draw and the purpose, and not by the team, so that teams share calls."""
@@ -76,11 +81,17 @@ class Task:
         """The most frequent answer. Equivalent answers pool their votes; unread ones abstain."""
         answers = await self.kind.pool([turn.answer for turn in turns])
         votes = Counter(answer for answer in answers if answer is not None)
+        most = max(votes.values(), default=0)
+        split = len(turns) > 1 and most <= len(turns) / 2
+        if (
+            self.kind.open_ended
+            and split
+            and ties == "draw"
+            and (merged := await self._merge(turns))
+        ):
+            return merged
         if not votes:
-            status: Literal["truncated", "unparsed"]
-            status = "truncated" if any(turn.cut_off for turn in turns) else "unparsed"
-            return Decision(None, status, 0.0, turns[0].text)
-        most = max(votes.values())
+            return await self.decided_by(max(turns, key=lambda turn: turn.cut_off), turns)
         leaders = [answer for answer, count in votes.items() if count == most]
         agreement = most / len(turns)
         if ties == "wrong" and (len(leaders) > 1 or most < min(2, len(turns))):
@@ -88,6 +99,20 @@ class Task:
         winner = self.rng("tie").choice(leaders)
         reply = turns[answers.index(winner)].said
         return Decision(winner, "tie" if len(leaders) > 1 else "ok", agreement, reply)
+
+    async def _merge(self, turns: Sequence[Turn]) -> Decision | None:
+        """Free text rarely matches word for word, so one more agent picks or merges."""
+        chair = self.agent(max(turn.seat for turn in turns) + 1, "chair", model=0)
+        prompt = self.prompt("merge", peers=self.quote(turns, chair))
+        (final,), _ = await self.round([chair.ask(prompt, "merge", turns)])
+        return await self.decided_by(final, turns) if final.answer is not None else None
+
+    async def decided_by(self, final: Turn, others: Sequence[Turn]) -> Decision:
+        """One agent's answer as the team's, with the share of the others that agree."""
+        if final.answer is None:
+            return Decision(None, "truncated" if final.cut_off else "unparsed", 0.0, final.text)
+        _, *answers = await self.kind.pool([turn.answer for turn in (final, *others)])
+        return Decision(final.answer, "ok", answers.count(final.answer) / len(others), final.said)
 
     async def unanimous(self, turns: Sequence[Turn]) -> bool:
         answers = set(await self.kind.pool([turn.answer for turn in turns]))

@@ -1,0 +1,91 @@
+"""Rows as CSV or as a workbook, in which text never runs as a formula."""
+
+import csv
+import io
+import logging
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, BinaryIO
+
+import msgspec
+
+from moot.common.errors import BadInput
+
+log = logging.getLogger("moot")
+
+Rows = Iterable[Mapping[str, Any]]
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_NEGATIVE_NUMBER = re.compile(r"-(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?")
+# Only what a spreadsheet gives back unchanged: no leading zeros, and at most 15 digits.
+_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
+_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d)?")
+_SHEET_ROWS = 1_048_575
+_CELL_CHARACTERS = 32_767
+
+
+def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, *, bom: bool) -> None:
+    """Excel needs the BOM to see that a file is UTF-8; programs reading a pipe do not."""
+    text = io.TextIOWrapper(file, "utf-8-sig" if bom else "utf-8", newline="")
+    writer = csv.writer(text)
+    writer.writerow(map(_csv_cell, columns))
+    writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
+    text.detach()
+
+
+def _csv_cell(value: Any) -> str:
+    text = _as_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("moot")
+        bold = book.add_format({"bold": True})
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet.set_column(0, len(columns) - 1, 20)
+        sheet.freeze_panes(1, 0)
+        for x, column in enumerate(columns):
+            sheet.write_string(0, x, column, bold)
+        y = 0
+        for y, row in enumerate(rows, 1):
+            if y > _SHEET_ROWS:
+                raise BadInput(f"A sheet holds only {_SHEET_ROWS:,} rows; use --format csv.")
+            for x, column in enumerate(columns):
+                match value := _typed(row.get(column)):
+                    case bool():
+                        sheet.write_boolean(y, x, value)
+                    case float():
+                        sheet.write_number(y, x, value)
+                    case datetime():
+                        whole_day = value.time() == datetime.min.time()
+                        sheet.write_datetime(y, x, value, day if whole_day else moment)
+                    case str() if value:
+                        if len(value) > _CELL_CHARACTERS:
+                            log.warning("Row %d's %s is cut to fit a cell; CSV has all.", y, column)
+                        sheet.write_string(y, x, value[:_CELL_CHARACTERS])
+        sheet.autofilter(0, 0, y, len(columns) - 1)
+
+
+def _typed(value: Any) -> bool | float | datetime | str:
+    if isinstance(value, bool) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    text = _as_text(value)
+    if _PLAIN_NUMBER.fullmatch(text):
+        return float(text)
+    if _DATE.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    return text

@@ -1,0 +1,86 @@
+import csv
+import io
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+from python_calamine import CalamineWorkbook
+
+HEADER = ["Review", "=Note", "Change", "Code", "Day", "Label"]
+ROWS = [
+    ["I love it", "=1+1", -5, "007", date(2026, 1, 2), "good"],
+    ['=HYPERLINK("x") I hate it', "@home", -0.5, "-2+3", date(2026, 1, 3), ""],
+    ["", "no review here", 1, "+44 20", date(2026, 1, 4), ""],
+    ["I love it", "-", 2, "12345678901234567890", date(2026, 1, 5), ""],
+]
+
+
+@pytest.fixture
+def labelled(cli, server):
+    with xlsxwriter.Workbook(
+        "reviews.xlsx", {"strings_to_formulas": False, "default_date_format": "yyyy-mm-dd"}
+    ) as book:
+        sheet = book.add_worksheet()
+        for y, row in enumerate([HEADER, *ROWS]):
+            sheet.write_row(y, 0, row)
+    server.script = lambda call: "Final answer: " + ("GOOD" if "love" in call.prompt else "bad")
+    flags = ["--instruction", "Rate it.", "--labels", "good, bad", "--team", "vote:agents=3"]
+    outcome = cli("run", "reviews.xlsx", *flags, "--out", "out", "--json", *server.flags)
+    assert outcome.code == 0
+    return outcome.json
+
+
+def test_rows_with_and_without_known_answers_are_all_labelled(labelled, server):
+    team = labelled["teams"][0]
+    assert (team["n"], team["answered"], team["accuracy"]) == (1, 3, 1)
+    assert all(call.prompt.startswith("Rate it.") for call in server.calls)
+
+
+def test_csv_gives_the_rows_back_with_formulas_disarmed(labelled, cli):
+    rows = list(csv.reader(io.StringIO(cli("export", "out", "--format", "csv").out)))
+    assert rows[0] == [
+        "Review",
+        "'=Note",
+        *HEADER[2:],
+        "moot_answer",
+        "moot_agreement",
+        "moot_status",
+    ]
+    assert [row[:4] + row[6:] for row in rows[1:]] == [
+        ["I love it", "'=1+1", "-5", "007", "good", "1.0", "ok"],
+        ['\'=HYPERLINK("x") I hate it', "'@home", "-0.5", "'-2+3", "bad", "1.0", "ok"],
+        ["", "no review here", "1", "'+44 20", "", "", "not asked"],
+        ["I love it", "'-", "2", "12345678901234567890", "good", "1.0", "ok"],
+    ]
+
+
+def test_a_workbook_keeps_every_cell_and_holds_no_formula(labelled, cli):
+    assert cli("export", "out", "--to", "done.xlsx").code == 0
+    with CalamineWorkbook.from_path("done.xlsx") as book:
+        rows = book.get_sheet_by_index(0).to_python()
+    assert [row[:6] for row in rows] == [HEADER, *ROWS]
+    assert rows[2][6:] == ["bad", 1, "ok"]
+    with zipfile.ZipFile("done.xlsx") as archive:
+        assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
+
+
+def test_long_rows_match_json_lines(labelled, cli):
+    table = csv.DictReader(io.StringIO(cli("export", "out", "--format", "csv", "--long").out))
+    assert [(r["team"], r["id"], r["answer"], r["row.Code"][-3:]) for r in table] == [
+        (r["team"], r["id"], r["answer"], r["row"]["Code"][-3:]) for r in cli("export", "out").rows
+    ]
+
+
+def test_an_export_never_replaces_the_source(labelled, cli):
+    before = Path("reviews.xlsx").read_bytes()
+    assert cli("export", "out", "--to", "reviews.xlsx").code == 2
+    assert Path("reviews.xlsx").read_bytes() == before
+
+
+def test_with_several_teams_and_no_known_answers_one_must_be_named(cli, server, jsonl):
+    data = jsonl([{"question": "What is 2 + 2?"}])
+    cli("run", data, "--team", "single", "--team", "vote", "--out", "out", *server.flags)
+    assert "pick one with --team" in cli("export", "out", "--format", "csv").err
+    assert cli("export", "out", "--format", "csv", "--team", "vote").out.endswith("4,1.0,ok\r\n")
