@@ -35,6 +35,8 @@ _LATEX = re.compile(r"\\[A-Za-z]{2,}|\^")
 _EXPRESSION = re.compile(
     r"(?=.*[\d=+^])(?:sqrt|pi|sin|cos|log|[a-z](?![a-z])|[-\d\s+*/=().,\[\]])+"
 )
+# Written with an expression's characters: b2, a+, 1914-1918, 2026-01-02, 1.2.3, +44 20 7946.
+_CODE = re.compile(r".*(?<![a-z])[a-z]\d|.*[-+*]$|\+?\d+(?:[-/. ]\d+)+$")
 _ASKS_FOR_A_NUMBER = re.compile(
     r"\b(?:how (?:many|much|old|far|long)|count|calculate|compute|solve|number of)\b", re.I
 )
@@ -65,10 +67,13 @@ def infer_kind(drafts: Sequence[Draft], form: Form, in_label_column: bool) -> st
         told = bool(form.instruction) or in_label_column
         return "label" if _is_scale(labels, len(answers), texts, form, told) else "number"
     others = distinct - numbers
-    if _share(_LATEX.search, others) >= 0.3 or _share(_EXPRESSION.fullmatch, others) > 0.8:
-        signs_only = len(others) > 1 and not any(re.search(r"[\d^\\=]", text) for text in others)
-        if not signs_only:
-            return "math"
+    classes = _are_classes(labels, len(answers), form, in_label_column)
+    if _share(_LATEX.search, others) >= 0.3:
+        return "math"
+    # Classes such as 2a and 3b read as algebra too, so there the questions decide.
+    sums = not classes or _share(_is_mathematical, texts) >= 0.5
+    if sums and _share(_is_expression, others) > 0.8:
+        return "math"
     # A stray word among numbers is a slip to report, and no reason to compare them all as text.
     numeric = _share(numbers.__contains__, answers)
     if numeric >= 0.9:
@@ -77,12 +82,7 @@ def infer_kind(drafts: Sequence[Draft], form: Form, in_label_column: bool) -> st
         odd = next(draft for draft in drafts if others.intersection(draft.answers))
         shown = brief(odd.answers[0])
         log.warning("%s: %r is not a number, so no answer is compared as one", odd.row.place, shown)
-    if 2 <= len(labels) <= _MOST_LABELS and max(map(len, labels)) <= _LONGEST_LABEL:
-        repeats = len(answers) >= 2 * len(labels)
-        told = in_label_column or (bool(form.instruction) and len(answers) > len(labels))
-        if repeats or told or {label.casefold() for label in labels} <= _VERDICTS:
-            return "label"
-    return "text"
+    return "label" if classes else "text"
 
 
 def are_move_lists(drafts: Sequence[Draft]) -> bool:
@@ -105,6 +105,17 @@ def labels_among(answers: Iterable[str]) -> tuple[str, ...]:
     if set(labels) <= _SCALE:
         return tuple(sorted(labels, key=int))
     return tuple(sorted(labels, key=str.casefold))
+
+
+def _are_classes(labels: Sequence[str], known: int, form: Form, in_label_column: bool) -> bool:
+    if not 2 <= len(labels) <= _MOST_LABELS or max(map(len, labels)) > _LONGEST_LABEL:
+        return False
+    told = in_label_column or (bool(form.instruction) and known > len(labels))
+    return told or known >= 2 * len(labels) or {label.casefold() for label in labels} <= _VERDICTS
+
+
+def _is_expression(text: str) -> bool:
+    return bool(_EXPRESSION.fullmatch(text)) and not _CODE.match(text)
 
 
 def _is_scale(labels: Sequence[str], known: int, texts: list[str], form: Form, told: bool) -> bool:
