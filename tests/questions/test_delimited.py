@@ -62,6 +62,29 @@ def test_a_label_that_is_a_usual_column_name_makes_no_header(pairs):
     assert pairs("a.tsv", "\n".join(map("\t".join, rows))) == rows
 
 
+REVIEWS = [("Loved it, truly.", "1"), ("Never again.", "0"), ("Lovely staff.", "1")]
+
+
+@pytest.mark.parametrize("delimiter", "\t;,|")
+@pytest.mark.parametrize("above", ["", "# Exported: Monday\n# Source: the shop\n"])
+def test_headerless_text_with_labels(pairs, delimiter, above):
+    rows = REVIEWS * 3
+    content = "".join(f'"{text}"{delimiter}{label}\n' for text, label in rows)
+    assert pairs("a.txt", above + content) == rows
+
+
+def test_thousands_at_the_end_of_lines_are_no_labels(pairs):
+    lines = ["Halve 1,000", "Double 2,500"]
+    assert pairs("a.txt", "\n".join(lines), header=False) == [(line,) for line in lines]
+
+
+def test_a_first_row_with_an_odd_answer_is_not_lost_as_a_header(pairs):
+    rest = "\n".join(map("\t".join, REVIEWS))
+    assert pairs("a.txt", f"So-so\tn/a\n{rest}") == [("So-so",), *REVIEWS]
+    with pytest.raises(BadInput, match=r"line 1: .*--no-header"):
+        pairs("a.txt", f"It broke at once.\tabout 1\n{rest}")
+
+
 def test_a_doubtful_header_is_settled_by_the_flag(pairs):
     content = "cat,chat\ndog,chien\n"
     with pytest.raises(BadInput, match=r"a\.csv, line 1: .*--no-header"):

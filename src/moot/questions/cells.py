@@ -10,6 +10,12 @@ from unicodedata import normalize
 
 from moot.common.text import well_formed
 
+NO_VALUE = {
+    *("n/a", "N/A", "NA", "NaN", "nan", "null", "NULL", "-", "–", "—", "?"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+}
+"""What people and spreadsheets put in a cell that has no value."""
+
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:(?:{_QUOTED})[,\s]*+)++\]")
 _PADDING = " \t\n\r\f\v\x85\xa0\u2009\u202f\u3000\u200b\ufeff"

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from moot.common.text import counted
-from moot.questions.cells import as_list, as_text
+from moot.questions.cells import NO_VALUE, as_list, as_text
 from moot.questions.columns import Roles
 from moot.questions.limits import LONGEST_QUESTION, MOST_CHOICES
 from moot.questions.names import name_key
@@ -18,11 +18,6 @@ from moot.questions.table import Row, Table
 from moot.questions.template import filled
 
 log = logging.getLogger("moot")
-
-_NO_ANSWER = {
-    *("n/a", "N/A", "NA", "NaN", "nan", "null", "NULL", "-", "–", "—", "?"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-}
 
 
 @dataclass(slots=True)
@@ -125,7 +120,7 @@ def _drop_missing_marks(drafts: list[Draft], labels: Sequence[str]) -> None:
         draft
         for draft in drafts
         if len(draft.answers) == 1
-        and draft.answers[0] in _NO_ANSWER
+        and draft.answers[0] in NO_VALUE
         and draft.answers[0].casefold() not in map(str.casefold, (*labels, *draft.choices))
     ]
     if marked:

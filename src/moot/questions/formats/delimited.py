@@ -12,7 +12,7 @@ from pathlib import Path
 from moot.questions.formats.grid import SAMPLE_ROWS, Hints, Line, non_blank, to_table
 from moot.questions.formats.header import named_row
 from moot.questions.formats.text import read_text
-from moot.questions.limits import MOST_BYTES, check_shape
+from moot.questions.limits import MOST_BYTES, MOST_ROWS, check_shape
 from moot.questions.table import Place, Table
 
 _DELIMITERS = "\t;,|"
@@ -28,6 +28,9 @@ def read_delimited(path: Path, hints: Hints) -> Table:
         text, delimiter = text[declared.end() :], declared["delimiter"]
     else:
         delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, path.suffix.lower())
+    if text.count("\n") > MOST_ROWS:
+        # Counting rows is several times quicker than keeping them.
+        check_shape(sum(1 for _ in csv.reader(io.StringIO(text), delimiter=delimiter or ",")), 1)
     lines = _split(str(path), text, delimiter) if delimiter else _one_column(str(path), text)
     return to_table(str(path), non_blank(lines), hints, delimiter or ",")
 
@@ -45,13 +48,21 @@ def _find_delimiter(sample: str, hints: Hints, suffix: str) -> str:
         widths = Counter(len(row) for row in rows if len(row) > 1)
         evenness = max(widths.values(), default=0) / len(rows)
         punctuates = evenness < 1 and sample.count(f"{delimiter} ") == sample.count(delimiter)
+        tabular = evenness > 0.5 and not punctuates and header != 0
         if named and (delimiter == "\t" or not plain or evenness > 0.8):
             scores[delimiter] = (True, evenness)
         elif delimiter == "\t" and suffix != ".csv" and evenness > 0.2:
             scores[delimiter] = (False, 1.0)
-        elif evenness > 0.5 and not plain and not punctuates and header != 0:
+        elif _ends_in_labels(sample, delimiter, len(rows)) if plain else tabular:
             scores[delimiter] = (False, evenness)
     return max(scores, key=scores.__getitem__, default="")
+
+
+def _ends_in_labels(sample: str, delimiter: str, rows: int) -> bool:
+    """Whether lines end as "Loved it.;1" does, which neither prose nor "1,000" would."""
+    ending = re.compile(rf"[^\d\s][{delimiter}][\w-]+ *$")
+    lines = islice(filter(str.strip, sample.split("\n")), rows)
+    return rows > 1 and sum(bool(ending.search(line)) for line in lines) > 0.7 * rows
 
 
 def _rough_rows(sample: str, delimiter: str) -> list[list[str]]:

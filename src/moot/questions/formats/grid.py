@@ -84,6 +84,7 @@ def _find_start(lines: list[Line], hints: Hints) -> tuple[int, bool]:
         log.info("%s: read %r as column names (--no-header says otherwise)", place, shown)
     if start and not headed:
         set_apart = place.number > lines[start - 1].place.number + 1
+        set_apart |= all(row[0].startswith("# ") for row in texts[:start])
         # With no header, a short first row may be a question whose answer is missing.
         if not set_apart and len(texts[start]) <= 2:
             return 0, False

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from statistics import median_high
 from string import ascii_uppercase
 
-from moot.questions.cells import is_figure
+from moot.questions.cells import NO_VALUE, is_figure
 from moot.questions.names import name_key
 
 Texts = Sequence[Sequence[str]]
@@ -58,8 +58,11 @@ def looks_like_header(rows: Texts) -> bool | None:
     columns = [(top, [*filter(None, rest)]) for top, *rest in columns_of(rows) if top]
     if _is_lettered(rows) or any(is_figure(top) or top in rest for top, rest in columns):
         return False
+    if any(top in NO_VALUE for top, _ in columns):
+        return False
     if any(len(rest) > 1 and all(map(is_figure, rest)) for _, rest in columns):
-        return True
+        # "It broke at once." beside a stray word may as well be a row with a mistyped answer.
+        return None if any(_is_statement(top) for top, _ in columns) else True
     if any(_is_sentence(top) for top, _ in columns):
         return False
     prose = any(rest and all(map(_is_sentence, rest[:3])) for _, rest in columns)
@@ -94,6 +97,10 @@ def _is_lettered(rows: Texts) -> bool:
     if not 4 <= len(used) <= len(ascii_uppercase) + 2 or not used[-1][0]:
         return False
     return {cell.upper() for cell in used[-1]} <= {"", *ascii_uppercase[: len(used) - 2]}
+
+
+def _is_statement(text: str) -> bool:
+    return text.count(" ") >= 2 and text.endswith((".", "!"))
 
 
 def _is_sentence(text: str) -> bool:

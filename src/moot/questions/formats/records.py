@@ -41,6 +41,7 @@ def from_records(source: str, records: Iterable[tuple[Place, Any]]) -> Table:
 
 
 def _values(file: str, text: str) -> Iterator[tuple[Place, Any]]:
+    check_shape(text.count("\n{"), 1)
     decoder = json.JSONDecoder(object_pairs_hook=_keeping_repeats)
     line, counted_to, end, count = 1, 0, 0, 0
     while found := _NEXT_VALUE.search(text, end):
