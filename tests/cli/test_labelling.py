@@ -1,12 +1,14 @@
 import csv
 import io
 import zipfile
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
+
+from moot.report.spreadsheets import write_xlsx
 
 HEADER = ["Review", "=Note", "Change", "Code", "Day", "Label"]
 ROWS = [
@@ -64,6 +66,24 @@ def test_a_workbook_keeps_every_cell_and_holds_no_formula(labelled, cli):
     assert rows[2][6:] == ["bad", 1, "ok"]
     with zipfile.ZipFile("done.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
+
+
+@pytest.mark.parametrize(
+    ("cell", "stored", "style"),
+    [
+        (-123456789012345, -123456789012345, b""),
+        ("-0.3333333333333333", -1 / 3, b""),
+        ("-1.100", -1.1, b"0.000"),
+        ("0.12345678901234567891", "0.12345678901234567891", b""),
+        ("2026-01-04T09:30:01.500000", datetime(2026, 1, 4, 9, 30, 1, 500_000), b"hh:mm:ss"),
+    ],
+)
+def test_a_workbook_stores_values_and_shows_them_as_typed(cell, stored, style):
+    with Path("a.xlsx").open("wb") as file:
+        write_xlsx(["a"], [{"a": cell}], file)
+    with CalamineWorkbook.from_path("a.xlsx") as book, zipfile.ZipFile("a.xlsx") as archive:
+        assert book.get_sheet_by_index(0).to_python() == [["a"], [stored]]
+        assert style in archive.read("xl/styles.xml")
 
 
 def test_long_rows_match_json_lines(labelled, cli):

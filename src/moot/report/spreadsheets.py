@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
+from functools import cache
 from typing import Any, BinaryIO
 
 import msgspec
@@ -20,9 +22,9 @@ Rows = Iterable[Mapping[str, Any]]
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?")
-# Only what a spreadsheet gives back unchanged: no leading zeros, and at most 15 digits.
-_PLAIN_NUMBER = re.compile(r"(?=.{1,15}$)-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
-_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?P<time>[T ]\d\d:\d\d:\d\d)?")
+# A leading zero or a sixteenth digit marks a code, which a spreadsheet would change.
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,20})?")
+_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{3}0*)?)?")
 _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
@@ -55,6 +57,7 @@ def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
         bold = book.add_format({"bold": True})
         day = book.add_format({"num_format": "yyyy-mm-dd"})
         moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        places = cache(lambda count: book.add_format({"num_format": "0." + "0" * count}))
         sheet.set_column(0, len(columns) - 1, 20)
         sheet.freeze_panes(1, 0)
         for x, column in enumerate(columns):
@@ -69,6 +72,11 @@ def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
                         sheet.write_boolean(y, x, value)
                     case float():
                         sheet.write_number(y, x, value)
+                    case Decimal():
+                        # Without a format, 1.10 would show as 1.1.
+                        decimals = f"{value:f}".partition(".")[2]
+                        shown = places(len(decimals)) if decimals.endswith("0") else None
+                        sheet.write_number(y, x, float(value), shown)
                     case datetime():
                         whole_day = value.time() == datetime.min.time()
                         sheet.write_datetime(y, x, value, day if whole_day else moment)
@@ -79,12 +87,12 @@ def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
         sheet.autofilter(0, 0, y, len(columns) - 1)
 
 
-def _typed(value: Any) -> bool | float | datetime | str:
+def _typed(value: Any) -> bool | float | Decimal | datetime | str:
     if isinstance(value, bool) or (isinstance(value, float) and math.isfinite(value)):
         return value
     text = _as_text(value)
-    if _PLAIN_NUMBER.fullmatch(text):
-        return float(text)
+    if _PLAIN_NUMBER.fullmatch(text) and Decimal(repr(float(text))) == Decimal(text):
+        return Decimal(text)
     if _DATE.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
