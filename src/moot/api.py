@@ -8,10 +8,11 @@ from typing import Any
 from moot.analysis import Summary
 from moot.report.export import long_rows
 from moot.study.asking import ask_one
-from moot.study.folder import reading
+from moot.study.folder import TEAM_FILE, reading
 from moot.study.plan import make_plan
 from moot.study.runner import Watcher, run_plan
 from moot.study.settings import gather_settings
+from moot.study.training import plan_training, run_training
 from moot.teams import Transcript
 
 
@@ -21,6 +22,11 @@ class Run:
 
     path: Path
     summary: Summary
+
+    @property
+    def team_file(self) -> Path:
+        """Where `train` and `tune` write their team."""
+        return self.path / TEAM_FILE
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per team, question and trial, as `moot export` gives them."""
@@ -42,6 +48,13 @@ def run(data: str | Path, **settings: Any) -> Run:
     plan = make_plan(gather_settings({"data": data, **settings}))
     run_plan(plan, Watcher())
     return load(plan.out)
+
+
+def train(data: str | Path | None = None, **settings: Any) -> Run:
+    """Train a network on `data`, or as a preset says. The run's `team_file` is the result."""
+    job = plan_training(gather_settings({"data": data, **settings}))
+    run_training(job, Watcher())
+    return load(job.plan.out)
 
 
 def load(folder: str | Path) -> Run:

@@ -51,7 +51,7 @@ def test_bad_flags(cli, server, sums, flags, named):
         ('trials = "some"', "trials cannot be 'some'"),
         ("teams = [3]", "teams[0]"),
         ("version = 2", "upgrade moot"),
-        ("trials = 3", "names no questions"),
+        ("trials = 3", "No questions are named"),
         ('[prompts]\ndebate = "Argue."', "must contain {peers}"),
         ('[prompts]\ndebat = "{peers}"', "did you mean 'debate'"),
     ],

@@ -73,11 +73,27 @@ def test_a_damaged_model_file_is_bad_input():
         moot.ask("What is 2 + 2?", team="single", model="local/broken.gguf")
 
 
+def remembering(question, memory="short", seat=0):
+    messages = (Message("system", memory), Message("user", question))
+    return Request("m", messages, Draw(0, 0, question, seat), 0.7, 10)
+
+
+def test_a_seat_with_a_long_memory_returns_to_its_slot_for_every_question():
+    async def slots_given():
+        slots, given = Slots(4), []
+        for question, seat in [("a", 0), ("a", 1), ("b", 1), ("b", 0)]:
+            async with slots.hold(remembering(question, "long " * 200, seat)) as slot:
+                given.append(slot)
+        return given
+
+    assert asyncio.run(slots_given()) == [0, 1, 1, 0]
+
+
 def test_a_conversation_keeps_its_slot_until_it_is_the_stalest():
     async def slots_given(conversations):
         slots, given = Slots(2), []
         for conversation in conversations:
-            async with slots.hold(conversation) as slot:
+            async with slots.hold(remembering(conversation)) as slot:
                 given.append(slot)
         return given
 

@@ -7,6 +7,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval, scores
+from moot.analysis.learning import Training
 from moot.journal import Spend
 from moot.teams import Transcript
 
@@ -29,11 +30,15 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     forced_replies: int
     unread_replies: int
     cut_off_replies: int
+    refused_replies: int
+    shortened_replies: int
+    """Those made without their oldest examples or rounds, to fit the model's context."""
 
 
 class Summary(Struct, frozen=True, kw_only=True):
     teams: tuple[TeamSummary, ...]
     spend: Spend
+    training: Training | None = None
 
 
 def summarise(by_team: Mapping[str, Sequence[Transcript]], spend: Spend) -> Summary:
@@ -44,7 +49,7 @@ def _team(name: str, transcripts: Sequence[Transcript]) -> TeamSummary:
     finished = [t for t in transcripts if t.status != "failed"]
     values = list(scores(finished).values())
     statuses = Counter(t.status for t in transcripts)
-    turns = [turn for t in finished for turn in t.turns()]
+    turns = [turn for t in finished for turn in t.turns() if not turn.remark]
     return TeamSummary(
         team=name,
         n=len(values),
@@ -61,4 +66,6 @@ def _team(name: str, transcripts: Sequence[Transcript]) -> TeamSummary:
         forced_replies=sum(turn.forced for turn in turns),
         unread_replies=sum(turn.answer is None for turn in turns),
         cut_off_replies=sum(turn.cut_off for turn in turns),
+        refused_replies=sum(turn.refused for turn in turns),
+        shortened_replies=sum(turn.dropped > 0 for turn in turns),
     )

@@ -6,16 +6,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.models import Reply
+from moot.report.tables import summary_view
 from moot.report.transcripts import plain
+from moot.study.folder import reading
 from moot.study.runner import Watcher
-from moot.teams import Transcript
 
 SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -30,6 +33,15 @@ def notice(text: str, style: str = "") -> None:
 
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_summary(folder: Path, *, json: bool) -> None:
+    with reading(folder) as run:
+        summary = run.summary()
+    if json:
+        print_json(summary)
+    else:
+        out.print(summary_view(summary))
 
 
 class _Notices(logging.Handler):
@@ -59,11 +71,11 @@ class ProgressBar(Watcher):
         self._total = self._done = self._calls = self._tokens = 0
         self._began = self._logged = time.monotonic()
 
-    def planned(self, transcripts: int) -> None:
+    def planned(self, steps: int) -> None:
         if not self._total:
             self._began = self._logged = time.monotonic()
             self._bar.start()
-        self._total += transcripts
+        self._total += steps
         self._refresh()
 
     def paid(self, reply: Reply) -> None:
@@ -71,13 +83,20 @@ class ProgressBar(Watcher):
         self._tokens += reply.input_tokens + reply.output_tokens
         self._refresh()
 
-    def finished(self, transcript: Transcript) -> None:
+    def finished(self, error: str = "") -> None:
         self._done += 1
-        if transcript.status == "failed":
+        if error:
             if not self.failures:
-                notice(f"A call failed, and the run goes on: {transcript.error}", "yellow")
-            self.failures.append(transcript.error)
+                notice(f"A call failed, and the run goes on: {error}", "yellow")
+            self.failures.append(error)
         self._refresh()
+
+    def raise_for_failures(self) -> None:
+        if self.failures:
+            raise MootError(
+                f"{counted(len(self.failures), 'row')} failed ({self.failures[-1]}); "
+                "the same command retries only those."
+            )
 
     def stop(self) -> None:
         if self._bar.live.is_started:

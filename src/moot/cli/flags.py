@@ -10,6 +10,7 @@ from moot.common.errors import BadInput
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
+DryRun = Annotated[bool, Option("--dry-run", help="Print the estimate; call nothing.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON on standard output.")]
 
 
@@ -55,6 +56,16 @@ _FLAGS = {
     "index_base": _flag(int, "--index-base", "0|1", "The number that means the first option."),
     "header": _flag(bool, "--header/--no-header", None, "Whether a row names the columns."),
     "decimal": _flag(str, "--decimal", ".|,", "The decimal mark, where a file leaves it open."),
+    "test": _flag(str, "--test", "DATA", "The test questions (default: a quarter of DATA)."),
+    "validation": _flag(
+        int, "--validation", "N", "Rows that choose the stage (default: a quarter, at most 50)."
+    ),
+    "stages": _flag(int, "--stages", "N", "The most stages (default 8)."),
+    "stage_size": _flag(int, "--stage-size", "N", "Examples in a stage (default 3)."),
+    "patience": _flag(int, "--patience", "N", "Stop after N stages with no gain (default 3)."),
+    "goal": _flag(
+        str, "--goal", "TEXT", 'With no known answers, what a judge wants: "short and polite".'
+    ),
     "limit": _flag(int, "--limit", "N", "Only the first N questions of one seeded order."),
     "trials": _flag(int, "--trials", "N", "Repeats of every question (default 1)."),
     "seed": _flag(int, "--seed", "N", "The seed of every draw (default 0)."),

@@ -1,11 +1,9 @@
 import shlex
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
-from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, Json, as_settings, with_flags
-from moot.common.errors import MootError
-from moot.common.text import counted
+from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, as_settings, with_flags
 
 
 @with_flags(
@@ -20,16 +18,14 @@ def run(
         ),
     ],
     *,
-    dry_run: Annotated[bool, Option("--dry-run", help="Print the estimate; call nothing.")] = False,
+    dry_run: DryRun = False,
     json: Json = False,
     **flags: Any,
 ) -> None:
     """Have teams answer every question, and grade them."""
-    from moot.api import load
-    from moot.cli.console import notice, out, print_json, progress
-    from moot.report.tables import summary_view
+    from moot.cli.console import notice, print_json, print_summary, progress
     from moot.study.plan import make_plan
-    from moot.study.runner import describe_cost, run_plan
+    from moot.study.runner import run_plan
     from moot.study.settings import gather_settings
 
     plan = make_plan(gather_settings({"data": data, **as_settings(flags)}))
@@ -40,18 +36,10 @@ def run(
                 {"calls": plan.estimate.calls * times, "tokens": plan.estimate.tokens * times}
             )
         else:
-            print(describe_cost(plan, times))
+            print(plan.describe_cost(times))
         return
     with progress() as bar:
         run_plan(plan, bar)
-    summary = load(plan.out).summary
-    if json:
-        print_json(summary)
-    else:
-        out.print(summary_view(summary))
+    print_summary(plan.out, json=json)
     notice(f"Read a transcript: moot show {shlex.join([str(plan.out), plan.questions[0].id])}")
-    if bar.failures:
-        raise MootError(
-            f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
-            "the same command retries only those."
-        )
+    bar.raise_for_failures()

@@ -39,7 +39,8 @@ def to_record(values: Mapping[str, Any], record: type[Record], what: str = "sett
         problem = problem[0].lower() + problem[1:]
         field = re.split(r"\W", path)[0]
         if not field:
-            raise BadInput(f"The {what}s are incomplete: {problem}.") from None
+            missing = problem.rpartition(" ")[2].strip("`")
+            raise BadInput(f"The {what} {missing} is missing.") from None
         if isinstance(values[field], str | int | float):
             problem = problem.partition(", got ")[0]
             raise BadInput(f"The {what} {field} cannot be {values[field]!r}: {problem}.") from None
@@ -58,7 +59,9 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
         except tomllib.TOMLDecodeError as error:
             raise BadInput(f"This is not valid TOML: {error}.") from None
         version = values.pop("version", 1)
-        if version not in range(1, newest_version + 1):
+        if type(version) is not int or version < 1:
+            raise BadInput(f"The version must be a whole number, as in version = {newest_version}.")
+        if version > newest_version:
             raise BadInput(
                 f"This moot reads format versions up to {newest_version}, not {version!r}; "
                 "upgrade moot."

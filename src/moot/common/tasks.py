@@ -1,11 +1,12 @@
 """Running coroutines together, and from code that is not async."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
@@ -34,6 +35,19 @@ async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], at_
                 group.create_task(worker())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+
+async def gather_some(
+    items: Sequence[T], work: Callable[[T], Awaitable[R]], at_once: int
+) -> list[R]:
+    """Like `for_each`, with the results in the items' order."""
+    results: dict[int, R] = {}
+
+    async def keep(index: int) -> None:
+        results[index] = await work(items[index])
+
+    await for_each(range(len(items)), keep, at_once)
+    return [results[index] for index in range(len(items))]
 
 
 def run_sync(job: Coroutine[Any, Any, T]) -> T:

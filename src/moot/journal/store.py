@@ -127,6 +127,10 @@ class Journal:
                 "DELETE FROM transcripts WHERE question = ?", ((q,) for q in questions)
             )
 
+    def drop_teams(self, teams: Iterable[str]) -> None:
+        with self._writing():
+            self._db.executemany("DELETE FROM transcripts WHERE team = ?", ((t,) for t in teams))
+
     def document(self, name: str) -> str | None:
         row = self._db.execute("SELECT body FROM documents WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from importlib.resources import files
 
 from moot.questions.question import Dataset, Form, Question
 
@@ -52,3 +53,40 @@ def arithmetic(count: int, seed: int = 0) -> Dataset:
         row = {"id": name, "question": text, "answer": answer}
         questions.append(Question(name, text, answers=(str(answer),), field="arithmetic", row=row))
     return Dataset("arithmetic", Form("number"), ("id", "question", "answer"), tuple(questions))
+
+
+def digits(count: int, seed: int = 0) -> Dataset:
+    """Three integers, labelled by the position of the largest. The rule is never stated."""
+    rng = random.Random(seed)
+    rows: dict[str, str] = {}
+    while len(rows) < count:
+        *others, largest = sorted(rng.sample(range(1, 100), 3))
+        rng.shuffle(others)
+        position = len(rows) % 3
+        others.insert(position, largest)
+        rows.setdefault(f"({', '.join(map(str, others))})", str(position + 1))
+    questions = tuple(
+        Question(f"q{n}", text, answers=(label,), row={"question": text, "answer": label})
+        for n, (text, label) in enumerate(rows.items(), 1)
+    )
+    instruction = "A hidden rule puts each triple of numbers in class 1, 2 or 3. Classify this one."
+    form = Form("label", ("1", "2", "3"), instruction)
+    return Dataset("digits", form, ("question", "answer"), questions)
+
+
+def sentiment_reversal() -> Dataset:
+    """Model-written sentences to turn to the opposite sentiment, which has no one right answer."""
+    lines = files(__package__).joinpath("sentences.tsv").read_text("utf-8").splitlines()
+    questions = tuple(
+        Question(f"s{n}", text, field="writing", row={"question": text, "wanted": wanted})
+        for n, (wanted, text) in enumerate((line.split("\t") for line in lines), 1)
+    )
+    form = Form("text", instruction="Rewrite this sentence so that its sentiment is the opposite.")
+    return Dataset("sentiment-reversal", form, ("question", "wanted"), questions)
+
+
+GENERATED: dict[str, Callable[[], Dataset]] = {
+    "arithmetic": lambda: arithmetic(1000, seed=1),
+    "digits": lambda: digits(999, seed=1),
+    "sentiment-reversal": sentiment_reversal,
+}

@@ -12,7 +12,7 @@ from moot.common.text import counted
 from moot.questions import names
 from moot.questions.columns import Roles, find_roles
 from moot.questions.drafts import Draft, draft_rows
-from moot.questions.generate import arithmetic
+from moot.questions.generate import GENERATED
 from moot.questions.ids import assign_ids
 from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind, labels_among
 from moot.questions.known import settle_answers
@@ -37,9 +37,10 @@ class _Part(NamedTuple):
 
 
 def load_questions(source: str, form: Form, layout: Layout = _NOTHING_SAID) -> Dataset:
-    if source == "arithmetic":
-        made = arithmetic(1000, seed=1)
-        return replace(made, form=replace(made.form, instruction=form.instruction))
+    if source in GENERATED:
+        made = GENERATED[source]()
+        instruction = form.instruction or made.form.instruction
+        return replace(made, form=replace(made.form, instruction=instruction))
     if form.kind:
         kind_named(form.kind, form.labels)
     tables, layout, folder = read_source(source, form, layout)
@@ -101,7 +102,7 @@ def _settle_form(form: Form, parts: list[_Part], drafts: list[Draft]) -> Form:
         if len(labels) < 2:
             raise BadInput("The known answers do not show two labels; list them with --labels.")
         log.info("Labels: %s (from the answers; --labels says otherwise)", ", ".join(labels))
-    if not form.kind:
+    if not form.kind and not form.labels:
         log.info("Answer kind: %s (inferred; --kind says otherwise)", kind)
     explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(drafts) else ""
     return replace(form, kind=kind, labels=labels, instruction=form.instruction or explanation)

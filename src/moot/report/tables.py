@@ -6,6 +6,7 @@ from rich.table import Table
 
 from moot.analysis import Summary, TeamSummary
 from moot.common.text import counted
+from moot.report.learning import training_view
 from moot.report.transcripts import plain
 
 
@@ -25,7 +26,8 @@ def summary_view(summary: Summary) -> Group:
         f"Paid for: {counted(spend.calls, 'call')}, {spend.input_tokens:,} tokens in, "
         f"{spend.output_tokens:,} out."
     )
-    return Group(table, plain(_readability(summary)), plain(paid))
+    training = training_view(summary.training) if summary.training else ()
+    return Group(*training, table, plain(_readability(summary)), plain(paid))
 
 
 def _accuracy(team: TeamSummary) -> list[str]:
@@ -48,8 +50,15 @@ def _readability(summary: Summary) -> str:
     teams = summary.teams
     replies = sum(team.replies for team in teams)
     read = replies - sum(team.unread_replies for team in teams)
+    others = {
+        "cut off": sum(team.cut_off_replies for team in teams),
+        "refused": sum(team.refused_replies for team in teams),
+        "made without their oldest examples or rounds, to fit the context": sum(
+            team.shortened_replies for team in teams
+        ),
+    }
+    remarks = "".join(f"; {count:,} {what}" for what, count in others.items() if count)
     return (
         f"Answers were read from {read:,} of the teams' {replies:,} replies "
-        f"({sum(team.forced_replies for team in teams):,} forced by a follow-up); "
-        f"{sum(team.cut_off_replies for team in teams):,} cut off."
+        f"({sum(team.forced_replies for team in teams):,} forced by a follow-up){remarks}."
     )

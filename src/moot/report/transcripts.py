@@ -1,10 +1,12 @@
 """Transcripts in the terminal. Text from users and models is never taken as markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_uppercase
 
+from rich import box
 from rich.console import Group, RenderableType
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from moot.common.text import brief, counted, printable
@@ -23,6 +25,16 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """The first column names the row, and the rest are figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, column in enumerate(columns):
+        table.add_column(plain(column), justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table
+
+
 def question_view(question: Question) -> Group:
     lines = [plain(question.text, "bold")]
     lines += [plain(f"  {k}) {c}") for k, c in zip(ascii_uppercase, question.choices, strict=False)]
@@ -34,14 +46,15 @@ def question_view(question: Question) -> Group:
 def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Group:
     """The last of these rounds, with who changed their mind since the one before."""
     *earlier, turns = rounds
-    before = {turn.seat: turn for turns in earlier for turn in turns}
+    before = {turn.seat: turn for turns in earlier for turn in turns if not turn.remark}
     actions = " and ".join(dict.fromkeys(turn.action for turn in turns))
     several_models = len({turn.model for turns in rounds for turn in turns}) > 1
     parts: list[RenderableType] = [plain(f"\nRound {len(earlier)}: {actions}", "bold cyan")]
     for turn in turns:
         who = f"{turn.role}, {turn.model}" if several_models else turn.role
         line = plain(f"  Agent {turn.seat + 1} ({who}): ")
-        line.append(plain(brief(turn.answer or "no answer"), "bold"))
+        if not turn.remark:
+            line.append(plain(brief(turn.answer or "no answer"), "bold"))
         for remark in _remarks(turn, before.get(turn.seat)):
             line.append(plain(f"  {remark}", "yellow"))
         parts.append(line)
@@ -56,6 +69,10 @@ def _remarks(turn: Turn, before: Turn | None) -> Iterator[str]:
         yield f"changed its mind from {brief(before.answer, 40)}"
     if turn.cut_off:
         yield "(cut off)"
+    if turn.refused:
+        yield "(refused)"
+    if turn.dropped:
+        yield f"({turn.dropped} oldest left out to fit the context)"
     if turn.forced:
         yield "(forced by a follow-up)"
 

@@ -4,23 +4,29 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from moot.analysis import Summary, summarise
+from moot.analysis import Summary, Training, summarise
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.journal import Journal
 from moot.questions import Dataset, Question
 from moot.study.manifest import Manifest
-from moot.teams import Transcript
+from moot.teams import Team, Transcript
+from moot.teams.spec import write_team
 
 log = logging.getLogger("moot")
 
+T = TypeVar("T")
+
 JOURNAL_FILE = "journal.sqlite"
+TEAM_FILE = "team.toml"
 _TRANSCRIPT = msgspec.json.Decoder(Transcript)
 
 
@@ -105,6 +111,26 @@ class Folder:
         )
         self.journal.drop_transcripts(outdated)
 
+    def set_teams(self, teams: dict[str, Team]) -> None:
+        """Make these the run's teams. Transcripts of any that went or changed are left out."""
+        old = self.manifest.teams
+        self.journal.drop_teams(name for name in old if old[name] != teams.get(name))
+        self.manifest = replace(self.manifest, teams=teams)
+        self.journal.put_documents(manifest=self.manifest)
+
+    def publish(self, team: Team) -> Path:
+        """Write the team file. One that differs, and so may have been edited, is kept beside it."""
+        path, new = self.path / TEAM_FILE, self.path / f".{TEAM_FILE}.new"
+        write_team(self.manifest.runnable(team), new)
+        if path.exists() and path.read_bytes() != new.read_bytes():
+            kept = next(p for n in count(1) if not (p := self.path / f"team.{n}.toml").exists())
+            log.info("The team file that was here is kept as %s", path.rename(kept))
+        return new.replace(path)
+
+    def document(self, name: str, record: type[T]) -> T | None:
+        stored = self.journal.document(name)
+        return msgspec.json.decode(stored, type=record) if stored else None
+
     def save(self, transcript: Transcript) -> None:
         texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]
         self.journal.add_transcript(
@@ -137,7 +163,8 @@ class Folder:
         return teams
 
     def summary(self) -> Summary:
-        return summarise(self.by_team(), self.journal.spend())
+        summary = summarise(self.by_team(), self.journal.spend())
+        return replace(summary, training=self.document("training", Training))
 
 
 def _essence(question: Question) -> Question:

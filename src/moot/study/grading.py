@@ -24,13 +24,13 @@ async def grade(
     answers = [transcript.answer, *(turn.answer for turn in transcript.turns())]
     given = [answer for answer in dict.fromkeys(answers) if answer is not None]
     try:
-        verdicts = await settle(_accepted(answer, question, kind, judge) for answer in given)
+        verdicts = await settle(accepted(answer, question, kind, judge) for answer in given)
     except CallFailed as failure:
         return replace(transcript, status="failed", error=f"The judge failed: {failure}")
     return replace(transcript, right=tuple(a for a, ok in zip(given, verdicts, strict=True) if ok))
 
 
-async def _accepted(answer: str, question: Question, kind: Kind, judge: Judge | None) -> bool:
+async def accepted(answer: str, question: Question, kind: Kind, judge: Judge | None) -> bool:
     for known in question.answers:
         if await kind.matches(known, answer):
             return True

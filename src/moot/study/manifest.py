@@ -1,7 +1,7 @@
 """What a run folder is a study of, and whether another start may add to it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,10 +12,13 @@ from moot.common.text import brief
 from moot.teams import Team
 from moot.teams.registry import method_named
 
+JobName = Literal["run", "train", "tune", "probe"]
+
 _ADVICE = "use the same settings to extend that run, or another --out for a new one"
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
+    job: JobName = "run"
     seed: int
     trials: int
     base: Team
@@ -28,6 +31,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """As they were at the first start, so that an upgrade cannot reword a run halfway."""
 
     def extended_by(self, new: "Manifest") -> "Manifest":
+        if self.job != new.job:
+            raise BadInput(f"This is a folder of moot {self.job}; use another --out.")
         _require_same("This run has", {"seed": self.seed}, {"seed": new.seed})
         _require_same("This run has", _flat(self.base), _flat(new.base))
         for name in self.teams.keys() & new.teams.keys():
@@ -50,7 +55,7 @@ def _flat(team: Team) -> dict[str, Any]:
     options = method_named(team.method).check(team.options)
     values = msgspec.to_builtins(replace(team, options=options))
     values |= values.pop("form")
-    for table in ("options", "personas", "prompts"):
+    for table in ("options", "personas", "prompts", "memory"):
         values |= {f"{table}.{key}": value for key, value in values.pop(table).items()}
     return dict(values)
 

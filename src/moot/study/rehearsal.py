@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from moot.common.errors import located
+from moot.common.text import counted
 from moot.journal import call_key
 from moot.models import Reply, Request, estimate_tokens
 from moot.questions import Question
@@ -30,6 +31,15 @@ class Estimate:
     tokens: int
     width: int
     """The most agents that speak at once."""
+
+    def __mul__(self, times: int) -> "Estimate":
+        return Estimate(self.calls * times, self.tokens * times, self.width)
+
+    def __str__(self) -> str:
+        return (
+            f"up to {counted(self.calls, 'call')} plus follow-ups, "
+            f"roughly {float(f'{self.tokens:.2g}'):,.0f} tokens"
+        )
 
 
 class StandIn:

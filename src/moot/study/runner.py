@@ -1,33 +1,35 @@
-"""Puts a plan's questions to its teams, and stores each transcript as it is finished."""
+"""Puts questions to teams, and stores each transcript as it is finished."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from moot.common.tasks import for_each, run_sync
-from moot.common.text import counted
 from moot.journal import Journaled
-from moot.models import Reply
+from moot.models import Model, Reply
 from moot.questions import Question
 from moot.study.folder import Folder, writing
 from moot.study.grading import grade
 from moot.study.judging import Judge
 from moot.study.plan import Plan
-from moot.teams import Transcript, answer
+from moot.teams import Team, Transcript, answer
 
 log = logging.getLogger("moot")
+
+T = TypeVar("T")
 
 
 class Watcher:
     """Told how a run is going. This one does nothing about it."""
 
-    def planned(self, transcripts: int) -> None:
-        """This many more transcripts are about to be made."""
+    def planned(self, steps: int) -> None:
+        """This many more steps are to come; a step is one team's work on one question."""
 
     def paid(self, reply: Reply) -> None: ...
 
-    def finished(self, transcript: Transcript) -> None: ...
+    def finished(self, error: str = "") -> None:
+        """One step is over."""
 
 
 class Job(NamedTuple):
@@ -36,60 +38,77 @@ class Job(NamedTuple):
     team: str
 
 
-def run_plan(plan: Plan, watcher: Watcher) -> None:
-    plan.providers.fetch()
-    with writing(plan.out) as folder:
-        folder.begin(plan.manifest, plan.dataset)
-        if jobs := list(_unfinished(plan, folder)):
-            log.info("%s", describe_cost(plan, len({(j.question.id, j.trial) for j in jobs})))
-            run_sync(_run_jobs(jobs, plan, folder, watcher))
+class Runner:
+    """An open folder with its models connected: what run, train, tune and probe work with."""
 
-
-def describe_cost(plan: Plan, question_trials: int) -> str:
-    estimate = plan.estimate
-    return (
-        f"{counted(len(plan.manifest.teams), 'team')} on {counted(len(plan.questions), 'question')}"
-        f", {counted(plan.settings.trials, 'trial')}: "
-        f"up to {counted(estimate.calls * question_trials, 'call')} plus follow-ups, "
-        f"roughly {float(f'{estimate.tokens * question_trials:.2g}'):,.0f} tokens"
-    )
-
-
-def _unfinished(plan: Plan, folder: Folder) -> Iterator[Job]:
-    finished = folder.journal.finished()
-    for trial in range(plan.settings.trials):
-        for question in plan.questions:
-            for team in plan.manifest.teams:
-                if (team, question.id, trial) not in finished:
-                    yield Job(question, trial, team)
-
-
-async def _run_jobs(jobs: Sequence[Job], plan: Plan, folder: Folder, watcher: Watcher) -> None:
-    teams = {name: folder.manifest.runnable(team) for name, team in plan.manifest.teams.items()}
-    concurrency = plan.settings.concurrency
-    if slots := plan.providers.slots:
-        # One question's teams go in turn, so that each finds the last one's prefix still cached.
-        batches = [list(b) for _, b in groupby(jobs, lambda job: (job.question.id, job.trial))]
-        at_once = max(1, min(slots, concurrency) // plan.estimate.width)
-    else:
-        batches = [[job] for job in jobs]
-        at_once = concurrency
-    watcher.planned(len(jobs))
-    async with plan.providers.connect(concurrency) as provider:
-        model = Journaled(provider, folder.journal, watcher.paid)
+    def __init__(self, plan: Plan, folder: Folder, model: Model, watcher: Watcher) -> None:
+        self.plan, self.folder, self.model, self.watcher = plan, folder, model, watcher
         base = folder.manifest.runnable(folder.manifest.base)
-        judge = Judge(plan.settings.judge, model, base.prompts, base.max_tokens)
+        self.judge = Judge(plan.settings.judge, model, base.prompts, base.max_tokens)
+
+    @property
+    def at_once(self) -> int:
+        """How many questions to work on together."""
+        concurrency = self.plan.settings.concurrency
+        if slots := self.plan.providers.slots:
+            return max(1, min(slots, concurrency) // self.plan.estimate.width)
+        return concurrency
+
+    async def attempt(
+        self, name: str, team: Team, question: Question, trial: int = 0
+    ) -> Transcript:
+        """A graded transcript, which is not stored."""
+        team, seed = self.folder.manifest.runnable(team), self.plan.settings.seed
+        said = await answer(name, team, question, self.model, seed=seed, trial=trial)
+        judge = self.judge if self.judge.name else None
+        return await grade(said, question, team.form.kind_for(question), judge)
+
+    def unfinished(self, teams: Iterable[str], questions: Sequence[Question]) -> list[Job]:
+        finished, teams = self.folder.journal.finished(), list(teams)
+        return [
+            Job(question, trial, team)
+            for trial in range(self.plan.settings.trials)
+            for question in questions
+            for team in teams
+            if (team, question.id, trial) not in finished
+        ]
+
+    async def finish(self, jobs: Sequence[Job]) -> None:
+        if self.plan.providers.slots:
+            # One question's teams go in turn, so that each finds the last one's prefix cached.
+            batches = [list(b) for _, b in groupby(jobs, lambda job: (job.question.id, job.trial))]
+        else:
+            batches = [[job] for job in jobs]
+        self.watcher.planned(len(jobs))
 
         async def work(batch: list[Job]) -> None:
             for question, trial, name in batch:
-                team = teams[name]
-                said = await answer(
-                    name, team, question, model, seed=plan.settings.seed, trial=trial
-                )
-                transcript = await grade(
-                    said, question, team.form.kind_for(question), judge if judge.name else None
-                )
-                folder.save(transcript)
-                watcher.finished(transcript)
+                team = self.folder.manifest.teams[name]
+                transcript = await self.attempt(name, team, question, trial)
+                self.folder.save(transcript)
+                self.watcher.finished(transcript.error)
 
-        await for_each(batches, work, at_once)
+        await for_each(batches, work, self.at_once)
+
+
+def carry_out(plan: Plan, watcher: Watcher, work: Callable[[Runner], Awaitable[T]]) -> T:
+    """Open the plan's folder, connect its models, and do the work."""
+
+    async def connected(folder: Folder) -> T:
+        async with plan.providers.connect(plan.settings.concurrency) as provider:
+            model = Journaled(provider, folder.journal, watcher.paid)
+            return await work(Runner(plan, folder, model, watcher))
+
+    plan.providers.fetch()
+    with writing(plan.out) as folder:
+        folder.begin(plan.manifest, plan.dataset)
+        return run_sync(connected(folder))
+
+
+def run_plan(plan: Plan, watcher: Watcher) -> None:
+    async def work(runner: Runner) -> None:
+        if jobs := runner.unfinished(plan.manifest.teams, plan.questions):
+            log.info("%s", plan.describe_cost(len({(j.question.id, j.trial) for j in jobs})))
+            await runner.finish(jobs)
+
+    carry_out(plan, watcher, work)

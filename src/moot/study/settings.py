@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import field
+from msgspec import Meta, field
 
 from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
@@ -42,6 +42,17 @@ class Settings(Layout, frozen=True, kw_only=True):
     concurrency: Count = 16
     follow_up: bool = True
     baselines: bool = True
+    test: str = ""
+    """For training: the questions to test on. Without it, some of `data` is held out."""
+    validation: Annotated[int, Meta(ge=0)] | None = None
+    stages: Count = 8
+    stage_size: Count = 3
+    patience: Count = 3
+    goal: str = ""
+    """For training with no known answers: what the judge looks for."""
+    check: str = ""
+    """A question to the judge about each answer; the row's `check_column` holds the right reply."""
+    check_column: str = ""
     personas: dict[str, str] = field(default_factory=dict)
     prompts: dict[str, str] = field(default_factory=dict)
 
@@ -62,7 +73,10 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
             raise unknown("preset", name, PRESETS)
         preset = PRESETS[name]
         own_teams = to_record(values, Settings).named_teams()
-        values = {**preset, **values, "teams": _named(preset["teams"]) | own_teams}
+        # A preset's teams are joined by the user's, but one network is trained at a time.
+        teams = {} if own_teams and "stages" in preset else _named(preset["teams"])
+        prompts = preset.get("prompts", {}) | values.get("prompts", {})
+        values = {**preset, **values, "teams": teams | own_teams, "prompts": prompts}
     return to_record(values, Settings)
 
 
@@ -94,8 +108,9 @@ def _read_study(path: Path) -> dict[str, Any]:
     values = _normalised(read_toml(path, STUDY_FILE_VERSION))
     with located(path):
         study = to_record(values, Settings)
-    if study.data and (path.parent / study.data).exists():
-        values["data"] = str(path.parent / study.data)
+    for name, source in (("data", study.data), ("test", study.test)):
+        if source and (path.parent / source).exists():
+            values[name] = str(path.parent / source)
     if study.out:
         values["out"] = str(path.parent / study.out)
     values["teams"] = {

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
+from msgspec import structs
+
 from moot.answers import Kind
-from moot.models import Draw, Message, Model, Reply, Request
+from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
 from moot.teams.transcript import Turn
 
 FOLLOW_UP_TOKENS = 48
+
+Conversation = tuple[Message, ...]
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,9 @@ class Agent:
     role: str
     model: str
     system: str
-    conversation: tuple[Message, ...] = ()
+    examples: tuple[Conversation, ...] = ()
+    """What it remembers from before this question, oldest first."""
+    conversation: Conversation = ()
 
     @property
     def seat(self) -> int:
@@ -44,14 +51,24 @@ class Agent:
 
     async def ask(self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()) -> Said:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""
-        setting = self.setting
-        reply = await self._call(prompt, setting.temperature, setting.max_tokens)
-        cut_off = reply.finish == "length"
-        answer = setting.kind.read(reply.text, cut_off=cut_off)
-        forced = False
-        if answer is None and setting.follow_up and reply.finish != "refusal":
-            answer = await self._after(prompt, reply.text)._bare_answer(setting.follow_up, reply)
-            forced = answer is not None
+        reply, turn, agent = await self._speak(prompt, action, heard)
+        if not turn.refused:
+            answer = self.setting.kind.read(reply.text, cut_off=turn.cut_off)
+            turn = structs.replace(turn, answer=answer)
+            if answer is None and (follow_up := self.setting.follow_up):
+                answer = await agent._after(prompt, reply.text)._bare_answer(follow_up, reply)
+                turn = structs.replace(turn, answer=answer, forced=answer is not None)
+        return Said(turn, agent._after(prompt, turn.said))
+
+    async def remark(self, prompt: str, action: str, heard: Sequence[Turn] = ()) -> Said:
+        """Get a reply that is not an answer to the question, such as a critique or a ranking."""
+        _, turn, agent = await self._speak(prompt, action, heard)
+        return Said(structs.replace(turn, remark=True), agent._after(prompt, turn.text))
+
+    async def _speak(
+        self, prompt: str, action: str, heard: Sequence[Turn]
+    ) -> tuple[Reply, Turn, "Agent"]:
+        reply, agent = await self._call(prompt, self.setting.temperature, self.setting.max_tokens)
         turn = Turn(
             self.seat,
             self.role,
@@ -59,27 +76,52 @@ class Agent:
             action,
             prompt=prompt,
             text=reply.text,
-            answer=answer,
             heard=tuple(sorted(peer.seat for peer in heard)),
-            forced=forced,
-            cut_off=cut_off,
+            cut_off=reply.finish == "length",
+            refused=reply.finish == "refusal",
+            dropped=self._length - agent._length,
         )
-        return Said(turn, self._after(prompt, turn.said))
+        return reply, turn, agent
 
     async def _bare_answer(self, prompt: str, unread: Reply) -> str | None:
         kind = self.setting.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
         # A model that reasons first needs room to do so again, and an open answer can be long.
         room = self.setting.max_tokens if unread.reasoning or kind.open_ended else FOLLOW_UP_TOKENS
-        reply = await self._call(prompt, 0.0, room, grammar)
+        try:
+            reply, _ = await self._call(prompt, 0.0, room, grammar)
+        except ContextOverflow:
+            return None
+        if reply.finish == "refusal":
+            return None
         return kind.read(reply.text, cut_off=reply.finish == "length")
 
     async def _call(
         self, prompt: str, temperature: float, max_tokens: int, grammar: str | None = None
-    ) -> Reply:
-        messages = (Message("system", self.system), *self.conversation, Message("user", prompt))
-        request = Request(self.model, messages, self.draw, temperature, max_tokens, grammar)
-        return await self.setting.model.complete(request)
+    ) -> tuple[Reply, "Agent"]:
+        """The reply, and this agent less whatever had to go for the request to fit."""
+        agent = self
+        while True:
+            earlier = chain(*agent.examples, agent.conversation)
+            messages = (Message("system", self.system), *earlier, Message("user", prompt))
+            request = Request(self.model, messages, self.draw, temperature, max_tokens, grammar)
+            try:
+                return await self.setting.model.complete(request), agent
+            except ContextOverflow:
+                if not agent.examples and len(agent.conversation) <= 2:
+                    raise
+                agent = agent._shorter()
+
+    def _shorter(self) -> "Agent":
+        """Without its oldest examples, or failing that its oldest round. The question stays."""
+        if self.examples:
+            # An eighth at a time, so that a long memory finds its size in a few tries.
+            return replace(self, examples=self.examples[max(1, len(self.examples) // 8) :])
+        return replace(self, conversation=self.conversation[:1] + self.conversation[3:])
+
+    @property
+    def _length(self) -> int:
+        return len(self.examples) + len(self.conversation) // 2
 
     def _after(self, prompt: str, reply: str) -> "Agent":
         # Some servers refuse a conversation with an empty turn in it.

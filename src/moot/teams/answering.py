@@ -24,6 +24,15 @@ class Meter:
         self.output_tokens += reply.output_tokens
         return reply
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def blind(question: Question) -> Question:
+    """A method must not be able to see the known answer, by design or by accident."""
+    return replace(question, answers=(), row={})
+
 
 async def answer(
     name: str,
@@ -36,8 +45,7 @@ async def answer(
     on_round: OnRound | None = None,
 ) -> Transcript:
     meter = Meter(model)
-    # The method must not be able to see the known answer, by design or by accident.
-    task = Task(team, replace(question, answers=(), row={}), meter, seed, trial, on_round)
+    task = Task(team, blind(question), meter, seed, trial, on_round)
     error = ""
     try:
         decision = await method_named(team.method).run(task, **team.options)

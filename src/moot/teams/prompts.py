@@ -19,6 +19,33 @@ PROMPTS: Mapping[str, str] = {
         "{question}\n\nThese replies were given:\n\n{peers}\n\nPick the best one, or merge them "
         "into a better one. Write for a reader who has not seen them. {format}"
     ),
+    "lead": (
+        "{question}\n\nYour team replied:\n\n{peers}\n\n"
+        "Weigh their replies and give your own answer. {format}"
+    ),
+    "was_right": "You were right: the answer is {known}.",
+    "was_wrong": "You were wrong: the answer is {known}.",
+    "was_judged": "A judge said of your team's answer:\n\n{reply}",
+    "advice": "Those above you in the team said:\n\n{peers}",
+    "keep": "Say briefly what in your way of thinking you will keep for later questions.",
+    "revise": "Work out why, and say briefly how you will think about later questions.",
+    "improve": "Say briefly how you will do better on later questions.",
+    "notes": "Your notes from earlier questions:\n{notes}",
+    "rewrite_notes": (
+        "Write your notes for later questions, in at most {words} words. Keep what still holds "
+        "of your earlier notes, and add what you have just learned. Give general lessons, not "
+        "this question's answer. Write only the notes."
+    ),
+    "shown_answer": "Final answer: {known}",
+    "critique": (
+        "{question}\n\nThis answer was given:\n{reply}\n\nA good answer is {goal}. "
+        "In one or two sentences, say how this one could be more so."
+    ),
+    "compare": (
+        "{question}\n\nAnswer A:\n{first}\n\nAnswer B:\n{second}\n\nA good answer is {goal}. "
+        'Which is better? Write "Final answer:" and {form}.'
+    ),
+    "check": '{reply}\n\n{question} Write "Final answer:" and {form}.',
     "grade": (
         "Question: {question}\n\nThe correct answer: {known}\n\nA candidate's answer:\n{reply}\n\n"
         "Does the candidate's answer mean the same as the correct one? {format}"
@@ -26,7 +53,7 @@ PROMPTS: Mapping[str, str] = {
 }
 
 # An override may leave out the other placeholders, but without these the method would be a sham.
-_ESSENTIAL = ("question", "peers", "persona", "known", "reply")
+_ESSENTIAL = ("question", "peers", "persona", "known", "reply", "notes", "first", "second")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _QUOTE_TAG = re.compile(r"<(?=\s*/?\s*reply\s*>)", re.IGNORECASE)
 

@@ -51,9 +51,13 @@ def write_team(team: Team, path: Path) -> None:
     """Every prompt is written out, so that a later moot runs the team as it was measured."""
     values = msgspec.to_builtins(replace(team, prompts={**PROMPTS, **team.prompts}))
     values["options"] = {k: v for k, v in values["options"].items() if v is not None}
-    text = tomli_w.dumps({"version": TEAM_FILE_VERSION, **values}, multiline_strings=True)
+    values = {"version": TEAM_FILE_VERSION, **values}
+    text = tomli_w.dumps(values, multiline_strings=True)
+    # Readable strings lose their carriage returns, and the team would no longer be the same.
+    if "\\r\\n" in (exact := tomli_w.dumps(values)):
+        text = exact
     with replacing(path) as temporary:
-        temporary.write_text(text, "utf-8")
+        temporary.write_text(text, "utf-8", newline="\n")
 
 
 def check_wording(team: Team) -> None:

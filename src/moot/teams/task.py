@@ -11,6 +11,7 @@ from moot.common.tasks import settle
 from moot.models import Draw, Model
 from moot.questions import Question
 from moot.teams.agent import Agent, Said, Setting
+from moot.teams.memory import Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Turn
@@ -32,12 +33,13 @@ class Task:
         self.team = team
         self.question = question
         self.kind = team.form.kind_for(question)
+        self.posed = posed(question, team.form.instruction)
         self.rounds: list[tuple[Turn, ...]] = []
         self._seed, self._trial = seed, trial
         self._on_round = on_round
         self._prompts = {**PROMPTS, **team.prompts}
         self._common = {
-            "question": _posed(question, team.form.instruction),
+            "question": self.posed,
             "form": self.kind.form,
             "format": fill(self._prompts["format"], form=self.kind.form),
             "field": question.field or self._prompts["any_field"],
@@ -54,11 +56,17 @@ class Task:
     ) -> Agent:
         """A fresh agent. The same seat, persona and prompts give the same calls in any team.
 
-        It takes the team's models in turn, by `model` if that is given and else by its seat.
+        It takes the team's models in turn, by `model` if that is given and else by its seat,
+        and it has whatever its seat learned in training.
         """
         name = self.team.models[(seat if model is None else model) % len(self.team.models)]
         draw = Draw(self._seed, self._trial, self.question.id, seat)
-        return Agent(self._setting, draw, role, name, self.prompt("system", persona=persona))
+        memory = self.team.memory.get(agent_name(seat), Memory())
+        system = self.prompt("system", persona=persona)
+        if memory.notes.strip():
+            system += "\n\n" + self.prompt("notes", notes=memory.notes)
+        examples = tuple(tuple(example.messages()) for example in memory.history)
+        return Agent(self._setting, draw, role, name, system, examples)
 
     def rng(self, *purpose: str | int) -> random.Random:
         """Seeded by the draw and the purpose, and not by the team, so that teams share calls."""
@@ -119,7 +127,8 @@ class Task:
         return len(answers) == 1 and None not in answers
 
 
-def _posed(question: Question, instruction: str) -> str:
+def posed(question: Question, instruction: str) -> str:
+    """The question as agents see it, with its instruction and options."""
     options = zip(ascii_uppercase, question.choices, strict=False)
     parts = (instruction, question.text, "\n".join(f"{key}) {text}" for key, text in options))
     return "\n\n".join(part for part in parts if part)

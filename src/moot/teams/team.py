@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from moot.questions import Form
+from moot.teams.memory import AgentName, Memory
 
 Count = Annotated[int, Meta(ge=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
@@ -26,4 +27,5 @@ class Team(Struct, frozen=True, kw_only=True):
     form: Form = Form()
     personas: dict[str, str] = {}
     """The user's own traits, by letter."""
+    memory: dict[AgentName, Memory] = {}
     prompts: dict[str, str] = {}

@@ -24,6 +24,11 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     forced: bool = False
     """No answer could be read from the text, and this one came from the follow-up call."""
     cut_off: bool = False
+    refused: bool = False
+    remark: bool = False
+    """A critique, a ranking or the like, from which no answer was wanted."""
+    dropped: int = 0
+    """How many of its oldest examples or rounds were left out to fit the model's context."""
 
     @property
     def said(self) -> str:

@@ -10,7 +10,7 @@ import psutil
 
 from moot.common.errors import BadInput, MootError
 from moot.models.embedded.slots import Slots
-from moot.models.model import Reply, Request
+from moot.models.model import ContextOverflow, Reply, Request
 from moot.models.openai import OpenAIChat
 
 MOST_SLOTS = 12
@@ -34,8 +34,13 @@ class Engine:
     async def complete(self, request: Request) -> Reply:
         chat = self._chat = self._chat or self._start()
         grammar = {"grammar": request.grammar} if request.grammar else {}
-        async with self._pins.hold((request.draw, request.messages[0])) as slot:
-            return await chat.complete(request, id_slot=slot, **grammar)
+        async with self._pins.hold(request) as slot:
+            reply = await chat.complete(request, id_slot=slot, **grammar)
+        if reply.finish == "length" and reply.output_tokens < request.max_tokens:
+            raise ContextOverflow(
+                f"The reply outgrew the context of {self._context:,} tokens (MOOT_CONTEXT)"
+            )
+        return reply
 
     async def close(self) -> None:
         if self._session:

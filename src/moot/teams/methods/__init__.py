@@ -1,5 +1,5 @@
 """The built-in methods, which register themselves as a user's own would."""
 
-from moot.teams.methods import society, vote
+from moot.teams.methods import network, society, vote
 
-__all__ = ["society", "vote"]
+__all__ = ["network", "society", "vote"]

@@ -1,0 +1,79 @@
+"""The record of a training run, and the choice of its best stage."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from moot.teams import Transcript
+from moot.teams.memory import agent_name
+
+
+class Scores(Struct, frozen=True):
+    n: int
+    network: float
+    members: dict[str, float]
+
+
+class Contest(Struct, frozen=True):
+    """A judge's preferences between the trained network and another team, question by question."""
+
+    wins: int
+    ties: int
+    losses: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[int]) -> "Contest":
+        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1))
+
+
+class Stage(Struct, frozen=True, kw_only=True):
+    stage: int
+    examples: int
+    training_tokens: int
+    """Spent on learning, up to and including this stage."""
+    validation: Scores | None = None
+    test: Scores | None = None
+    against_untrained: Contest | None = None
+
+
+class Training(Struct, frozen=True, kw_only=True):
+    team: str
+    stages: tuple[Stage, ...]
+    chosen: int | None = None
+    """None until training is over."""
+    stopped_early: bool = False
+    tokens: dict[str, int] = {}
+    """By team, what training cost; the network's includes choosing its stage."""
+    contests: dict[str, Contest] = {}
+    """By rival, where a judge compares the answers."""
+    checks: dict[str, float] = {}
+    """By team, the share of answers that passed the study's own check."""
+
+
+def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
+    graded = [t for t in transcripts if t.correct is not None]
+    members = defaultdict(list)
+    for transcript in graded:
+        for turn in transcript.turns():
+            members[agent_name(turn.seat)].append(turn.answer in (transcript.right or ()))
+    if not graded:
+        return None
+    network = fmean(bool(t.correct) for t in graded)
+    return Scores(len(graded), network, {name: fmean(right) for name, right in members.items()})
+
+
+def best_stage(stages: Sequence[Stage]) -> int:
+    """The best on validation; a tie, as when there is no validation, goes to the later stage."""
+    return max(reversed(stages), key=_validated).stage
+
+
+def stages_without_gain(stages: Sequence[Stage]) -> int:
+    if stages[-1].validation is None:
+        return 0
+    return stages[-1].stage - max(stages, key=_validated).stage
+
+
+def _validated(stage: Stage) -> float:
+    return stage.validation.network if stage.validation else 0.0

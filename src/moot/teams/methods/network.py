@@ -1,0 +1,74 @@
+"""Layers of employees under one leader (Hao et al., arXiv 2304.12998)."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from moot.common.errors import BadInput
+from moot.teams.agent import Agent, Said
+from moot.teams.registry import method
+from moot.teams.task import Task
+from moot.teams.team import MOST_AGENTS
+from moot.teams.transcript import Decision, Turn
+
+
+@method
+async def network(
+    task: Task,
+    *,
+    layers: str = "3-1",
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0,
+    memory: Literal["history", "notes"] = "history",
+    page: Annotated[int, Meta(ge=80)] = 800,
+) -> Decision:
+    """Each layer reads the one below and answers; the top agent's answer is the team's.
+
+    The other options say how it is trained. `page` is the most characters of notes.
+    """
+    await forward(task, layers)
+    (final,) = task.rounds[-1]
+    return await task.decided_by(final, [turn for turns in task.rounds for turn in turns])
+
+
+async def forward(task: Task, layers: str, dropout: float = 0.0) -> list[list[Agent]]:
+    """The agents, layer by layer from the bottom, once each has answered."""
+    widths = _widths(layers)
+    network: list[list[Agent]] = []
+    below: list[Turn] = []
+    for depth, width in enumerate(widths):
+        role = "leader" if depth == len(widths) - 1 else "manager" if depth else "employee"
+        first = sum(widths[:depth])
+        agents = [task.agent(seat, role, model=depth) for seat in range(first, first + width)]
+        below, agents = await task.round(
+            _answer(task, agent, delivered(task, below, agent, dropout)) for agent in agents
+        )
+        network.append(agents)
+    return network
+
+
+def delivered(task: Task, messages: Sequence[Turn], reader: Agent, dropout: float) -> list[Turn]:
+    """Those messages that dropout lets through to this reader, which is never none of them."""
+    if not messages:
+        return []
+    kept = [m for m in messages if task.rng("dropout", m.seat, reader.seat).random() >= dropout]
+    return kept or [task.rng("spared", messages[0].seat, reader.seat).choice(messages)]
+
+
+async def _answer(task: Task, agent: Agent, below: Sequence[Turn]) -> Said:
+    if not below:
+        return await agent.ask(task.prompt("opening"))
+    return await agent.ask(task.prompt("lead", peers=task.quote(below, agent)), "lead", below)
+
+
+def _widths(layers: str) -> list[int]:
+    if not re.fullmatch(r"(?:[1-9][0-9]{0,5}-)*1", layers):
+        raise BadInput(
+            f"layers={layers} should give each layer's size from the bottom up and end in one "
+            "leader, as in 3-1 or 4-2-1."
+        )
+    widths = [int(width) for width in layers.split("-")]
+    if sum(widths) > MOST_AGENTS:
+        raise BadInput(f"layers={layers} has more than {MOST_AGENTS:,} agents.")
+    return widths
