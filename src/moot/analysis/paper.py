@@ -1,0 +1,244 @@
+"""The tables, tests and figures' series of the society paper (Zhang et al., arXiv 2310.02124)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Literal
+
+from msgspec import Struct
+
+from moot.analysis.anova import FTest, anova, levene
+from moot.analysis.make_ups import make_ups_of
+from moot.analysis.societies import Society, comparable
+from moot.common.text import counted
+from moot.teams import Team, Transcript
+
+Factor = Literal["society", "strategy", "agents", "rounds", "mixed"]
+
+FIRST_SCORED_ROUND = 3
+ANOVA_CAVEAT = (
+    "Only for comparison with the paper: teams share calls and questions, so their trial scores "
+    "are not the independent samples that these tests assume."
+)
+
+
+class Score(Struct, frozen=True):
+    """Accuracy over trials, from 0 to 1."""
+
+    mean: float
+    deviation: float | None
+    """The sample standard deviation; None with one trial."""
+    trials: int
+
+
+class Cell(Struct, frozen=True):
+    team: str
+    society: str
+    """Its traits, such as `ooe`."""
+    strategy: str
+    """Its rounds, such as `DDR`."""
+    score: Score
+    tokens: float
+    """Per question."""
+
+
+class Column(Struct, frozen=True):
+    """One strategy, averaged over the societies that ran it."""
+
+    strategy: str
+    mean: float
+    tokens: float
+    win_tie: int | None
+    """The (society, trial) pairs in which it did at least as well as debating in every round.
+
+    None for that strategy itself, and where it was not run.
+    """
+    win_tie_of: int
+
+
+class MainTable(Struct, frozen=True):
+    societies: tuple[str, ...]
+    columns: tuple[Column, ...]
+    cells: tuple[Cell, ...]
+    """A society and a strategy that were not run together have none."""
+
+
+class Significance(Struct, frozen=True):
+    """Whether one factor matters while the others are held still."""
+
+    factor: Factor
+    held: str
+    levels: tuple[str, ...]
+    levene: FTest | None
+    anova: FTest | None
+    note: str = ""
+    """Why a test is missing."""
+
+
+class Point(Struct, frozen=True):
+    x: int
+    score: Score
+
+
+class Series(Struct, frozen=True):
+    society: str
+    """The make-up where x counts agents, and the traits where it counts rounds."""
+    strategy: str
+    points: tuple[Point, ...]
+
+
+class MixedPair(Struct, frozen=True):
+    """A strategy, beside the same with mixed rounds in place of debates."""
+
+    society: str
+    strategy: str
+    mixed_strategy: str
+    debate: Score
+    mixed: Score
+
+
+class Paper(Struct, frozen=True, kw_only=True):
+    table: MainTable
+    significance: tuple[Significance, ...] = ()
+    """In the order of the factors."""
+    caveat: str = ANOVA_CAVEAT
+    by_agents: tuple[Series, ...] = ()
+    by_rounds: tuple[Series, ...] = ()
+    mixed: tuple[MixedPair, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Societies that repeat another, or differ from the rest in more than traits and rounds."""
+
+
+# Trial scores: by society and strategy, and then by the number of agents or of rounds.
+_Curves = dict[tuple[str, str], dict[int, list[float]]]
+_Twins = list[tuple[Society, Society]]
+
+
+def paper_of(
+    by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team]
+) -> Paper | None:
+    """None unless the run has graded societies, and something to compare among them."""
+    societies, left_out = comparable(by_team, teams)
+    by_agents, by_rounds, twins = _by_agents(societies), _by_rounds(societies), _twins(societies)
+    if len(societies) < 2 and not by_rounds:
+        return None
+    return Paper(
+        table=_table(societies),
+        significance=(
+            *_design_tests(societies, twins),
+            *_curve_tests("agents", by_agents),
+            *_curve_tests("rounds", by_rounds),
+            *(
+                _test("mixed", a.traits, {a.strategy: a.scores, b.strategy: b.scores})
+                for a, b in twins
+            ),
+        ),
+        by_agents=_series(by_agents),
+        by_rounds=_series(by_rounds),
+        mixed=tuple(
+            MixedPair(a.traits, a.strategy, b.strategy, _score(a.scores), _score(b.scores))
+            for a, b in twins
+        ),
+        left_out=tuple(left_out),
+    )
+
+
+def _score(trials: Sequence[float]) -> Score:
+    return Score(fmean(trials), stdev(trials) if len(trials) > 1 else None, len(trials))
+
+
+def _table(societies: Sequence[Society]) -> MainTable:
+    cells = tuple(
+        Cell(s.team, s.traits, s.strategy, _score(s.scores), fmean(t.tokens for t in s.graded))
+        for s in societies
+    )
+    debating = {(s.traits, len(s.strategy)): s for s in societies if set(s.strategy) <= {"D"}}
+    columns = []
+    for strategy in dict.fromkeys(s.strategy for s in societies):
+        own = [cell for cell in cells if cell.strategy == strategy]
+        contests = [
+            outcome
+            for s in societies
+            if s.strategy == strategy
+            and (rival := debating.get((s.traits, len(strategy)), s)) is not s
+            for outcome in s.at_least_as_good(rival)
+        ]
+        mean, tokens = fmean(c.score.mean for c in own), fmean(c.tokens for c in own)
+        win_tie = sum(contests) if contests else None
+        columns.append(Column(strategy, mean, tokens, win_tie, len(contests)))
+    return MainTable(tuple(dict.fromkeys(s.traits for s in societies)), tuple(columns), cells)
+
+
+def _by_agents(societies: Sequence[Society]) -> _Curves:
+    curves: _Curves = defaultdict(dict)
+    for society in sorted(societies, key=lambda society: len(society.traits)):
+        for make_up in make_ups_of(society.traits):
+            curves[make_up, society.strategy].setdefault(len(society.traits), society.scores)
+    return {name: curve for name, curve in curves.items() if len(curve) > 1}
+
+
+def _by_rounds(societies: Sequence[Society]) -> _Curves:
+    """A curve for each strategy that no other continues; those that it continues lie on it."""
+    curves: _Curves = {}
+    for society in societies:
+        kin = [s for s in societies if s.traits == society.traits and s is not society]
+        if any(s.strategy.startswith(society.strategy) for s in kin):
+            continue
+        shorter = {
+            len(s.strategy): s.scores for s in kin if society.strategy.startswith(s.strategy)
+        }
+        last = len(society.strategy)
+        numbers = sorted({*shorter, *range(FIRST_SCORED_ROUND, last), last})
+        if len(numbers) > 1:
+            curves[society.traits, society.strategy] = {
+                number: shorter.get(number) or society.scores_after(number) for number in numbers
+            }
+    return curves
+
+
+def _twins(societies: Sequence[Society]) -> _Twins:
+    plain = {(s.traits, s.strategy): s for s in societies}
+    return [
+        (twin, s)
+        for s in societies
+        if "M" in s.strategy and (twin := plain.get((s.traits, s.strategy.replace("M", "D"))))
+    ]
+
+
+def _series(curves: _Curves) -> tuple[Series, ...]:
+    return tuple(
+        Series(*name, tuple(Point(x, _score(trials)) for x, trials in curve.items()))
+        for name, curve in curves.items()
+    )
+
+
+def _design_tests(societies: Sequence[Society], twins: _Twins) -> Iterator[Significance]:
+    """Societies of one size under one strategy, and strategies of one length in one society."""
+    mixed = {society.team for _, society in twins}
+    traits: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    strategies: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    for s in societies:
+        traits[f"{s.strategy}, {counted(len(s.traits), 'agent')}"][s.traits] = s.scores
+        if s.team not in mixed:
+            strategies[f"{s.traits}, {counted(len(s.strategy), 'round')}"][s.strategy] = s.scores
+    yield from (_test("society", *group) for group in traits.items() if len(group[1]) > 1)
+    yield from (_test("strategy", *group) for group in strategies.items() if len(group[1]) > 1)
+
+
+def _curve_tests(factor: Factor, curves: _Curves) -> Iterator[Significance]:
+    for name, curve in curves.items():
+        yield _test(factor, ", ".join(name), {str(x): trials for x, trials in curve.items()})
+
+
+def _test(factor: Factor, held: str, levels: Mapping[str, Sequence[float]]) -> Significance:
+    groups = list(levels.values())
+    trials = min(map(len, groups))
+    # Two scores lie equally far from their median, so Levene's test has nothing to go on.
+    spread = levene(groups) if trials >= 3 else None
+    means = anova(groups) if trials >= 2 else None
+    note = ""
+    if trials < 3:
+        note = "Too few trials: ANOVA needs 2 and Levene's test 3; raise --trials."
+    elif not (spread and means):
+        note = "The scores vary too little between trials to be tested."
+    return Significance(factor, held, tuple(levels), spread, means, note)
