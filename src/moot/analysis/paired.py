@@ -1,0 +1,115 @@
+"""The difference between two teams, on the questions that both finished."""
+
+from collections.abc import Mapping, Sequence
+from math import copysign, inf, sqrt
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import betainc
+
+from moot.analysis.accuracy import ALPHA, Z
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    team: str
+    other: str
+    n: int
+    difference: float
+    """The accuracy of `team` less that of `other`."""
+    ci: tuple[float, float]
+    """For this pair alone, like `p`."""
+    p: float
+    adjusted_p: float
+
+    @property
+    def significant(self) -> bool:
+        return self.adjusted_p < ALPHA
+
+
+class Pairing(Struct, frozen=True):
+    """Of `n` shared questions, a team won some and lost some, each by `step`.
+
+    With one trial these are McNemar's counts. With several they are the fractional counts that
+    have the same mean and, but for a little caution, the same variance as the real differences.
+    """
+
+    n: int
+    wins: float
+    losses: float
+    step: float = 1.0
+
+    @classmethod
+    def of(cls, team: Mapping[str, float], other: Mapping[str, float]) -> "Pairing":
+        gaps = np.array([score - other[q] for q, score in team.items() if q in other])
+        won, lost = float(gaps[gaps > 0].sum()), abs(float(gaps[gaps < 0].sum()))
+        # As if one more question had been won outright: a few small gaps do not rule that out.
+        step = (float(np.square(gaps).sum()) + 1) / (won + lost + 1)
+        return cls(gaps.size, won / step, lost / step, step)
+
+    @property
+    def difference(self) -> float:
+        # Rounded so that equal sums of fifths or thirds are a tie.
+        return round(self.step * (self.wins - self.losses) / max(self.n, 1), 12) + 0.0
+
+    @property
+    def p(self) -> float:
+        """McNemar's exact two-sided test; the beta function is the binomial's tail."""
+        fewer, more = sorted((self.wins, self.losses))
+        return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
+
+    def reversed(self) -> "Pairing":
+        return Pairing(self.n, self.losses, self.wins, self.step)
+
+    def z_above(self, supposed: float) -> float:
+        """Tango's score: how many standard errors the difference lies above a supposed one."""
+        n, gap = self.n, max(-1.0, min(1.0, supposed / self.step))
+        excess = self.wins - self.losses - n * gap
+        linear = (2 * n - self.wins + self.losses) * gap - self.wins - self.losses
+        root = sqrt(max(0.0, linear**2 + 8 * n * self.losses * gap * (1 - gap)))
+        variance = (root - linear) / 2 + n * gap * (1 - gap)
+        if variance <= 0:
+            return copysign(inf, excess) if excess else 0.0
+        return excess / sqrt(variance)
+
+    def interval(self) -> tuple[float, float]:
+        """Tango's 95% interval, stretched to zero where the exact test finds no difference."""
+        low, high = self._lowest(), -self.reversed()._lowest()
+        return (low, high) if self.p < ALPHA else (min(low, 0.0), max(high, 0.0))
+
+    def _lowest(self) -> float:
+        low, high = -self.step, self.difference
+        while high - low > 1e-6:
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.z_above(middle) > Z else (low, middle)
+        return low
+
+
+def differences(
+    pairings: Mapping[tuple[str, str], Pairing], family: int = 0
+) -> tuple[Difference, ...]:
+    """For each (team, other) that shares a question, corrected together as in `holm`."""
+    shared = {names: pairing for names, pairing in pairings.items() if pairing.n}
+    raw = [pairing.p for pairing in shared.values()]
+    return tuple(
+        Difference(
+            team=team,
+            other=other,
+            n=pairing.n,
+            difference=pairing.difference,
+            ci=pairing.interval(),
+            p=p,
+            adjusted_p=adjusted,
+        )
+        for ((team, other), pairing), p, adjusted in zip(
+            shared.items(), raw, holm(raw, family), strict=True
+        )
+    )
+
+
+def holm(ps: Sequence[float], family: int = 0) -> list[float]:
+    """Holm's adjusted p-values. `family` is the number of tests that these were picked from."""
+    adjusted, highest = [1.0] * len(ps), 0.0
+    for rank, place in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        highest = max(highest, ps[place] * (max(family, len(ps)) - rank))
+        adjusted[place] = min(1.0, highest)
+    return adjusted

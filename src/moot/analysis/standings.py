@@ -1,0 +1,130 @@
+"""Which team leads, which could replace it, and what would settle a close call."""
+
+from collections.abc import Sequence
+from math import ceil, comb, inf, isfinite, log10
+from statistics import fmean
+
+from msgspec import Struct
+from scipy.special import ndtri
+
+from moot.analysis.accuracy import ALPHA
+from moot.analysis.paired import Difference, Pairing, differences
+
+_POWER = 0.8
+
+
+class Entry(Struct, frozen=True):
+    name: str
+    scores: dict[str, float]
+    """By question."""
+    spend: float
+    """Per question."""
+    votes: tuple[str, ...] = ()
+    """The entries that are its equal-spend votes, one per model."""
+    capped: bool = False
+    """The cap on a vote's size left its vote cheaper than it."""
+    baseline: bool = False
+    failed: int = 0
+    plain: bool = False
+    """A single agent or a plain vote, which needs no vote to be measured against."""
+
+    @property
+    def accuracy(self) -> float:
+        return fmean(self.scores.values())
+
+
+class Standings(Struct, frozen=True, kw_only=True):
+    leader: Entry
+    choice: Entry
+    """The cheapest team that is within the margin of the leader, or else the leader."""
+    against_leader: tuple[Difference, ...]
+    """Best first."""
+    undecided: tuple[Difference, ...] = ()
+    """The rivals that more questions could make the choice."""
+    more_questions: int | None = None
+    more_questions_at_most: int | None = None
+
+
+def rank(entries: Sequence[Entry], margin: float) -> Standings:
+    """There must be an entry, and each must have a score."""
+    # Any team could have come first, so the leader's comparisons are picked from all pairs.
+    pairs = comb(len(entries), 2)
+    leader = _leader(entries, pairs)
+    rivals = {entry.name: entry for entry in entries if entry is not leader}
+    paired = {name: Pairing.of(rival.scores, leader.scores) for name, rival in rivals.items()}
+    gaps = differences({(name, leader.name): its for name, its in paired.items()}, pairs)
+    gaps = tuple(sorted(gaps, key=lambda gap: (-gap.difference, rivals[gap.team].spend)))
+    if not gaps:
+        return Standings(leader=leader, choice=leader, against_leader=())
+
+    # The 95% interval, widened when there are so many rivals that one would pass by luck.
+    z_margin = -float(ndtri(min(ALPHA / 2, ALPHA / len(gaps))))
+    cheaper = {gap.team for gap in gaps if rivals[gap.team].spend < leader.spend}
+    # Of each pair it is the cheaper team that has to be shown to be good enough.
+    enough = {
+        name: (its if name in cheaper else its.reversed()).z_above(-margin)
+        for name, its in paired.items()
+    }
+    if fit := [rivals[g.team] for g in gaps if g.team in cheaper and enough[g.team] > z_margin]:
+        choice = min(fit, key=lambda entry: entry.spend)
+        return Standings(leader=leader, choice=choice, against_leader=gaps)
+
+    undecided = tuple(
+        gap
+        for gap in gaps
+        if not (gap.significant and gap.difference < 0) and enough[gap.team] <= z_margin
+    )
+    z_lead = -float(ndtri(ALPHA / 2 / pairs))
+    at_most = {
+        g.team: _more_at_any_gap(paired[g.team], z_lead + z_margin, margin) for g in undecided
+    }
+    likely = [
+        min(
+            most,
+            _more_to_reach(z_lead, abs(paired[name].z_above(0)), paired[name].n),
+            _more_to_reach(z_margin, enough[name], paired[name].n),
+        )
+        for name, most in at_most.items()
+    ]
+    return Standings(
+        leader=leader,
+        choice=leader,
+        against_leader=gaps,
+        undecided=undecided,
+        more_questions=_rounded_up(max(likely, default=inf)),
+        more_questions_at_most=_rounded_up(max(at_most.values(), default=inf)),
+    )
+
+
+def _leader(entries: Sequence[Entry], pairs: int) -> Entry:
+    """Teams meet on their shared questions, since their own may differ in difficulty."""
+    leader, *challengers = sorted(entries, key=lambda entry: (-len(entry.scores), entry.spend))
+    most = len(leader.scores)
+    for entry in challengers:
+        pairing = Pairing.of(entry.scores, leader.scores)
+        # A team that has answered few of the questions must not lead by luck.
+        credible = pairing.n >= most / 2 or pairing.p * pairs < ALPHA
+        if credible and (pairing.difference, -entry.spend) > (0, -leader.spend):
+            leader = entry
+    return leader
+
+
+def _more_to_reach(critical: float, z: float, n: int) -> float:
+    """While the gap stays as it is, a z score grows with the root of the number of questions."""
+    return n * ((critical + float(ndtri(_POWER))) / z) ** 2 - n if z > 0 else inf
+
+
+def _more_at_any_gap(pairing: Pairing, width: float, margin: float) -> float:
+    """An interval, `width` standard errors wide, that is narrower than the margin must decide."""
+    # Two more disagreements than were seen, in case the first questions understate them.
+    variance = pairing.step**2 * (pairing.wins + pairing.losses + 2) / (pairing.n + 2)
+    return max(variance, margin) * (width / margin) ** 2 - pairing.n if margin else inf
+
+
+def _rounded_up(questions: float) -> int | None:
+    """To tens, and to two figures: an estimate should not look exact."""
+    if not isfinite(questions):
+        return None
+    questions = max(questions, 10)
+    unit: int = 10 ** max(1, int(log10(questions)) - 1)
+    return ceil(questions / unit) * unit

@@ -1,0 +1,77 @@
+"""What a plain vote of each size scores, from one pool of samples."""
+
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from moot.analysis.accuracy import interval
+from moot.teams import Transcript
+
+
+class VotePoint(Struct, frozen=True, kw_only=True):
+    size: int
+    accuracy: float
+    ci: tuple[float, float]
+    tokens_per_question: float
+    cost_per_question: float | None
+
+
+class VoteCurve(Struct, frozen=True, kw_only=True):
+    name: str
+    n: int
+    points: tuple[VotePoint, ...]
+    """Empty when nothing was graded."""
+    merged: bool = False
+    """The real vote had a chair merge free-text answers, which counting cannot reproduce."""
+
+
+def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
+    """A vote of k takes the first k samples, as `vote:agents=k` does."""
+    graded = [t for t in pool if t.correct is not None and t.rounds]
+    if not graded:
+        return VoteCurve(name=name, n=0, points=())
+    largest = min(len(t.rounds[0]) for t in graded)
+    tokens = fmean(t.tokens for t in graded)
+    costs = [t.cost for t in graded if t.cost is not None]
+    cost = fmean(costs) if len(costs) == len(graded) else None
+    _, question, trials = np.unique([t.id for t in graded], return_inverse=True, return_counts=True)
+    points = []
+    for size, chances in enumerate(_chances(graded, largest), 1):
+        scores = np.bincount(question, chances) / trials
+        points.append(
+            VotePoint(
+                size=size,
+                accuracy=float(scores.mean()),
+                ci=interval(scores),
+                tokens_per_question=tokens * size / largest,
+                cost_per_question=None if cost is None else cost * size / largest,
+            )
+        )
+    merged = any(len(t.rounds) > 1 for t in graded)
+    return VoteCurve(name=name, n=len(trials), points=tuple(points), merged=merged)
+
+
+def _chances(pool: Sequence[Transcript], largest: int) -> Iterator[NDArray[np.float64]]:
+    """As each sample joins, every transcript's chance that a draw among the leaders is right."""
+    votes = np.zeros((len(pool), largest), dtype=int)
+    right = np.zeros((len(pool), largest), dtype=bool)
+    for row, transcript in enumerate(pool):
+        answers = [turn.answer for turn in transcript.rounds[0][:largest]]
+        tally = dict.fromkeys(answers, 0)
+        # For each sample, the votes of its answer once it is cast. An unread one abstains.
+        running = []
+        for answer in answers:
+            tally[answer] += answer is not None
+            running.append(tally[answer])
+        votes[row] = running
+        right[row] = [answer in (transcript.right or ()) for answer in answers]
+    most, leaders, right_leaders = np.zeros((3, len(pool)))
+    for count, is_right in zip(votes.T, right.T, strict=True):
+        stays, joins = count <= most, (count >= most) & (count > 0)
+        leaders = leaders * stays + joins
+        right_leaders = right_leaders * stays + (joins & is_right)
+        most = np.maximum(most, count)
+        yield right_leaders / np.maximum(leaders, 1)
