@@ -1,21 +1,35 @@
 """Named experiments, as the settings that a study file would hold."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
+from moot.analysis.make_ups import make_ups
+
 SOCIETIES = ("ooo", "ooe", "oee", "eee")
 STRATEGIES = tuple("".join(rounds) for rounds in product("DR", repeat=3))
+MIXED_STRATEGIES = tuple(strategy.replace("D", "M") for strategy in STRATEGIES)
+LONG_STRATEGIES = (
+    *("DDDDDDDDDD", "RRRRRRRRRR", "RDDDDDDDDD", "DRDDDDDDDD"),
+    *("RDRDRDRDRD", "DRDRDRDRDR", "RDRRRRRRRR", "DRRRRRRRRR"),
+)
+SOCIETIES_OF_EVERY_SIZE = tuple(t for agents in range(2, 11) for t in make_ups(agents).values())
 
 
-def _society(traits: str, rounds: str) -> str:
-    return f"society:traits={traits},rounds={rounds},ties=wrong"
+def _grid(societies: Iterable[str], strategies: Iterable[str]) -> dict[str, Any]:
+    """With the paper's vote and its five trials. Teams that coincide are listed once."""
+    teams = dict.fromkeys(
+        f"society:traits={traits},rounds={rounds},ties=wrong"
+        for traits, rounds in product(societies, strategies)
+    )
+    return {"teams": tuple(teams), "trials": 5}
 
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "machinesom": {
-        "teams": tuple(_society(*team) for team in product(SOCIETIES, STRATEGIES)),
-        "trials": 5,
-    },
+    "machinesom": _grid(SOCIETIES, STRATEGIES),
+    "machinesom-agents": _grid(SOCIETIES_OF_EVERY_SIZE, STRATEGIES),
+    "machinesom-rounds": _grid(["ooe"], LONG_STRATEGIES),
+    "machinesom-mixed": _grid(["ooe"], STRATEGIES + MIXED_STRATEGIES),
     "chatllm-digits": {
         "data": "digits",
         "teams": ("network:layers=3-1,dropout=0.2",),

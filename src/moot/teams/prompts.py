@@ -14,6 +14,12 @@ PROMPTS: Mapping[str, str] = {
     "opening": "{question}\n\n{format}",
     "debate": "Other agents replied:\n\n{peers}\n\nWeigh their replies and answer again. {format}",
     "reflect": "Check your answer for mistakes and answer again. {format}",
+    "ask_again": "Answer again. {format}",
+    "peer_remarks": (
+        "I worked through it step by step.\nThis one seems clear to me.\n"
+        "I have checked my answer.\nHere is what I get.\n"
+        "I read the question with care.\nThis is my conclusion."
+    ),
     "follow_up": 'Write only "Final answer:" and {form}.',
     "merge": (
         "{question}\n\nThese replies were given:\n\n{peers}\n\nPick the best one, or merge them "
