@@ -8,9 +8,10 @@ from typing import Any
 from moot.analysis import Summary
 from moot.report.export import long_rows
 from moot.study.asking import ask_one
+from moot.study.comparing import run_plan
 from moot.study.folder import TEAM_FILE, reading
 from moot.study.plan import make_plan
-from moot.study.runner import Watcher, run_plan
+from moot.study.runner import Watcher
 from moot.study.settings import gather_settings
 from moot.study.training import plan_training, run_training
 from moot.teams import Transcript

@@ -1,71 +1,105 @@
-"""The one summary that the terminal, the JSON and any other view render."""
+"""The one summary that the terminal, the JSON and the page render."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from statistics import fmean
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from moot.analysis.accuracy import interval, scores
+from moot.analysis.accuracy import scores
+from moot.analysis.breakdown import column_values, useful_columns
 from moot.analysis.learning import Training
+from moot.analysis.paper import Paper, paper_of
+from moot.analysis.spending import LARGEST_VOTE, priced
+from moot.analysis.team_summary import TeamSummary, summarise_team
+from moot.analysis.verdict import Entry, Unit, Verdict, decide
+from moot.analysis.votes import VoteCurve, vote_curve
 from moot.journal import Spend
-from moot.teams import Transcript
+from moot.questions import Question
+from moot.teams import Team, Transcript
 
 
-class TeamSummary(Struct, frozen=True, kw_only=True):
-    team: str
-    n: int
-    """Graded questions."""
-    answered: int
-    """Questions finished, graded or not."""
-    accuracy: float | None
-    ci: tuple[float, float] | None
-    calls_per_question: float
-    tokens_per_question: float
-    tied: int
-    unparsed: int
-    truncated: int
-    failed: int
-    replies: int
-    forced_replies: int
-    unread_replies: int
-    cut_off_replies: int
-    refused_replies: int
-    shortened_replies: int
-    """Those made without their oldest examples or rounds, to fit the model's context."""
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """All that a run holds, less its texts."""
+
+    teams: Mapping[str, Team]
+    transcripts: Mapping[str, Sequence[Transcript]]
+    questions: Sequence[Question]
+    baselines: Collection[str]
+    votes: Mapping[str, tuple[str, ...]]
+    spend: Spend
 
 
 class Summary(Struct, frozen=True, kw_only=True):
     teams: tuple[TeamSummary, ...]
+    verdict: Verdict
     spend: Spend
+    unit: Unit
+    """What spend is compared in."""
+    vote_curves: tuple[VoteCurve, ...] = ()
+    paper: Paper | None = None
     training: Training | None = None
 
 
-def summarise(by_team: Mapping[str, Sequence[Transcript]], spend: Spend) -> Summary:
-    return Summary(teams=tuple(_team(*team) for team in by_team.items()), spend=spend)
-
-
-def _team(name: str, transcripts: Sequence[Transcript]) -> TeamSummary:
-    finished = [t for t in transcripts if t.status != "failed"]
-    values = list(scores(finished).values())
-    statuses = Counter(t.status for t in transcripts)
-    turns = [turn for t in finished for turn in t.turns() if not turn.remark]
-    return TeamSummary(
-        team=name,
-        n=len(values),
-        answered=len({t.id for t in finished}),
-        accuracy=fmean(values) if values else None,
-        ci=interval(values) if values else None,
-        calls_per_question=fmean([t.calls for t in finished] or [0]),
-        tokens_per_question=fmean([t.tokens for t in finished] or [0]),
-        tied=statuses["tie"],
-        unparsed=statuses["unparsed"],
-        truncated=statuses["truncated"],
-        failed=statuses["failed"],
-        replies=len(turns),
-        forced_replies=sum(turn.forced for turn in turns),
-        unread_replies=sum(turn.answer is None for turn in turns),
-        cut_off_replies=sum(turn.cut_off for turn in turns),
-        refused_replies=sum(turn.refused for turn in turns),
-        shortened_replies=sum(turn.dropped > 0 for turn in turns),
+def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
+    """`margin` is in points of accuracy. With no columns named, those that group well are used."""
+    questions, transcripts = evidence.questions, evidence.transcripts
+    columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
+    teams = tuple(
+        summarise_team(
+            name,
+            its,
+            columns,
+            baseline=name in evidence.baselines,
+            votes=evidence.votes.get(name, ()),
+        )
+        for name, its in transcripts.items()
     )
+    money = priced(t for its in transcripts.values() for t in its if t.status != "failed")
+    unit: Unit = "dollars" if money and any(team.answered for team in teams) else "tokens"
+    return Summary(
+        teams=teams,
+        verdict=decide(list(_entries(evidence, teams, unit)), margin=margin / 100, unit=unit),
+        spend=evidence.spend,
+        unit=unit,
+        vote_curves=tuple(_vote_curves(evidence)),
+        paper=paper_of(transcripts, evidence.teams),
+    )
+
+
+def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> Iterator[Entry]:
+    spend = {
+        team.team: (team.cost_per_question or 0) if unit == "dollars" else team.tokens_per_question
+        for team in teams
+    }
+    for team in teams:
+        yield Entry(
+            name=team.team,
+            scores=scores(evidence.transcripts[team.team]),
+            spend=spend[team.team],
+            votes=team.votes,
+            capped=any(
+                _size(evidence.teams[vote]) == LARGEST_VOTE and spend[vote] < spend[team.team]
+                for vote in team.votes
+            ),
+            baseline=team.baseline,
+            failed=team.failed,
+            plain=evidence.teams[team.team].is_plain_vote,
+        )
+
+
+def _size(vote: Team) -> int:
+    return int(vote.options.get("agents", 1))
+
+
+def _vote_curves(evidence: Evidence) -> Iterator[VoteCurve]:
+    """One for each kind of voter, from its largest vote."""
+    voters: list[Team] = []
+    votes = [(name, team) for name, team in evidence.teams.items() if team.is_plain_vote]
+    for name, team in sorted(votes, key=lambda vote: -_size(vote[1])):
+        voter = replace(team, method="", options={})
+        if voter not in voters and _size(team) > 1:
+            voters.append(voter)
+            if (curve := vote_curve(evidence.transcripts[name], name)).points:
+                yield curve

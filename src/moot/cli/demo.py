@@ -25,9 +25,9 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from moot.questions.generate import arithmetic
     from moot.report.tables import summary_view
     from moot.report.transcripts import plain, question_view, transcript_view
+    from moot.study.comparing import run_plan
     from moot.study.folder import reading
     from moot.study.plan import make_plan
-    from moot.study.runner import run_plan
     from moot.study.settings import gather_settings
 
     settings = gather_settings(DEMO | flags)

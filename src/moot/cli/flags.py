@@ -56,6 +56,10 @@ _FLAGS = {
     "index_base": _flag(int, "--index-base", "0|1", "The number that means the first option."),
     "header": _flag(bool, "--header/--no-header", None, "Whether a row names the columns."),
     "decimal": _flag(str, "--decimal", ".|,", "The decimal mark, where a file leaves it open."),
+    "margin": _flag(
+        float, "--margin", "POINTS", "The loss accepted for a cheaper team (default 3)."
+    ),
+    "by": _flag(str, "--by", "COLUMN,…", "Break accuracy down by these columns."),
     "test": _flag(str, "--test", "DATA", "The test questions (default: a quarter of DATA)."),
     "validation": _flag(
         int, "--validation", "N", "Rows that choose the stage (default: a quarter, at most 50)."
@@ -82,7 +86,7 @@ _FLAGS = {
         "Ask for the bare answer when none can be read from a reply (default: do).",
     ),
     "baselines": _flag(
-        bool, "--baselines/--no-baselines", None, "Accepted; a run has only the teams it names."
+        bool, "--baselines/--no-baselines", None, "Run the baselines too (default: do)."
     ),
 }
 

@@ -8,7 +8,7 @@ from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, as_settings, w
 
 @with_flags(
     *("teams", "preset", "out", "limit", "trials", "seed"),
-    *(*MODEL_FLAGS, "personas", "baselines", "judge", *DATA_FLAGS),
+    *(*MODEL_FLAGS, "personas", "baselines", "margin", "by", "judge", *DATA_FLAGS),
 )
 def run(
     data: Annotated[
@@ -24,8 +24,8 @@ def run(
 ) -> None:
     """Have teams answer every question, and grade them."""
     from moot.cli.console import notice, print_json, print_summary, progress
+    from moot.study.comparing import run_plan
     from moot.study.plan import make_plan
-    from moot.study.runner import run_plan
     from moot.study.settings import gather_settings
 
     plan = make_plan(gather_settings({"data": data, **as_settings(flags)}))
@@ -41,5 +41,6 @@ def run(
     with progress() as bar:
         run_plan(plan, bar)
     print_summary(plan.out, json=json)
-    notice(f"Read a transcript: moot show {shlex.join([str(plan.out), plan.questions[0].id])}")
+    folder, first = shlex.quote(str(plan.out)), shlex.quote(plan.questions[0].id)
+    notice(f"\nNext: moot report {folder}, or moot show {folder} {first}")
     bar.raise_for_failures()

@@ -1,6 +1,7 @@
 """Text from users and models, made safe to store and to show."""
 
 import codecs
+import math
 import re
 
 # Escape sequences could redraw a terminal, and direction overrides could reorder what it shows.
@@ -36,3 +37,10 @@ def decode(content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         return content.decode("cp1252", "replace")
+
+
+def dollars(amount: float) -> str:
+    """To the cent, or to three figures below a dollar."""
+    places = 2 if amount >= 1 or amount <= 0 else 2 - math.floor(math.log10(amount))
+    whole, _, fraction = f"{amount:,.{places}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"

@@ -52,6 +52,10 @@ class Reply(Struct, frozen=True):
     reasoning: str = ""
     sent: dict[str, Any] = {}
     """The settings that were really sent, which may differ from those requested."""
+    cache_write_tokens: int = 0
+    """The part of `input_tokens` that was written to a cache, which some providers charge for."""
+    cost: float | None = None
+    """In US dollars; None where the price is unknown."""
 
 
 class Model(Protocol):
@@ -60,6 +64,9 @@ class Model(Protocol):
 
 class CallFailed(MootError):
     """This call got no reply. Other calls may still succeed."""
+
+    maybe_billed = False
+    """Whether the provider may have done, and charged for, work whose result was lost."""
 
 
 class TryAgain(CallFailed):

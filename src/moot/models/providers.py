@@ -1,7 +1,7 @@
 """From names such as `openai/gpt-4o-mini` to one model that serves them all."""
 
 import os
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import urlsplit
 
@@ -56,7 +56,10 @@ class Providers:
         return min((engine.slots for engine in self._engines.values()), default=None)
 
     @asynccontextmanager
-    async def connect(self, concurrency: int) -> AsyncIterator[Model]:
+    async def connect(
+        self, concurrency: int, guard: Callable[[Model], Model] = lambda model: model
+    ) -> AsyncIterator[Model]:
+        """`guard` wraps each single attempt at a call, just before it is sent."""
         self.fetch()
         async with AsyncExitStack() as stack:
             session = await stack.enter_async_context(
@@ -72,7 +75,7 @@ class Providers:
             for name, engine in self._engines.items():
                 stack.push_async_callback(engine.close)
                 models[name] = engine
-            yield Limited(Retrying(Router(models)), concurrency)
+            yield Limited(Retrying(guard(Router(models))), concurrency)
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -76,13 +76,20 @@ def _added_cells(folder: Folder, question: str, team: str) -> Row:
 
 
 def _default_team(folder: Folder) -> str:
-    teams = folder.summary().teams
-    if len(teams) == 1:
-        return teams[0].team
-    graded = [team for team in teams if team.accuracy is not None]
+    """The only team that the user named, or else the best that answered every row."""
+    own = [name for name in folder.manifest.teams if name not in folder.manifest.baselines]
+    if len(own) == 1:
+        return own[0]
+    summary = folder.summary()
+    graded = [team for team in summary.teams if team.accuracy is not None]
     if not graded:
-        names = ", ".join(repr(team.team) for team in teams)
+        names = ", ".join(map(repr, own))
         raise BadInput(f"No known answers tell these teams apart; pick one with --team: {names}.")
-    best = max(graded, key=lambda team: (team.accuracy, -team.tokens_per_question)).team
+    recommended = summary.verdict.recommend
+    best = max(
+        graded, key=lambda t: (t.answered + t.failed, t.team == recommended, t.accuracy)
+    ).team
+    if best != recommended:
+        log.info("The recommended %s has not answered every row; add it with --team.", recommended)
     log.info("Using the answers of %s; --team picks another.", best)
     return best

@@ -1,39 +1,64 @@
 """A run's summary in the terminal."""
 
+from collections.abc import Iterator
+
 from rich import box
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.table import Table
 
 from moot.analysis import Summary, TeamSummary
-from moot.common.text import counted
+from moot.common.text import counted, dollars
+from moot.journal import Spend
 from moot.report.learning import training_view
 from moot.report.transcripts import plain
 
 
 def summary_view(summary: Summary) -> Group:
-    graded = any(team.n for team in summary.teams)
+    return Group(*_parts(summary))
+
+
+def _parts(summary: Summary) -> Iterator[RenderableType]:
+    if summary.training:
+        yield from training_view(summary.training)
+    yield _teams(summary)
+    yield plain(_readability(summary))
+    yield plain(describe_spend(summary.spend))
+    if any(team.n for team in summary.teams):
+        yield plain(f"\n{summary.verdict.text}", "bold")
+
+
+def _teams(summary: Summary) -> Table:
+    teams = summary.teams
+    gaps = summary.verdict.against_vote
+    # With several votes, the one that the team does worst against.
+    against = {gap.team: gap for gap in sorted(gaps, key=lambda gap: -gap.difference)}
+    figures = {
+        "n": [f"{team.n or team.answered:,}" for team in teams],
+        "Right": ["" if t.accuracy is None else f"{t.accuracy:.1%}" for t in teams],
+        "95% CI": [f"{t.ci[0] * 100:.0f}–{t.ci[1]:.0%}" if t.ci else "" for t in teams],
+        "vs vote": [
+            f"{gap.difference * 100:+.1f}" if (gap := against.get(t.team)) else "" for t in teams
+        ],
+        "Stable": ["" if t.stability is None else f"{t.stability:.0%}" for t in teams],
+        "Tokens/q": [f"{team.tokens_per_question:,.0f}" for team in teams],
+        "Cost/q": [dollars(t.cost_per_question) if t.cost_per_question else "" for t in teams],
+    }
+    figures = {title: cells for title, cells in figures.items() if any(cells)}
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Team", overflow="fold")
-    for title in ("n", "Right", "95% CI") if graded else ("n",):
+    for title in figures:
         table.add_column(title, justify="right", no_wrap=True)
-    table.add_column("Tokens/q", justify="right", no_wrap=True)
     table.add_column("Problems")
-    for team in summary.teams:
-        cells = _accuracy(team) if graded else [f"{team.answered:,}"]
-        table.add_row(plain(team.team), *cells, f"{team.tokens_per_question:,.0f}", _problems(team))
-    spend = summary.spend
-    paid = (
+    for team, *cells in zip(teams, *figures.values(), strict=True):
+        table.add_row(plain(team.team, "dim" * team.baseline), *cells, _problems(team))
+    return table
+
+
+def describe_spend(spend: Spend) -> str:
+    return (
         f"Paid for: {counted(spend.calls, 'call')}, {spend.input_tokens:,} tokens in, "
         f"{spend.output_tokens:,} out."
     )
-    training = training_view(summary.training) if summary.training else ()
-    return Group(*training, table, plain(_readability(summary)), plain(paid))
-
-
-def _accuracy(team: TeamSummary) -> list[str]:
-    if team.accuracy is None or team.ci is None:
-        return ["0", "", ""]
-    return [f"{team.n:,}", f"{team.accuracy:.1%}", f"{team.ci[0] * 100:.0f}–{team.ci[1]:.0%}"]
 
 
 def _problems(team: TeamSummary) -> str:

@@ -1,10 +1,10 @@
 """A run's folder: the typed view of its journal."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,12 +12,12 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from moot.analysis import Summary, Training, summarise
+from moot.analysis import Evidence, Summary, Training, summarise
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.journal import Journal
 from moot.questions import Dataset, Question
-from moot.study.manifest import Manifest
+from moot.study.manifest import Manifest, check_columns
 from moot.teams import Team, Transcript
 from moot.teams.spec import write_team
 
@@ -111,11 +111,22 @@ class Folder:
         )
         self.journal.drop_transcripts(outdated)
 
-    def set_teams(self, teams: dict[str, Team]) -> None:
+    def set_baselines(self, teams: dict[str, Team], votes: dict[str, tuple[str, ...]]) -> None:
+        """Add these, in place of any votes that no team is measured against any more."""
+        old, votes = self.manifest, self.manifest.votes | votes
+        wanted = {*teams, *chain(*votes.values())}
+        gone = {n for n in old.baselines if n not in wanted and old.teams[n].method == "vote"}
+        kept = {name: team for name, team in old.teams.items() if name not in gone}
+        baselines = tuple(n for n in kept | teams if n in old.baselines or n not in old.teams)
+        self.set_teams(kept | teams, baselines, votes)
+
+    def set_teams(
+        self, teams: dict[str, Team], baselines: tuple[str, ...], votes: dict[str, tuple[str, ...]]
+    ) -> None:
         """Make these the run's teams. Transcripts of any that went or changed are left out."""
         old = self.manifest.teams
         self.journal.drop_teams(name for name in old if old[name] != teams.get(name))
-        self.manifest = replace(self.manifest, teams=teams)
+        self.manifest = replace(self.manifest, teams=teams, baselines=baselines, votes=votes)
         self.journal.put_documents(manifest=self.manifest)
 
     def publish(self, team: Team) -> Path:
@@ -154,16 +165,28 @@ class Folder:
         order = {name: index for index, name in enumerate(self.manifest.teams)}
         return sorted(found, key=lambda t: (order.get(t.team, len(order)), t.trial))
 
-    def by_team(self) -> dict[str, list[Transcript]]:
-        """Every transcript, without its texts."""
-        teams: dict[str, list[Transcript]] = {name: [] for name in self.manifest.teams}
+    def by_team(self, names: Iterable[str] | None = None) -> dict[str, list[Transcript]]:
+        """Every transcript of these teams, or of all, without its texts."""
+        teams: dict[str, list[Transcript]] = {name: [] for name in names or self.manifest.teams}
         for question in self.questions():
             for transcript in self.transcripts(question.id, texts=False):
-                teams.setdefault(transcript.team, []).append(transcript)
+                if transcript.team in teams:
+                    teams[transcript.team].append(transcript)
         return teams
 
-    def summary(self) -> Summary:
-        summary = summarise(self.by_team(), self.journal.spend())
+    def summary(self, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
+        """The margin and the columns are those of the last start, unless they are given."""
+        manifest = self.manifest
+        evidence = Evidence(
+            teams=manifest.teams,
+            transcripts=self.by_team(),
+            questions=self.questions(),
+            baselines=manifest.baselines,
+            votes=manifest.votes,
+            spend=self.journal.spend(),
+        )
+        columns = check_columns(by, self.dataset) or manifest.by
+        summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
         return replace(summary, training=self.document("training", Training))
 
 

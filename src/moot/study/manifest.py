@@ -1,19 +1,21 @@
 """What a run folder is a study of, and whether another start may add to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moot.common.errors import BadInput
+from moot.common.errors import BadInput, unknown
 from moot.common.text import brief
+from moot.questions import Dataset
 from moot.teams import Team
 from moot.teams.registry import method_named
 
 JobName = Literal["run", "train", "tune", "probe"]
 
+DEFAULT_MARGIN = 3.0
 _ADVICE = "use the same settings to extend that run, or another --out for a new one"
 
 
@@ -26,7 +28,13 @@ class Manifest(Struct, frozen=True, kw_only=True):
     teams: dict[str, Team]
     questions: tuple[str, ...]
     """The ids of the questions that have been put to any team, or are about to be."""
+    baselines: tuple[str, ...] = ()
+    """The teams that moot added, which answer only the questions with known answers."""
+    votes: dict[str, tuple[str, ...]] = {}
+    """By team, the names of its equal-spend votes: one for each of its models."""
     judge: str = ""
+    margin: float = DEFAULT_MARGIN
+    by: tuple[str, ...] = ()
     default_prompts: dict[str, str]
     """As they were at the first start, so that an upgrade cannot reword a run halfway."""
 
@@ -42,12 +50,27 @@ class Manifest(Struct, frozen=True, kw_only=True):
             trials=max(self.trials, new.trials),
             teams=self.teams | new.teams,
             questions=tuple(dict.fromkeys(self.questions + new.questions)),
+            baselines=tuple(name for name in self.baselines if name not in new.teams),
             judge=new.judge,
+            margin=new.margin,
+            by=new.by,
             default_prompts=new.default_prompts | self.default_prompts,
         )
 
+    def alike(self, first: Team, second: Team) -> bool:
+        return self.runnable(first) == self.runnable(second)
+
     def runnable(self, team: Team) -> Team:
         return replace(team, prompts=self.default_prompts | team.prompts)
+
+
+def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
+    """The columns as the data spells them."""
+    spelled = {name.casefold(): name for name in dataset.columns}
+    for column in columns:
+        if column.casefold() not in spelled:
+            raise unknown("column", column, dataset.columns)
+    return tuple(c if c in dataset.columns else spelled[c.casefold()] for c in columns)
 
 
 def _flat(team: Team) -> dict[str, Any]:

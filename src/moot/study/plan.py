@@ -11,7 +11,7 @@ from moot.common.text import counted
 from moot.models.providers import Providers
 from moot.questions import Dataset, Form, Question, load_questions
 from moot.study.lineup import base_team, line_up, providers_for, with_form
-from moot.study.manifest import JobName, Manifest
+from moot.study.manifest import JobName, Manifest, check_columns
 from moot.study.rehearsal import Estimate, rehearse
 from moot.study.settings import Settings
 from moot.teams import PROMPTS
@@ -68,6 +68,8 @@ def make_plan(settings: Settings, dataset: Dataset | None = None, job: JobName =
         teams=teams,
         questions=tuple(question.id for question in questions),
         judge=settings.judge,
+        margin=settings.margin,
+        by=check_columns(settings.by, dataset),
         default_prompts=dict(PROMPTS),
     )
     providers = providers_for(teams.values(), settings)

@@ -1,6 +1,5 @@
 """Puts questions to teams, and stores each transcript as it is finished."""
 
-import logging
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -14,8 +13,6 @@ from moot.study.grading import grade
 from moot.study.judging import Judge
 from moot.study.plan import Plan
 from moot.teams import Team, Transcript, answer
-
-log = logging.getLogger("moot")
 
 T = TypeVar("T")
 
@@ -103,12 +100,3 @@ def carry_out(plan: Plan, watcher: Watcher, work: Callable[[Runner], Awaitable[T
     with writing(plan.out) as folder:
         folder.begin(plan.manifest, plan.dataset)
         return run_sync(connected(folder))
-
-
-def run_plan(plan: Plan, watcher: Watcher) -> None:
-    async def work(runner: Runner) -> None:
-        if jobs := runner.unfinished(plan.manifest.teams, plan.questions):
-            log.info("%s", plan.describe_cost(len({(j.question.id, j.trial) for j in jobs})))
-            await runner.finish(jobs)
-
-    carry_out(plan, watcher, work)

@@ -9,6 +9,7 @@ from msgspec import Meta, field
 from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
 from moot.questions import Layout
+from moot.study.manifest import DEFAULT_MARGIN
 from moot.study.presets import PRESETS
 from moot.teams.spec import is_team_file
 from moot.teams.team import DEFAULT_MAX_TOKENS, DEFAULT_TEMPERATURE, Count, Temperature
@@ -17,7 +18,7 @@ STUDY_FILE_VERSION = 1
 
 # One value may be given bare, under the flag's own name: model = "openai/x".
 _PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
-_COMMA_LISTS = ("labels", "choices_columns")
+_COMMA_LISTS = ("labels", "choices_columns", "by")
 
 
 class Settings(Layout, frozen=True, kw_only=True):
@@ -42,6 +43,10 @@ class Settings(Layout, frozen=True, kw_only=True):
     concurrency: Count = 16
     follow_up: bool = True
     baselines: bool = True
+    margin: Annotated[float, Meta(ge=0, le=100)] = DEFAULT_MARGIN
+    """The loss, in points of accuracy, that a cheaper team may be recommended with."""
+    by: tuple[str, ...] = ()
+    """The columns to break accuracy down by."""
     test: str = ""
     """For training: the questions to test on. Without it, some of `data` is held out."""
     validation: Annotated[int, Meta(ge=0)] | None = None

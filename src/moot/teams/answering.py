@@ -16,12 +16,14 @@ class Meter:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.calls = self.input_tokens = self.output_tokens = 0
+        self.cost: float | None = 0.0
 
     async def complete(self, request: Request) -> Reply:
         reply = await self._model.complete(request)
         self.calls += 1
         self.input_tokens += reply.input_tokens
         self.output_tokens += reply.output_tokens
+        self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
         return reply
 
     @property
@@ -70,4 +72,5 @@ async def answer(
         calls=meter.calls,
         input_tokens=meter.input_tokens,
         output_tokens=meter.output_tokens,
+        cost=meter.cost,
     )

@@ -29,3 +29,9 @@ class Team(Struct, frozen=True, kw_only=True):
     """The user's own traits, by letter."""
     memory: dict[AgentName, Memory] = {}
     prompts: dict[str, str] = {}
+
+    @property
+    def is_plain_vote(self) -> bool:
+        """Untrained agents of one model that each answer alone; a single agent is one too."""
+        fixed_size = self.method in ("single", "vote") and not self.options.get("lead")
+        return fixed_size and len(set(self.models)) == 1 and not self.memory

@@ -58,6 +58,8 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     """With the tokens, what this team would cost if run alone, shared calls included."""
     input_tokens: int
     output_tokens: int
+    cost: float | None = None
+    """In US dollars, if the price of every call is known."""
     reply: str = ""
     error: str = ""
     right: tuple[str, ...] | None = None

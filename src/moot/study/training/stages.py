@@ -99,7 +99,7 @@ async def _compare(runner: Runner, job: TrainingPlan, team: Team, training: Trai
         others, tokens = await rivals(runner, job.network, examples)
         teams |= others
         training = replace(training, tokens=training.tokens | tokens)
-    runner.folder.set_teams(teams)
+    runner.folder.set_teams(teams, tuple(teams)[1:], {})
     for name in teams:
         # One team at a time, so that its memory stays in the server's prefix cache.
         await runner.finish(runner.unfinished([name], job.plan.questions))

@@ -1,0 +1,144 @@
+"""The single agent, and for each team the plain vote that costs as much."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from moot.analysis.spending import LARGEST_VOTE, Spent, priced, spend_of
+from moot.common.tasks import gather_some, settle
+from moot.models import CallFailed
+from moot.questions import Question
+from moot.study.runner import Job, Runner
+from moot.teams import Meter, Task, Team, Transcript
+from moot.teams.answering import blind
+from moot.teams.registry import method_named
+
+Cell = tuple[Question, int]
+"""A question and a trial."""
+
+
+async def add_baselines(runner: Runner, names: Sequence[str]) -> None:
+    folder = runner.folder
+    graded = {question.id: question for question in folder.questions() if question.answers}
+    finished = folder.journal.finished()
+    asked = {(q, trial) for team, q, trial in finished if team in names and q in graded}
+    cells = [(graded[q], trial) for q, trial in sorted(asked)]
+    if not cells or _settled(runner, names, cells):
+        return
+    teams, by_team = folder.manifest.teams, folder.by_team(names)
+    done = {name: [t for t in by_team[name] if t.correct is not None] for name in names}
+    added: dict[str, Team] = {}
+    votes: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
+    for voter, members in _voters(teams, names):
+        targets = {n: done[n] for n in members if done[n] and not teams[n].is_plain_vote}
+        sizes = await _equal_sizes(runner, voter, targets, cells)
+        named = {
+            size: _enlist(runner, added, voter, size, members[0])
+            for size in sorted({1, *sizes.values()})
+        }
+        for name, size in sizes.items():
+            votes[name] += (named[size],)
+    folder.set_baselines(added, votes)
+    await runner.finish(_unfinished(runner, list(added), cells))
+
+
+def _settled(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> bool:
+    manifest = runner.folder.manifest
+    if not manifest.votes.keys() >= set(names):
+        return False
+    needed = {*manifest.baselines, *(vote for name in names for vote in manifest.votes[name])}
+    return not _unfinished(runner, list(needed), cells)
+
+
+def _unfinished(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> list[Job]:
+    finished = runner.folder.journal.finished()
+    jobs = (Job(question, trial, name) for question, trial in cells for name in names)
+    return [job for job in jobs if (job.team, job.question.id, job.trial) not in finished]
+
+
+def _voter(team: Team, model: str) -> Team:
+    """One untrained agent with the team's settings."""
+    return replace(team, method="single", options={}, models=(model,), memory={})
+
+
+def _vote(voter: Team, size: int) -> Team:
+    options = method_named("vote").check({"agents": size})
+    return voter if size == 1 else replace(voter, method="vote", options=options)
+
+
+def _voters(teams: Mapping[str, Team], names: Sequence[str]) -> list[tuple[Team, list[str]]]:
+    """Each distinct voter, with the teams that are to be measured against its votes."""
+    voters: list[tuple[Team, list[str]]] = []
+    for name in names:
+        for model in dict.fromkeys(teams[name].models):
+            voter = _voter(teams[name], model)
+            if members := next((members for other, members in voters if other == voter), None):
+                members.append(name)
+            else:
+                voters.append((voter, [name]))
+    return voters
+
+
+def _enlist(runner: Runner, added: dict[str, Team], voter: Team, size: int, origin: str) -> str:
+    """The name of this vote: that of a team which is the same, or else a new one."""
+    manifest, vote = runner.folder.manifest, _vote(voter, size)
+    taken = manifest.teams | added
+    name = next((n for n, t in taken.items() if manifest.alike(t, vote)), None)
+    if name is None:
+        options = [f"agents={size}"] * (size > 1)
+        options += [f"models={voter.models[0]}"] * (voter.models != manifest.base.models)
+        name = f"{vote.method}:{','.join(options)}".rstrip(":")
+        if name in taken or not manifest.alike(voter, replace(manifest.base, models=voter.models)):
+            name += f" (settings of {origin})"
+    added[name] = taken.get(name, vote)
+    return name
+
+
+async def _equal_sizes(
+    runner: Runner, voter: Team, teams: Mapping[str, Sequence[Transcript]], cells: Sequence[Cell]
+) -> dict[str, int]:
+    """Samples are drawn until they cost as much as the dearest team, and hardly further."""
+    if not teams:
+        return {}
+    seats = await _sample(runner, voter, range(1), cells)
+    money = priced([*seats[0], *(t for its in teams.values() for t in its)])
+    targets = {name: spend_of(its, money) for name, its in teams.items()}
+    each = [spend_of(seats[0], money)]
+    while each[0] and len(each) < LARGEST_VOTE and sum(each) < max(targets.values()):
+        likely = (max(targets.values()) - sum(each)) / fmean(each)
+        more = range(len(each), min(LARGEST_VOTE, len(each) + max(1, int(likely * 0.8))))
+        each += [spend_of(seat, money) for seat in await _sample(runner, voter, more, cells)]
+    totals = list(accumulate(each))
+    # The allowance keeps a rounding error from making an equal spend look lower.
+    return {
+        name: min(len(totals), bisect_left(totals, target * (1 - 1e-9)) + 1)
+        for name, target in targets.items()
+    }
+
+
+async def _sample(
+    runner: Runner, voter: Team, seats: range, cells: Sequence[Cell]
+) -> list[list[Spent]]:
+    """By seat, what each of its answers cost. These are the very calls that a vote makes."""
+    team, seed = runner.folder.manifest.runnable(voter), runner.plan.settings.seed
+
+    async def one(question: Question, trial: int, seat: int) -> Meter | None:
+        meter = Meter(runner.model)
+        task = Task(team, blind(question), meter, seed, trial)
+        try:
+            await task.agent(seat).ask(task.prompt("opening"))
+        except CallFailed:
+            return None
+        return meter
+
+    async def draw(cell: Cell) -> list[Meter | None]:
+        meters = await settle(one(*cell, seat) for seat in seats)
+        runner.watcher.finished()
+        return meters
+
+    runner.watcher.planned(len(cells))
+    drawn = await gather_some(cells, draw, runner.at_once)
+    return [[meter for meter in seat if meter] for seat in zip(*drawn, strict=True)]
