@@ -25,6 +25,14 @@ class Difference(Struct, frozen=True, kw_only=True):
     def significant(self) -> bool:
         return self.adjusted_p < ALPHA
 
+    @property
+    def clear_win(self) -> bool:
+        return self.significant and self.difference > 0
+
+    @property
+    def clear_loss(self) -> bool:
+        return self.significant and self.difference < 0
+
 
 class Pairing(Struct, frozen=True):
     """Of `n` shared questions, a team won some and lost some, each by `step`.

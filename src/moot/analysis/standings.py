@@ -11,6 +11,8 @@ from moot.analysis.accuracy import ALPHA
 from moot.analysis.paired import Difference, Pairing, differences
 
 _POWER = 0.8
+# The test against the margin is approximate, and too easily passed on fewer questions.
+_FEWEST_FOR_MARGIN = 10
 
 
 class Entry(Struct, frozen=True):
@@ -65,15 +67,12 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
         name: (its if name in cheaper else its.reversed()).z_above(-margin)
         for name, its in paired.items()
     }
-    if fit := [rivals[g.team] for g in gaps if g.team in cheaper and enough[g.team] > z_margin]:
+    within = {g.team for g in gaps if enough[g.team] > z_margin and g.n >= _FEWEST_FOR_MARGIN}
+    if fit := [rivals[gap.team] for gap in gaps if gap.team in cheaper and gap.team in within]:
         choice = min(fit, key=lambda entry: entry.spend)
         return Standings(leader=leader, choice=choice, against_leader=gaps)
 
-    undecided = tuple(
-        gap
-        for gap in gaps
-        if not (gap.significant and gap.difference < 0) and enough[gap.team] <= z_margin
-    )
+    undecided = tuple(gap for gap in gaps if not gap.clear_loss and gap.team not in within)
     z_lead = -float(ndtri(ALPHA / 2 / pairs))
     at_most = {
         g.team: _more_at_any_gap(paired[g.team], z_lead + z_margin, margin) for g in undecided

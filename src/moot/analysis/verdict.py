@@ -45,8 +45,8 @@ def decide(entries: Sequence[Entry], *, margin: float = MARGIN, unit: Unit = "to
             if vote in graded
         }
     )
-    won = {(gap.team, gap.other) for gap in against_vote if gap.significant and gap.difference > 0}
-    lost = {gap.team for gap in against_vote if gap.significant and gap.difference < 0}
+    won = {(gap.team, gap.other) for gap in against_vote if gap.clear_win}
+    lost = {gap.team for gap in against_vote if gap.clear_loss}
     beats = tuple(
         name
         for name, entry in graded.items()

@@ -11,6 +11,33 @@ from moot.analysis.standings import Entry, Standings
 from moot.common.text import counted
 
 Unit = Literal["tokens", "dollars"]
+_EQUAL_VOTE = "a plain vote of equal spend"
+
+
+@dataclass(frozen=True)
+class _Spending:
+    verb: str
+    same: str
+    more: str
+    less: str
+
+    def compare(self, spend: float, other: float) -> str:
+        if abs(spend - other) <= other / 100:
+            return f"{self.verb} about {self.same}"
+        if not other:
+            return f"{self.verb} {self.more}"
+        ratio = spend / other
+        if ratio >= 2:
+            return f"{self.verb} {_figure(ratio)} times {self.same}"
+        if ratio > 1:
+            return f"{self.verb} {ratio - 1:.0%} {self.more}"
+        return f"{self.verb} {min(1 - ratio, 0.99 if spend else 1):.0%} {self.less}"
+
+
+_SPENDING = {
+    "tokens": _Spending("uses", "as many tokens", "more tokens", "fewer tokens"),
+    "dollars": _Spending("costs", "as much", "more", "less"),
+}
 
 
 def nothing_graded(failed: int) -> str:
@@ -46,20 +73,15 @@ class Wording:
         if choice is not leader:
             gap = next(gap for gap in gaps if gap.team == choice.name)
             return (
-                f"{use} It {self._spends(choice, leader)} the leader, {leader.name}, and is "
-                f"{self._placed(gap)}, which rules out a loss of more than {margin}."
+                f"{use} Against the leader, {leader.name}, it {self._compared(gap)}; "
+                f"a true loss of more than {margin} is unlikely."
             )
-        level = next((gap for gap in gaps if not gap.significant), None)
-        rival = self.entries[(level or gaps[0]).team]
-        if level:
+        if near := next((gap for gap in gaps if not gap.clear_loss), None):
             return (
-                f"{use} No other team is likely to be more than {margin} better: the nearest, "
-                f"{rival.name}, is {self._placed(level)} and {self._spends(rival, leader)} it."
+                f"{use} The next best, {near.team}, {self._compared(near)}; "
+                f"it may be as good, but is unlikely to be more than {margin} better."
             )
-        return (
-            f"{use} Its lead is more than chance explains: the next best, {rival.name}, is "
-            f"{self._placed(gaps[0])} and {self._spends(rival, leader)} it."
-        )
+        return f"{use} Its lead is clear: the next best, {gaps[0].team}, {self._compared(gaps[0])}."
 
     def votes(self, gaps: Sequence[Difference], beats: Sequence[str], loses: Sequence[str]) -> str:
         tested = list(dict.fromkeys(gap.team for gap in gaps))
@@ -67,7 +89,7 @@ class Wording:
             needless = all(entry.plain or entry.baseline for entry in self.entries.values())
             return "" if needless else "No plain vote of equal spend was measured for comparison."
         if len(tested) == 1:
-            said = _against_its_vote(gaps, bool(beats), bool(loses))
+            said = self._against_its_vote(gaps, bool(beats), bool(loses))
         else:
             said = f"{_listed(beats) if beats else 'No team'} clearly beat {_EQUAL_VOTE}"
             said += f", and {_listed(loses)} clearly lost to one" if loses else ""
@@ -79,14 +101,26 @@ class Wording:
         whom = "the team" if len(tested) == 1 else _listed(capped)
         return f"{said}; votes stop at {LARGEST_VOTE} samples, so {whom} outspent the vote."
 
+    def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
+        """Of a team's several votes, the one that decided the outcome is named."""
+        gap = min(gaps, key=lambda gap: (not gap.clear_loss, gap.clear_win, gap.difference))
+        if gap.clear_win and not beats:
+            missing = set(self.entries[gap.team].votes) - {gap.other for gap in gaps}
+            return f"{gap.team} was not shown to beat {_EQUAL_VOTE}: {min(missing)} has no result"
+        outcome = "beat" if beats else "lost to" if loses else "was not shown to beat"
+        low, high = (_figure(100 * end, "+") for end in gap.ci)
+        return (
+            f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} "
+            f"({_figure(100 * gap.difference, '+')} points, 95% interval {low} to {high})"
+        )
+
     def _close_call(self) -> str:
         leader, (gap, *rest) = self.standings.leader, self.standings.undecided
-        rival = self.entries[gap.team]
-        others = f", and against {counted(len(rest), 'other team')}" if rest else ""
+        others = f"; {counted(len(rest), 'other team')} cannot be ruled out either" if rest else ""
         return (
-            f"{leader.name} {'leads with' if gap.difference < 0 else 'scored'} "
-            f"{self._score(leader)}, but it is too close to call against {rival.name}, which is "
-            f"{self._placed(gap)} and {self._spends(rival, leader)} it{others}."
+            f"It is too close to call between {leader.name}, which "
+            f"{'leads with' if gap.difference < 0 else 'scored'} {self._score(leader)}, "
+            f"and {gap.team}, which {self._compared(gap)}{others}."
         )
 
     def _to_settle(self) -> str:
@@ -106,43 +140,13 @@ class Wording:
         score = f"{_percent(entry.accuracy)} on {counted(len(entry.scores), 'question')}"
         return score + left_out * bool(self.failed)
 
-    def _placed(self, gap: Difference) -> str:
+    def _compared(self, gap: Difference) -> str:
+        team, other = self.entries[gap.team], self.entries[gap.other]
         side = "ahead" if gap.difference > 0 else "behind"
         placed = f"{_gap(gap.difference)} {side}" if gap.difference else "level"
-        if all(gap.n == len(self.entries[name].scores) for name in (gap.team, gap.other)):
-            return placed
-        return f"{placed} on the {counted(gap.n, 'question')} that both finished"
-
-    def _spends(self, entry: Entry, other: Entry) -> str:
-        """To be followed by the other's name."""
-        ratio = entry.spend / other.spend if other.spend else 2.0 if entry.spend else 1.0
-        if abs(ratio - 1) < 0.01:
-            same = "uses about as many tokens" if self.unit == "tokens" else "costs about as much"
-            return f"{same} as"
-        more, less = ("more tokens", "fewer tokens") if self.unit == "tokens" else ("more", "less")
-        verb = "uses" if self.unit == "tokens" else "costs"
-        if not other.spend:
-            return f"{verb} {more} than"
-        if ratio >= 2:
-            return f"{verb} {_figure(ratio)} times {more} than"
-        if ratio > 1:
-            return f"{verb} {ratio - 1:.0%} {more} than"
-        return f"{verb} {min(1 - ratio, 0.99):.0%} {less} than"
-
-
-_EQUAL_VOTE = "a plain vote of equal spend"
-
-
-def _against_its_vote(gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
-    """Of a team's several votes, the one that decided the outcome is named."""
-    deciding = [gap for gap in gaps if (gap.difference < 0 and gap.significant) == loses]
-    gap = min(deciding, key=lambda gap: (gap.significant and gap.difference > 0, gap.difference))
-    outcome = "beat" if beats else "lost to" if loses else "was not shown to beat"
-    low, high = (_figure(100 * end, "+") for end in gap.ci)
-    return (
-        f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} "
-        f"({_figure(100 * gap.difference, '+')} points, 95% interval {low} to {high})"
-    )
+        if gap.n < max(len(team.scores), len(other.scores)):
+            placed += f" on the {counted(gap.n, 'question')} that both finished"
+        return f"is {placed} and {_SPENDING[self.unit].compare(team.spend, other.spend)}"
 
 
 def _listed(names: Sequence[str]) -> str:
