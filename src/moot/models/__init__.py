@@ -11,6 +11,7 @@ from moot.models.model import (
     Request,
     estimate_tokens,
 )
+from moot.models.reasoning import is_reasoning_model
 
 __all__ = [
     "CallFailed",
@@ -22,4 +23,5 @@ __all__ = [
     "Reply",
     "Request",
     "estimate_tokens",
+    "is_reasoning_model",
 ]

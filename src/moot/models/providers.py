@@ -25,7 +25,16 @@ def default_model() -> str:
 class Providers:
     """The models of one job. Making this checks every name and key, and calls nothing."""
 
-    def __init__(self, names: Iterable[str], base_urls: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        names: Iterable[str],
+        base_urls: Sequence[str] = (),
+        *,
+        rpm: int | None = None,
+        tpm: int | None = None,
+        ray: str = "",
+    ) -> None:
+        self._rpm, self._tpm, self._ray = rpm, tpm, ray
         self._base_urls = [_checked_url(url) for url in base_urls]
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self._local: dict[str, str] = {}
@@ -54,6 +63,12 @@ class Providers:
     def slots(self) -> int | None:
         """How many conversations the embedded engines keep cached, if any is in use."""
         return min((engine.slots for engine in self._engines.values()), default=None)
+
+    def price_source(self, name: str) -> tuple[str, str] | None:
+        """The provider and model as genai-prices names them; None where no list price applies."""
+        return (
+            ("openai", self._remote[name]) if name in self._remote and not self._base_urls else None
+        )
 
     @asynccontextmanager
     async def connect(
