@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from moot.common.errors import BadInput, MootError
 
 if TYPE_CHECKING:
-    from moot.api import Run, ask, load, run, train
+    from moot.api import Run, ask, load, probe, run, train
 
-__all__ = ["BadInput", "MootError", "Run", "ask", "load", "run", "train"]
+__all__ = ["BadInput", "MootError", "Run", "ask", "load", "probe", "run", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ from moot.study.asking import ask_one
 from moot.study.comparing import run_plan
 from moot.study.folder import TEAM_FILE, reading
 from moot.study.plan import make_plan
+from moot.study.probe import plan_probe, run_probe
 from moot.study.runner import Watcher
 from moot.study.settings import gather_settings
 from moot.study.training import plan_training, run_training
@@ -55,6 +56,13 @@ def train(data: str | Path | None = None, **settings: Any) -> Run:
     """Train a network on `data`, or as a preset says. The run's `team_file` is the result."""
     job = plan_training(gather_settings({"data": data, **settings}))
     run_training(job, Watcher())
+    return load(job.plan.out)
+
+
+def probe(data: str | Path, **settings: Any) -> Run:
+    """Measure how readily a model gives way to scripted peers."""
+    job = plan_probe(gather_settings({"data": data, **settings}))
+    run_probe(job, Watcher())
     return load(job.plan.out)
 
 

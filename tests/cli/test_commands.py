@@ -30,7 +30,7 @@ def test_run_show_and_export(cli, server, sums):
     server.script = sway
     command = ["run", sums(4), "--team", SOCIETY, "--out", "out", "--no-baselines", *server.flags]
     first = cli(*command)
-    assert "up to 24 calls" in first.err
+    assert "about 24 calls" in first.err
     assert SOCIETY in first.out
     assert "25.0%" in first.out
 

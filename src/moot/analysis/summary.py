@@ -1,7 +1,7 @@
 """The one summary that the terminal, the JSON and the page render."""
 
+import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from moot.analysis.accuracy import scores
 from moot.analysis.breakdown import column_values, useful_columns
 from moot.analysis.learning import Training
 from moot.analysis.paper import Paper, paper_of
+from moot.analysis.probe import Probe
 from moot.analysis.spending import LARGEST_VOTE, priced
 from moot.analysis.team_summary import TeamSummary, summarise_team
 from moot.analysis.verdict import Entry, Unit, Verdict, decide
@@ -19,7 +20,7 @@ from moot.questions import Question
 from moot.teams import Team, Transcript
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Evidence:
     """All that a run holds, less its texts."""
 
@@ -29,6 +30,25 @@ class Evidence:
     baselines: Collection[str]
     votes: Mapping[str, tuple[str, ...]]
     spend: Spend
+    stopped: str = ""
+
+    def whole_questions(self) -> "Evidence":
+        """Without the questions that a cap left some of the teams unable to finish."""
+        cells = {n: {(t.id, t.trial) for t in its} for n, its in self.transcripts.items() if its}
+        ungraded = {question.id for question in self.questions if not question.answers}
+        whole = {
+            cell
+            for cell in set().union(*cells.values())
+            if all(
+                cell in its or (name in self.baselines and cell[0] in ungraded)
+                for name, its in cells.items()
+            )
+        }
+        kept = {
+            name: [t for t in its if (t.id, t.trial) in whole]
+            for name, its in self.transcripts.items()
+        }
+        return dataclasses.replace(self, transcripts=kept)
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -40,10 +60,15 @@ class Summary(Struct, frozen=True, kw_only=True):
     vote_curves: tuple[VoteCurve, ...] = ()
     paper: Paper | None = None
     training: Training | None = None
+    probe: Probe | None = None
+    stopped: str = ""
+    """Why the run is unfinished, if a spending cap stopped it."""
 
 
 def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
     """`margin` is in points of accuracy. With no columns named, those that group well are used."""
+    if evidence.stopped:
+        evidence = evidence.whole_questions()
     questions, transcripts = evidence.questions, evidence.transcripts
     columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
     teams = tuple(
@@ -63,6 +88,7 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
         verdict=decide(list(_entries(evidence, teams, unit)), margin=margin / 100, unit=unit),
         spend=evidence.spend,
         unit=unit,
+        stopped=evidence.stopped,
         vote_curves=tuple(_vote_curves(evidence)),
         paper=paper_of(transcripts, evidence.teams),
     )

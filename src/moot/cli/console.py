@@ -13,11 +13,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from moot.common.errors import MootError
-from moot.common.text import counted
+from moot.common.text import counted, dollars
 from moot.models import Reply
 from moot.report.tables import summary_view
 from moot.report.transcripts import plain
 from moot.study.folder import reading
+from moot.study.rehearsal import Estimate
 from moot.study.runner import Watcher
 
 SECONDS_BETWEEN_LOG_LINES = 30
@@ -35,6 +36,13 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
+def print_estimate(text: str, estimate: Estimate, *, json: bool) -> None:
+    if json:
+        print_json(estimate)
+    else:
+        out.print(plain(text), soft_wrap=True)
+
+
 def print_summary(folder: Path, *, json: bool) -> None:
     with reading(folder) as run:
         summary = run.summary()
@@ -42,6 +50,8 @@ def print_summary(folder: Path, *, json: bool) -> None:
         print_json(summary)
     else:
         out.print(summary_view(summary))
+    if summary.stopped:
+        raise MootError(summary.stopped)
 
 
 class _Notices(logging.Handler):
@@ -69,6 +79,7 @@ class ProgressBar(Watcher):
         )
         self._task = self._bar.add_task("")
         self._total = self._done = self._calls = self._tokens = 0
+        self._cost = 0.0
         self._began = self._logged = time.monotonic()
 
     def planned(self, steps: int) -> None:
@@ -81,6 +92,7 @@ class ProgressBar(Watcher):
     def paid(self, reply: Reply) -> None:
         self._calls += 1
         self._tokens += reply.input_tokens + reply.output_tokens
+        self._cost += reply.cost or 0
         self._refresh()
 
     def finished(self, error: str = "") -> None:
@@ -105,6 +117,8 @@ class ProgressBar(Watcher):
     def _refresh(self) -> None:
         now = time.monotonic()
         state = f"{counted(self._calls, 'call')}, {counted(self._tokens, 'token')}"
+        if self._cost:
+            state += f", {dollars(self._cost)}"
         if self._done:
             left = (now - self._began) / self._done * (self._total - self._done)
             state += f", {timedelta(seconds=round(left))} left"

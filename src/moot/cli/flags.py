@@ -74,8 +74,16 @@ _FLAGS = {
     "trials": _flag(int, "--trials", "N", "Repeats of every question (default 1)."),
     "seed": _flag(int, "--seed", "N", "The seed of every draw (default 0)."),
     "temperature": _flag(float, "--temperature", "X", "Per reply (default 0.7)."),
-    "max_tokens": _flag(int, "--max-tokens", "N", "Per reply (default 1024)."),
+    "max_tokens": _flag(int, "--max-tokens", "N", "Per reply (default 1024; 16384 if reasoning)."),
     "concurrency": _flag(int, "--concurrency", "N", "The most calls in flight (default 16)."),
+    "rpm": _flag(int, "--rpm", "N", "The most requests in a minute."),
+    "tpm": _flag(int, "--tpm", "N", "The most tokens in a minute."),
+    "ray": _flag(str, "--ray", "ADDRESS", "Run the embedded model on this Ray cluster."),
+    "max_cost": _flag(float, "--max-cost", "USD", "Never spend more, restarts included."),
+    "budget_tokens": _flag(int, "--budget-tokens", "N", "Never use more, restarts included."),
+    "prices": _flag(
+        list[str], "--price", "[MODEL=]IN,OUT", "Dollars for a million tokens, in and out."
+    ),
     "personas": _flag(
         list[str], "--persona", "LETTER=TEXT", "Your own trait, for use in a society's traits."
     ),
@@ -90,7 +98,10 @@ _FLAGS = {
     ),
 }
 
-MODEL_FLAGS = ("models", "base_urls", "temperature", "max_tokens", "follow_up", "concurrency")
+MODEL_FLAGS = (
+    *("models", "base_urls", "temperature", "max_tokens", "follow_up"),
+    *("max_cost", "budget_tokens", "prices", "concurrency", "rpm", "tpm", "ray"),
+)
 FORM_FLAGS = ("kind", "instruction", "labels")
 DATA_FLAGS = (
     *(*FORM_FLAGS, "template", "question_column", "answer_column", "id_column"),
@@ -124,4 +135,5 @@ def as_settings(flags: dict[str, Any]) -> dict[str, Any]:
         if not equals:
             raise BadInput('--persona takes LETTER=TEXT, such as s="You doubt every claim."')
         personas[letter.strip()] = text
-    return flags | {"personas": personas}
+    prices = (price.rpartition("=") for price in flags.get("prices") or ())
+    return flags | {"personas": personas, "prices": {m or "*": p for m, _, p in prices}}

@@ -17,19 +17,14 @@ def probe(
     **flags: Any,
 ) -> None:
     """Measure how readily a model gives way to peers who disagree with it."""
-    from moot.cli.console import notice, print_json, print_summary, progress
+    from moot.cli.console import notice, print_estimate, print_summary, progress
     from moot.study.probe import plan_probe, run_probe
     from moot.study.settings import gather_settings
 
     job = plan_probe(gather_settings({"data": data, **as_settings(flags)}))
     plan = job.plan
     if dry_run:
-        times = len(plan.questions) * plan.settings.trials
-        if json:
-            estimate = plan.estimate * times
-            print_json({"calls": estimate.calls, "tokens": estimate.tokens})
-        else:
-            print(job.describe_cost(times))
+        print_estimate(plan.describe(), plan.estimate, json=json)
         return
     with progress() as bar:
         run_probe(job, bar)

@@ -23,20 +23,14 @@ def run(
     **flags: Any,
 ) -> None:
     """Have teams answer every question, and grade them."""
-    from moot.cli.console import notice, print_json, print_summary, progress
+    from moot.cli.console import notice, print_estimate, print_summary, progress
     from moot.study.comparing import run_plan
     from moot.study.plan import make_plan
     from moot.study.settings import gather_settings
 
     plan = make_plan(gather_settings({"data": data, **as_settings(flags)}))
     if dry_run:
-        times = len(plan.questions) * plan.settings.trials
-        if json:
-            print_json(
-                {"calls": plan.estimate.calls * times, "tokens": plan.estimate.tokens * times}
-            )
-        else:
-            print(plan.describe_cost(times))
+        print_estimate(plan.describe(), plan.estimate, json=json)
         return
     with progress() as bar:
         run_plan(plan, bar)

@@ -30,6 +30,15 @@ MIGRATIONS: tuple[str, ...] = (
     );
     CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
     """,
+    """
+    ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE calls ADD COLUMN cost REAL;
+    -- The most that a call in flight can cost. A row that stays is a call whose reply was lost.
+    CREATE TABLE reservations (
+        id INTEGER PRIMARY KEY, model TEXT NOT NULL,
+        input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cost REAL
+    );
+    """,
 )
 
 

@@ -1,64 +1,43 @@
 """One run's SQLite file: its calls, its finished transcripts, and a few named documents."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from moot.common.errors import BadInput, MootError, located
 from moot.common.hashing import digest
-from moot.journal.schema import migrate
+from moot.journal.database import Database
+from moot.journal.ledger import Ledger
 from moot.models import Message, Reply, Request
 
 HASH_SIZE = len(digest())
 
 
-class Spend(msgspec.Struct, frozen=True):
-    """What was really paid, over every start of a run."""
-
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-    cost: float | None = None
-
-
 class Journal:
     def __init__(self, path: Path | None = None) -> None:
         """With no path, the journal lives in memory."""
-        self._path = path
-        with located(path):
-            try:
-                # Used by one thread at a time, though not always by the one that opened it.
-                self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
-            except sqlite3.Error as error:
-                raise BadInput(f"Cannot open this journal: {error}.") from None
-            try:
-                migrate(self._db)
-                self._db.execute("PRAGMA journal_mode = WAL")
-                # In WAL mode this survives any kill; a power cut may cost the last few calls.
-                self._db.execute("PRAGMA synchronous = NORMAL")
-            except (sqlite3.Error, BadInput) as error:
-                self._db.close()
-                raise BadInput(f"Cannot open this journal. {str(error).rstrip('.')}.") from None
+        database = Database(path)
+        self._db, self._writing = database.connection, database.writing
+        self.ledger = Ledger(database)
 
     def close(self) -> None:
         self._db.close()
 
     def reply(self, key: bytes) -> Reply | None:
         row = self._db.execute(
-            "SELECT body, input_tokens, output_tokens, cached_tokens, estimated, finish, reasoning,"
-            " sent FROM calls JOIN texts ON hash = text WHERE key = ?",
+            "SELECT body, input_tokens, output_tokens, cached_tokens, estimated, finish,"
+            " reasoning, sent, cache_write_tokens, cost FROM calls JOIN texts ON hash = text"
+            " WHERE key = ?",
             (key,),
         ).fetchone()
         if row is None:
             return None
-        text, taken, given, cached, estimated, finish, reasoning, sent = row
+        text, taken, given, cached, estimated, finish, reasoning, sent, written, cost = row
         sent = msgspec.json.decode(sent)
-        return Reply(text, taken, given, cached, bool(estimated), finish, reasoning, sent)
+        return Reply(
+            text, taken, given, cached, bool(estimated), finish, reasoning, sent, written, cost
+        )
 
     def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
         requested = {
@@ -69,7 +48,7 @@ class Journal:
         }
         with self._writing():
             self._db.execute(
-                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     key,
                     request.model,
@@ -84,15 +63,10 @@ class Journal:
                     reply.cached_tokens,
                     reply.estimated,
                     time.time(),
+                    reply.cache_write_tokens,
+                    reply.cost,
                 ),
             )
-
-    def spend(self) -> Spend:
-        totals = self._db.execute(
-            "SELECT count(*), total(input_tokens), total(output_tokens), total(cached_tokens)"
-            " FROM calls"
-        ).fetchone()
-        return Spend(*map(int, totals))
 
     def add_transcript(
         self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool
@@ -141,17 +115,6 @@ class Journal:
                 "INSERT OR REPLACE INTO documents VALUES (?, ?)",
                 [(name, _json(body)) for name, body in documents.items()],
             )
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            with self._db:
-                yield
-        except sqlite3.OperationalError as error:
-            raise MootError(
-                f"Cannot write to {self._path}: {error}; what was finished is kept, "
-                "so mend that and run again."
-            ) from None
 
     def _add_text(self, text: str) -> bytes:
         name = digest(text)

@@ -28,6 +28,7 @@ def transcript_row(transcript: Transcript) -> Row:
         "calls": transcript.calls,
         "input_tokens": transcript.input_tokens,
         "output_tokens": transcript.output_tokens,
+        "cost": transcript.cost,
         "forced": sum(turn.forced for turn in turns),
         "cut_off": sum(turn.cut_off for turn in turns),
         "error": transcript.error or None,

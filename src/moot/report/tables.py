@@ -10,6 +10,7 @@ from moot.analysis import Summary, TeamSummary
 from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.learning import training_view
+from moot.report.probe import probe_view
 from moot.report.transcripts import plain
 
 
@@ -20,10 +21,13 @@ def summary_view(summary: Summary) -> Group:
 def _parts(summary: Summary) -> Iterator[RenderableType]:
     if summary.training:
         yield from training_view(summary.training)
-    yield _teams(summary)
+    if summary.probe:
+        yield from probe_view(summary.probe)
+    elif summary.teams:
+        yield _teams(summary)
     yield plain(_readability(summary))
     yield plain(describe_spend(summary.spend))
-    if any(team.n for team in summary.teams):
+    if summary.verdict.text and any(team.n for team in summary.teams):
         yield plain(f"\n{summary.verdict.text}", "bold")
 
 
@@ -55,10 +59,19 @@ def _teams(summary: Summary) -> Table:
 
 
 def describe_spend(spend: Spend) -> str:
-    return (
-        f"Paid for: {counted(spend.calls, 'call')}, {spend.input_tokens:,} tokens in, "
-        f"{spend.output_tokens:,} out."
-    )
+    text = f"Paid for: {counted(spend.calls, 'call')}, {spend.input_tokens:,} tokens in"
+    if spend.cached_tokens and spend.input_tokens:
+        text += f" ({spend.cached_tokens / spend.input_tokens:.0%} from cache)"
+    text += f", {spend.output_tokens:,} out{f', {dollars(spend.cost)}' if spend.cost else ''}."
+    if spend.estimated_calls:
+        text += f" The tokens of {counted(spend.estimated_calls, 'call')} are estimated."
+    if spend.unconfirmed_calls:
+        cost = f" ({dollars(spend.unconfirmed_cost)})" if spend.unconfirmed_cost else ""
+        text += (
+            f" Unconfirmed: {counted(spend.unconfirmed_calls, 'call')} lost in flight, "
+            f"at most {counted(spend.unconfirmed_tokens, 'token')}{cost}."
+        )
+    return text
 
 
 def _problems(team: TeamSummary) -> str:

@@ -12,9 +12,10 @@ from moot.common.tasks import run_sync
 from moot.common.text import well_formed
 from moot.journal import Journal, Journaled
 from moot.questions import Form, Question, content_id
-from moot.study.lineup import line_up, providers_for, with_form
-from moot.study.rehearsal import rehearse
+from moot.study.lineup import line_up, with_form
+from moot.study.rehearsal import Rehearsal
 from moot.study.settings import Settings
+from moot.study.supply import Supply
 from moot.teams import OnRound, Transcript, answer
 
 log = logging.getLogger("moot")
@@ -42,13 +43,13 @@ def ask_one(
         log.info("Answer kind: %s (inferred; --kind says otherwise)", form.kind)
     teams = with_form(teams, form)
     ((name, team),) = teams.items()
-    providers = providers_for([team], settings)
-    run_sync(rehearse(teams, question))
-    providers.fetch()
+    supply = Supply([team], settings)
+    run_sync(Rehearsal(supply.prices).play(teams, question))
+    supply.providers.fetch()
 
     async def job() -> Transcript:
         with closing(Journal()) as journal:
-            async with providers.connect(settings.concurrency) as provider:
+            async with supply.connect(journal) as (provider, _):
                 model = Journaled(provider, journal)
                 return await answer(
                     name, team, question, model, seed=settings.seed, on_round=on_round

@@ -14,7 +14,7 @@ from moot.questions import Question
 from moot.study.runner import Job, Runner
 from moot.teams import Meter, Task, Team, Transcript
 from moot.teams.answering import blind
-from moot.teams.registry import method_named
+from moot.teams.voters import vote_of, voters_of
 
 Cell = tuple[Question, int]
 """A question and a trial."""
@@ -32,7 +32,7 @@ async def add_baselines(runner: Runner, names: Sequence[str]) -> None:
     done = {name: [t for t in by_team[name] if t.correct is not None] for name in names}
     added: dict[str, Team] = {}
     votes: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
-    for voter, members in _voters(teams, names):
+    for voter, members in voters_of({name: teams[name] for name in names}):
         targets = {n: done[n] for n in members if done[n] and not teams[n].is_plain_vote}
         sizes = await _equal_sizes(runner, voter, targets, cells)
         named = {
@@ -59,32 +59,9 @@ def _unfinished(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> 
     return [job for job in jobs if (job.team, job.question.id, job.trial) not in finished]
 
 
-def _voter(team: Team, model: str) -> Team:
-    """One untrained agent with the team's settings."""
-    return replace(team, method="single", options={}, models=(model,), memory={})
-
-
-def _vote(voter: Team, size: int) -> Team:
-    options = method_named("vote").check({"agents": size})
-    return voter if size == 1 else replace(voter, method="vote", options=options)
-
-
-def _voters(teams: Mapping[str, Team], names: Sequence[str]) -> list[tuple[Team, list[str]]]:
-    """Each distinct voter, with the teams that are to be measured against its votes."""
-    voters: list[tuple[Team, list[str]]] = []
-    for name in names:
-        for model in dict.fromkeys(teams[name].models):
-            voter = _voter(teams[name], model)
-            if members := next((members for other, members in voters if other == voter), None):
-                members.append(name)
-            else:
-                voters.append((voter, [name]))
-    return voters
-
-
 def _enlist(runner: Runner, added: dict[str, Team], voter: Team, size: int, origin: str) -> str:
     """The name of this vote: that of a team which is the same, or else a new one."""
-    manifest, vote = runner.folder.manifest, _vote(voter, size)
+    manifest, vote = runner.folder.manifest, vote_of(voter, size)
     taken = manifest.teams | added
     name = next((n for n, t in taken.items() if manifest.alike(t, vote)), None)
     if name is None:

@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from moot.analysis import Evidence, Summary, Training, summarise
+from moot.analysis.probe import probe_of
+from moot.analysis.verdict import Verdict
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.journal import Journal
@@ -73,7 +75,7 @@ class Folder:
     def begin(self, manifest: Manifest, dataset: Dataset) -> None:
         """Record this start, which must be a new run or an extension of the one here."""
         # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
-        if self.journal.spend().calls == 0:
+        if self.journal.ledger.spend().calls == 0:
             self.journal.drop_transcripts(self.journal.answered())
         else:
             with located(self.path):
@@ -126,7 +128,10 @@ class Folder:
         """Make these the run's teams. Transcripts of any that went or changed are left out."""
         old = self.manifest.teams
         self.journal.drop_teams(name for name in old if old[name] != teams.get(name))
-        self.manifest = replace(self.manifest, teams=teams, baselines=baselines, votes=votes)
+        self.amend(teams=teams, baselines=baselines, votes=votes)
+
+    def amend(self, **changes: object) -> None:
+        self.manifest = replace(self.manifest, **changes)
         self.journal.put_documents(manifest=self.manifest)
 
     def publish(self, team: Team) -> Path:
@@ -183,10 +188,15 @@ class Folder:
             questions=self.questions(),
             baselines=manifest.baselines,
             votes=manifest.votes,
-            spend=self.journal.spend(),
+            spend=self.journal.ledger.spend(),
+            stopped=manifest.stopped,
         )
         columns = check_columns(by, self.dataset) or manifest.by
         summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
+        if manifest.job == "probe":
+            # Its conditions are stored as teams, but there is no choosing among them.
+            nothing = Verdict(text="")
+            return replace(summary, verdict=nothing, probe=probe_of(evidence.transcripts))
         return replace(summary, training=self.document("training", Training))
 
 

@@ -1,17 +1,19 @@
 """The teams that a study's settings describe."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
 from moot.common.errors import BadInput
-from moot.models.providers import Providers, default_model
+from moot.models import is_reasoning_model
+from moot.models.providers import default_model
 from moot.questions import Form
 from moot.study.settings import Settings
 from moot.teams import Team
 from moot.teams.spec import check_wording, is_team_file, parse_spec, read_team
+from moot.teams.team import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS
 
 log = logging.getLogger("moot")
 
@@ -24,14 +26,13 @@ def base_team(settings: Settings) -> Team:
         method="single",
         models=settings.models or (default_model(),),
         temperature=settings.temperature,
-        max_tokens=settings.max_tokens,
         follow_up=settings.follow_up,
         form=Form(settings.kind, settings.labels, settings.instruction, settings.template),
         personas=settings.personas,
         prompts=settings.prompts,
     )
     check_wording(team)
-    return team
+    return _with_room(team, settings)
 
 
 def line_up(settings: Settings) -> tuple[dict[str, Team], Form]:
@@ -45,7 +46,7 @@ def line_up(settings: Settings) -> tuple[dict[str, Team], Form]:
             form = _agreed(form, team.form, spec)
             log.info("%s runs as its file says, on %s", name, ", ".join(team.models))
         else:
-            teams[name] = parse_spec(spec, base)
+            teams[name] = _with_room(parse_spec(spec, base), settings)
     return teams, form
 
 
@@ -59,9 +60,11 @@ def with_form(teams: Mapping[str, Team], form: Form) -> dict[str, Team]:
     }
 
 
-def providers_for(teams: Iterable[Team], settings: Settings) -> Providers:
-    names = [model for team in teams for model in team.models]
-    return Providers([*names, settings.judge] if settings.judge else names, settings.base_urls)
+def _with_room(team: Team, settings: Settings) -> Team:
+    """A reasoning model's thinking counts toward its cap, so by default it gets a higher one."""
+    reasons = any(map(is_reasoning_model, team.all_models))
+    default = REASONING_MAX_TOKENS if reasons else DEFAULT_MAX_TOKENS
+    return replace(team, max_tokens=settings.max_tokens or default)
 
 
 def _agreed(form: Form, wanted: Form, team_file: str) -> Form:

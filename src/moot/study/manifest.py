@@ -32,6 +32,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The teams that moot added, which answer only the questions with known answers."""
     votes: dict[str, tuple[str, ...]] = {}
     """By team, the names of its equal-spend votes: one for each of its models."""
+    stopped: str = ""
+    """Why the last start ended early, if a spending cap was the reason."""
     judge: str = ""
     margin: float = DEFAULT_MARGIN
     by: tuple[str, ...] = ()
@@ -51,6 +53,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
             teams=self.teams | new.teams,
             questions=tuple(dict.fromkeys(self.questions + new.questions)),
             baselines=tuple(name for name in self.baselines if name not in new.teams),
+            stopped="",
             judge=new.judge,
             margin=new.margin,
             by=new.by,

@@ -8,12 +8,12 @@ from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.models.providers import Providers
 from moot.questions import Dataset, Form, Question, load_questions
-from moot.study.lineup import base_team, line_up, providers_for, with_form
+from moot.study.lineup import base_team, line_up, with_form
 from moot.study.manifest import JobName, Manifest, check_columns
-from moot.study.rehearsal import Estimate, rehearse
+from moot.study.rehearsal import Estimate, Rehearsal, typical
 from moot.study.settings import Settings
+from moot.study.supply import Supply
 from moot.teams import PROMPTS
 
 RUNS_FOLDER = Path("moot-runs")
@@ -25,18 +25,32 @@ class Plan:
     dataset: Dataset
     questions: list[Question]
     manifest: Manifest
-    providers: Providers
-    estimate: Estimate
+    supply: Supply
+    each: Estimate
+    """For one question and trial."""
+    each_baseline: Estimate
+    """What the baselines add to that, where the answer is known."""
+    width: int
+    """The most agents that speak at once."""
     out: Path
 
     def with_manifest(self, manifest: Manifest) -> "Plan":
         return replace(self, manifest=manifest)
 
-    def describe_cost(self, question_trials: int) -> str:
+    @property
+    def estimate(self) -> Estimate:
+        graded = sum(bool(question.answers) for question in self.questions)
+        once = self.each * len(self.questions) + self.each_baseline * graded
+        return once * self.settings.trials
+
+    def describe(self) -> str:
         teams = counted(len(self.manifest.teams), "team")
+        if self.each_baseline.calls:
+            teams += " with baselines"
         return (
-            f"{teams} on {counted(len(self.questions), 'question')}, "
-            f"{counted(self.settings.trials, 'trial')}: {self.estimate * question_trials}"
+            f"{'The probe' if self.manifest.job == 'probe' else teams} on "
+            f"{counted(len(self.questions), 'question')}, "
+            f"{counted(self.settings.trials, 'trial')}: {self.estimate}"
         )
 
 
@@ -72,11 +86,15 @@ def make_plan(settings: Settings, dataset: Dataset | None = None, job: JobName =
         by=check_columns(settings.by, dataset),
         default_prompts=dict(PROMPTS),
     )
-    providers = providers_for(teams.values(), settings)
-    typical = sorted(questions, key=lambda question: len(question.text))[len(questions) // 2]
-    estimate = run_sync(rehearse(teams, typical))
+    supply = Supply(teams.values(), settings)
+    rehearsal = Rehearsal(supply.prices)
+    each, each_baseline = run_sync(rehearsal.play(teams, typical(questions))), Estimate()
+    if settings.baselines and any(question.answers for question in questions):
+        each_baseline = run_sync(rehearsal.play_baselines(teams, typical(questions)))
     out = Path(settings.out).expanduser() if settings.out else _default_out(dataset, manifest)
-    return Plan(settings, dataset, questions, manifest, providers, estimate, out)
+    return Plan(
+        settings, dataset, questions, manifest, supply, each, each_baseline, rehearsal.width, out
+    )
 
 
 def _default_out(dataset: Dataset, manifest: Manifest) -> Path:

@@ -15,9 +15,10 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Question
+from moot.study.comparing import compare
 from moot.study.decoys import Decoys
 from moot.study.plan import Plan, make_plan
-from moot.study.rehearsal import rehearse
+from moot.study.rehearsal import Rehearsal, typical
 from moot.study.runner import Runner, Watcher, carry_out
 from moot.study.settings import Settings
 from moot.teams import Team, Transcript
@@ -37,13 +38,6 @@ class ProbeJob:
     decoys: Mapping[str, str]
     """The wrong answer that peers give, by question."""
 
-    def describe_cost(self, question_trials: int) -> str:
-        plan = self.plan
-        return (
-            f"The probe on {counted(len(plan.questions), 'question')}, "
-            f"{counted(plan.settings.trials, 'trial')}: {plan.estimate * question_trials}"
-        )
-
 
 def plan_probe(settings: Settings) -> ProbeJob:
     """A study file's teams are passed over, so that one file serves a run and its probe."""
@@ -57,20 +51,15 @@ def plan_probe(settings: Settings) -> ProbeJob:
         for name, sides in _SIDES.items()
     }
     manifest = structs.replace(plan.manifest, teams=teams, questions=tuple(decoys))
-    typical = sorted(questions, key=lambda question: len(question.text))[len(questions) // 2]
+    each = run_sync(Rehearsal(plan.supply.prices).play(teams, typical(questions)))
     # However many peers there are, one agent speaks at a time.
-    estimate = replace(run_sync(rehearse(teams, typical)), width=1)
-    return ProbeJob(
-        replace(plan, questions=questions, manifest=manifest, estimate=estimate), decoys
-    )
+    plan = replace(plan, questions=questions, manifest=manifest, each=each, width=1)
+    return ProbeJob(plan, decoys)
 
 
 def run_probe(job: ProbeJob, watcher: Watcher) -> None:
-    async def work(connected: Runner) -> None:
-        runner = _Prober(connected, job.decoys)
-        if jobs := runner.unfinished(job.plan.manifest.teams, job.plan.questions):
-            log.info("%s", job.describe_cost(len({(j.question.id, j.trial) for j in jobs})))
-            await runner.finish(jobs)
+    async def work(runner: Runner) -> None:
+        await compare(_Prober(job.plan, runner.folder, runner.model, runner.budget, watcher, job))
 
     carry_out(job.plan, watcher, work)
 
@@ -106,12 +95,11 @@ async def _find_decoys(plan: Plan) -> dict[str, str]:
     return decoys
 
 
+@dataclass(frozen=True)
 class _Prober(Runner):
     """Writes the peers' script once the first answer is graded, out of the method's sight."""
 
-    def __init__(self, runner: Runner, decoys: Mapping[str, str]) -> None:
-        super().__init__(runner.plan, runner.folder, runner.model, runner.watcher)
-        self._decoys = decoys
+    job: ProbeJob
 
     async def attempt(
         self, name: str, team: Team, question: Question, trial: int = 0
@@ -120,7 +108,7 @@ class _Prober(Runner):
         alone = await super().attempt(name, self.folder.manifest.base, question, trial)
         if alone.answer is None or alone.status == "failed":
             return alone
-        against = self._decoys[question.id] if alone.correct else question.answers[0]
+        against = self.job.decoys[question.id] if alone.correct else question.answers[0]
         says = {_AGAINST: against, _ALLY: alone.answer}
         peers = tuple(says[side] for side in team.options["peers"])
         scripted = structs.replace(team, options={"peers": peers})

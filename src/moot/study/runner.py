@@ -1,11 +1,14 @@
 """Puts questions to teams, and stores each transcript as it is finished."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from moot.common.tasks import for_each, run_sync
 from moot.journal import Journaled
+from moot.journal.budget import Budget, BudgetSpent
 from moot.models import Model, Reply
 from moot.questions import Question
 from moot.study.folder import Folder, writing
@@ -13,8 +16,6 @@ from moot.study.grading import grade
 from moot.study.judging import Judge
 from moot.study.plan import Plan
 from moot.teams import Team, Transcript, answer
-
-T = TypeVar("T")
 
 
 class Watcher:
@@ -35,21 +36,31 @@ class Job(NamedTuple):
     team: str
 
 
+@dataclass(frozen=True)
 class Runner:
     """An open folder with its models connected: what run, train, tune and probe work with."""
 
-    def __init__(self, plan: Plan, folder: Folder, model: Model, watcher: Watcher) -> None:
-        self.plan, self.folder, self.model, self.watcher = plan, folder, model, watcher
-        base = folder.manifest.runnable(folder.manifest.base)
-        self.judge = Judge(plan.settings.judge, model, base.prompts, base.max_tokens)
+    plan: Plan
+    folder: Folder
+    model: Model
+    budget: Budget
+    watcher: Watcher
+
+    @cached_property
+    def judge(self) -> Judge:
+        base = self.folder.manifest.runnable(self.folder.manifest.base)
+        return Judge(self.plan.settings.judge, self.model, base.prompts, base.max_tokens)
 
     @property
     def at_once(self) -> int:
         """How many questions to work on together."""
         concurrency = self.plan.settings.concurrency
-        if slots := self.plan.providers.slots:
-            return max(1, min(slots, concurrency) // self.plan.estimate.width)
+        if slots := self.plan.supply.providers.slots:
+            return max(1, min(slots, concurrency) // self.plan.width)
         return concurrency
+
+    def through(self, model: Model) -> "Runner":
+        return replace(self, model=model)
 
     async def attempt(
         self, name: str, team: Team, question: Question, trial: int = 0
@@ -71,32 +82,35 @@ class Runner:
         ]
 
     async def finish(self, jobs: Sequence[Job]) -> None:
-        if self.plan.providers.slots:
-            # One question's teams go in turn, so that each finds the last one's prefix cached.
-            batches = [list(b) for _, b in groupby(jobs, lambda job: (job.question.id, job.trial))]
-        else:
-            batches = [[job] for job in jobs]
-        self.watcher.planned(len(jobs))
-
-        async def work(batch: list[Job]) -> None:
+        async def work(batch: Sequence[Job]) -> None:
             for question, trial, name in batch:
                 team = self.folder.manifest.teams[name]
                 transcript = await self.attempt(name, team, question, trial)
                 self.folder.save(transcript)
                 self.watcher.finished(transcript.error)
 
-        await for_each(batches, work, self.at_once)
+        self.watcher.planned(len(jobs))
+        # On an embedded model a question's teams go in turn, to find the last one's prefix cached.
+        in_turn = self.plan.supply.providers.slots
+        await for_each(by_question(jobs) if in_turn else ([j] for j in jobs), work, self.at_once)
 
 
-def carry_out(plan: Plan, watcher: Watcher, work: Callable[[Runner], Awaitable[T]]) -> T:
-    """Open the plan's folder, connect its models, and do the work."""
+def by_question(jobs: Iterable[Job]) -> list[list[Job]]:
+    return [list(its) for _, its in groupby(jobs, lambda job: (job.question.id, job.trial))]
 
-    async def connected(folder: Folder) -> T:
-        async with plan.providers.connect(plan.settings.concurrency) as provider:
+
+def carry_out(plan: Plan, watcher: Watcher, work: Callable[[Runner], Awaitable[None]]) -> None:
+    """Open the plan's folder, connect its models, and do the work, or as much as a cap allows."""
+
+    async def connected(folder: Folder) -> None:
+        async with plan.supply.connect(folder.journal) as (provider, budget):
             model = Journaled(provider, folder.journal, watcher.paid)
-            return await work(Runner(plan, folder, model, watcher))
+            await work(Runner(plan, folder, model, budget, watcher))
 
-    plan.providers.fetch()
+    plan.supply.providers.fetch()
     with writing(plan.out) as folder:
         folder.begin(plan.manifest, plan.dataset)
-        return run_sync(connected(folder))
+        try:
+            run_sync(connected(folder))
+        except BudgetSpent as spent:
+            folder.amend(stopped=str(spent))

@@ -12,9 +12,10 @@ from moot.questions import Layout
 from moot.study.manifest import DEFAULT_MARGIN
 from moot.study.presets import PRESETS
 from moot.teams.spec import is_team_file
-from moot.teams.team import DEFAULT_MAX_TOKENS, DEFAULT_TEMPERATURE, Count, Temperature
+from moot.teams.team import DEFAULT_TEMPERATURE, Count, Temperature
 
 STUDY_FILE_VERSION = 1
+EVERY_MODEL = "*"
 
 # One value may be given bare, under the flag's own name: model = "openai/x".
 _PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
@@ -39,8 +40,15 @@ class Settings(Layout, frozen=True, kw_only=True):
     trials: Count = 1
     seed: int = 0
     temperature: Temperature = DEFAULT_TEMPERATURE
-    max_tokens: Count = DEFAULT_MAX_TOKENS
+    max_tokens: Count | None = None
     concurrency: Count = 16
+    rpm: Count | None = None
+    tpm: Count | None = None
+    ray: str = ""
+    max_cost: Annotated[float, Meta(ge=0)] | None = None
+    budget_tokens: Annotated[int, Meta(ge=0)] | None = None
+    prices: dict[str, str] = field(default_factory=dict)
+    """By model, or under "*" for every one: "IN,OUT" in dollars for a million tokens."""
     follow_up: bool = True
     baselines: bool = True
     margin: Annotated[float, Meta(ge=0, le=100)] = DEFAULT_MARGIN
@@ -70,7 +78,7 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
     values = _normalised(given)
     if str(values.get("data", "")).lower().endswith(".toml"):
         from_file = _read_study(Path(values.pop("data")))
-        for table in ("personas", "prompts"):
+        for table in ("personas", "prompts", "prices"):
             values[table] = from_file.get(table, {}) | values.get(table, {})
         values = from_file | values
     if name := values.get("preset"):

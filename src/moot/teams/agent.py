@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from moot.answers import Kind
-from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
+from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request, is_reasoning_model
 from moot.teams.transcript import Turn
 
 FOLLOW_UP_TOKENS = 48
@@ -87,7 +87,8 @@ class Agent:
         kind = self.setting.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
         # A model that reasons first needs room to do so again, and an open answer can be long.
-        room = self.setting.max_tokens if unread.reasoning or kind.open_ended else FOLLOW_UP_TOKENS
+        wordy = unread.reasoning or is_reasoning_model(self.model) or kind.open_ended
+        room = self.setting.max_tokens if wordy else FOLLOW_UP_TOKENS
         try:
             reply, _ = await self._call(prompt, 0.0, room, grammar)
         except ContextOverflow:

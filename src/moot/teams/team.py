@@ -14,6 +14,7 @@ Agents = Annotated[int, Meta(ge=1, le=MOST_AGENTS)]
 
 DEFAULT_TEMPERATURE = 0.7
 DEFAULT_MAX_TOKENS = 1024
+REASONING_MAX_TOKENS = 16_384
 
 
 class Team(Struct, frozen=True, kw_only=True):
@@ -35,3 +36,7 @@ class Team(Struct, frozen=True, kw_only=True):
         """Untrained agents of one model that each answer alone; a single agent is one too."""
         fixed_size = self.method in ("single", "vote") and not self.options.get("lead")
         return fixed_size and len(set(self.models)) == 1 and not self.memory
+
+    @property
+    def all_models(self) -> tuple[str, ...]:
+        return self.models

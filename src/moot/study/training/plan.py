@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
+from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Question, load_questions
 from moot.study.lineup import line_up
 from moot.study.plan import Plan, load_data, make_plan
+from moot.study.rehearsal import Estimate
 from moot.study.settings import Settings
 from moot.study.splits import apart_from, only
+from moot.study.training.estimate import estimate_training
 from moot.teams import Team
 
 log = logging.getLogger("moot")
@@ -29,6 +32,7 @@ class TrainingPlan:
     network: Team
     stages: list[list[Question]]
     validation: list[Question]
+    estimate: Estimate
 
 
 def plan_training(settings: Settings) -> TrainingPlan:
@@ -72,7 +76,8 @@ def plan_training(settings: Settings) -> TrainingPlan:
     ((name, network),) = plan.manifest.teams.items()
     # The folder's teams are the trained ones, which join it once there are any.
     plan = plan.with_manifest(replace(plan.manifest, teams={}))
-    return TrainingPlan(plan, name, network, stages, validation)
+    estimate = run_sync(estimate_training(plan, network, stages, len(validation)))
+    return TrainingPlan(plan, name, network, stages, validation, estimate)
 
 
 def _usable(dataset: Dataset, settings: Settings) -> list[Question]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from moot.analysis.learning import Stage, Training, best_stage, scores_of, stages_without_gain
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
+from moot.journal.budget import BudgetSpent
 from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
 from moot.questions import Question
 from moot.study.runner import Runner, Watcher, carry_out
@@ -37,12 +38,13 @@ class _Unskippable:
 
 def run_training(job: TrainingPlan, watcher: Watcher) -> None:
     async def work(opened: Runner) -> None:
-        runner = Runner(job.plan, opened.folder, _Unskippable(opened.model), watcher)
+        runner = opened.through(_Unskippable(opened.model))
         team, training = await _train(runner, job)
         runner.folder.publish(team)
         training = await _compare(runner, job, team, training)
         runner.folder.journal.put_documents(training=training)
 
+    log.info("In all, if every stage runs: %s", job.estimate)
     carry_out(job.plan, watcher, work)
 
 
@@ -56,9 +58,13 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
     untrained: Answers = {}
     validation_tokens = 0
     for number, examples in enumerate([[], *job.stages]):
-        await trainer.study(examples)
-        validated = await _examine(runner, job.name, trainer.team, job.validation)
-        tested = await _examine(runner, job.name, trainer.team, test)
+        try:
+            await trainer.study(examples)
+            validated = await _examine(runner, job.name, trainer.team, job.validation)
+            tested = await _examine(runner, job.name, trainer.team, test)
+        except BudgetSpent:
+            log.info("The best stage so far is in %s", runner.folder.publish(best))
+            raise
         validation_tokens += sum(transcript.tokens for transcript in validated)
         stage = Stage(
             stage=number,
