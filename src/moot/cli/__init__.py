@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from moot.cli import ask, demo, export, probe, run, show, train
+from moot.cli import ask, demo, export, probe, report, run, show, train
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
 
@@ -15,7 +15,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, ask.ask, run.run, train.train, probe.probe, show.show, export.export):
+for command in (
+    demo.demo,
+    ask.ask,
+    run.run,
+    report.report,
+    train.train,
+    probe.probe,
+    show.show,
+    export.export,
+):
     app.command()(command)
 
 

@@ -1,0 +1,190 @@
+"""Each kind of plot, drawn with Matplotlib."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from math import ceil
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.transforms import Bbox
+
+from moot.common.text import brief, printable
+from moot.report.figures.palette import CYCLE, LIGHT
+from moot.report.figures.plots import XY, Bars, Forest, Series
+
+WIDTH, HEIGHT, ROW_HEIGHT = 5.1, 3.6, 0.22
+BAR_HEIGHT = 0.7
+LONGEST_LABEL = 28
+CROWD = 12
+"""With more dots than this, they and their whiskers are drawn fainter, and few are named."""
+NAMED_IN_A_CROWD = 4
+
+
+def draw(plot: XY | Forest | Bars, canvas: Canvas) -> None:
+    axes = canvas.add_subplot()
+    axes.set_xlabel(plot.x_label)
+    match plot:
+        case XY():
+            _xy(plot, canvas, axes)
+        case Forest():
+            _forest(plot, canvas, axes)
+        case Bars():
+            _bars(plot, canvas, axes)
+
+
+def _label(text: str) -> str:
+    # XML allows neither control characters nor these two.
+    return brief(printable(text).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}), LONGEST_LABEL)
+
+
+def _percent(share: float, _position: object) -> str:
+    return f"{round(share * 100, 1):g}%".replace("-", "−")
+
+
+def _legend(canvas: Canvas, entries: Sequence[tuple[Artist, str]]) -> None:
+    names = [_label(name) for _, name in entries]
+    handles = [handle for handle, _ in entries]
+    for columns in range(min(5, len(names)), 0, -1):
+        legend = canvas.legend(handles, names, loc="outside lower center", ncols=columns)
+        if columns == 1 or legend.get_window_extent().width < canvas.bbox.width * 0.97:
+            break
+        legend.remove()
+    canvas.set_figheight(canvas.get_figheight() + 0.2 * ceil(len(names) / columns))
+
+
+def _xy(plot: XY, canvas: Canvas, axes: Axes) -> None:
+    canvas.set_size_inches(WIDTH, HEIGHT - 0.2)
+    shown, spare = [series for series in plot.series if series.points], cycle(CYCLE)
+    handles = [_series(axes, s, LIGHT[s.colour] if s.colour else next(spare)) for s in shown]
+    points = [point for series in shown for point in series.points]
+    axes.set_ylabel(plot.y_label)
+    axes.grid(axis="y")
+    axes.margins(0.07)
+    _scale_x(axes, plot.x_scale, [point.x for point in points])
+    if plot.y_scale == "share":
+        low, high = axes.get_ylim()
+        # A span of a few points would make noise look like a gap.
+        padding = max(0.0, 0.1 - (high - low)) / 2
+        axes.set_ylim(max(-0.03, low - padding), min(1.03, high + padding))
+        axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(_percent)
+    if plot.mark:
+        x, name = plot.mark
+        handles.append(axes.axvline(x, color=LIGHT["quiet"], linestyle=":", linewidth=1.2))
+        shown.append(Series(name, ()))
+    _legend(canvas, [(handle, s.name) for handle, s in zip(handles, shown, strict=True)])
+    if any(point.label for point in points):
+        _name_points(canvas, axes, shown)
+
+
+def _scale_x(axes: Axes, scale: str, values: Sequence[float]) -> None:
+    if scale == "log":
+        axes.set_xscale("log")
+        low, high = min(values) / 1.4, max(values) * 1.5
+        axes.set_xlim(low, high)
+        steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 5, 7)
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 100 else f"{x:.2g}")
+    elif scale == "share":
+        axes.xaxis.set_major_formatter(_percent)
+    else:
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(10, integer=True, min_n_ticks=1))
+
+
+def _series(axes: Axes, series: Series, colour: str) -> Artist:
+    xs, ys = [p.x for p in series.points], [p.y for p in series.points]
+    ranges = np.array([(p.x, *p.interval) for p in series.points if p.interval]).reshape(-1, 3)
+    joined, crowded = series.style in ("line", "dashed"), len(xs) > CROWD
+    if joined and len(ranges) > 1:
+        axes.fill_between(*ranges.T, color=colour, alpha=0.13, linewidth=0)
+    else:
+        alpha = max(0.06, min(0.45, 5 / len(xs)))
+        axes.vlines(ranges[:, 0], ranges[:, 1], ranges[:, 2], color=colour, alpha=alpha)
+    if joined:
+        dashes = "--" if series.style == "dashed" else "-"
+        size = 2.5 if crowded else 4.5
+        return axes.plot(xs, ys, color=colour, linestyle=dashes, marker="o", markersize=size)[0]
+    marker, size = ("*", 15) if series.style == "star" else ("o", 5 if crowded else 7.5)
+    return axes.plot(
+        xs,
+        ys,
+        marker,
+        color=colour,
+        markersize=size,
+        markeredgecolor=LIGHT["paper"],
+        markeredgewidth=0.6,
+        zorder=4 if series.style == "star" else 3,
+    )[0]
+
+
+def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
+    """Each label takes the first free place around its point, or is left out."""
+    canvas.draw_without_rendering()
+    canvas.set_layout_engine("none")
+    spots = axes.transData.transform([(p.x, p.y) for series in shown for p in series.points])
+    taken = [Bbox.from_bounds(x - 3, y - 3, 6, 6) for x, y in spots]
+    frame = axes.get_window_extent().padded(4)
+    named = (s.points[: NAMED_IN_A_CROWD if len(s.points) > CROWD else None] for s in shown)
+    for point in (point for points in named for point in points if point.label):
+        x, y = axes.transData.transform((point.x, point.y))
+        text = axes.text(0, 0, _label(point.label), fontsize=9, transform=None, zorder=5)
+        width, height = text.get_window_extent().width * 0.95, 9
+        right, left, middle = x + 7, x - 7 - width, x - width / 2
+        corners = [(right, y - 4), (left, y - 4), (middle, y + 7), (middle, y - 16)]
+        corners += [(side, level) for side in (right - 3, left + 3) for level in (y + 4, y - 13)]
+        for corner in corners:
+            box = Bbox.from_bounds(*corner, width, height)
+            inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
+            if inside and not box.count_overlaps(taken):
+                taken.append(box)
+                text.set_position((corner[0], corner[1] + 1))
+                break
+        else:
+            text.remove()
+
+
+def _rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
+    # A few rows spread out toward the height of the figure beside them.
+    roomy = min(HEIGHT - 0.2, 0.9 + 2 * ROW_HEIGHT * len(names))
+    canvas.set_size_inches(WIDTH, max(roomy, 0.7 + ROW_HEIGHT * len(names)))
+    axes.set_yticks(range(len(names)), [_label(name) for name in names], color=LIGHT["ink"])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.grid(axis="x")
+
+
+def _forest(plot: Forest, canvas: Canvas, axes: Axes) -> None:
+    names, values, intervals, colours = zip(*plot.rows, strict=True)
+    _rows(canvas, axes, names)
+    inks, places = [LIGHT[colour] for colour in colours], range(len(names))
+    axes.axvline(0, color=LIGHT["quiet"], linewidth=1)
+    lows, highs = zip(*intervals, strict=True)
+    axes.hlines(places, lows, highs, colors=inks, linewidth=2, alpha=0.55)
+    axes.scatter(values, places, color=inks, zorder=3)
+    axes.set_xlim(min(*lows, 0) - 0.02, max(*highs, 0) + 0.02)
+    axes.xaxis.set_major_formatter(
+        lambda x, _: f"{round(x * 100, 1):+g}".replace("-", "−") if abs(x) > 1e-9 else "0"
+    )
+
+
+def _bars(plot: Bars, canvas: Canvas, axes: Axes) -> None:
+    _rows(canvas, axes, [name for name, _ in plot.rows])
+    values = np.array([values for _, values in plot.rows], dtype=float)
+    places, entries = np.arange(len(values)), []
+    if plot.stacked:
+        values /= np.maximum(values.sum(axis=1, keepdims=True), 1)
+        axes.set_xlim(0, 1)
+    for part, (name, colour) in enumerate(plot.parts):
+        if plot.stacked:
+            middles, height, starts = places + 0.0, BAR_HEIGHT, values[:, :part].sum(axis=1)
+        else:
+            height = BAR_HEIGHT / len(plot.parts)
+            middles, starts = places + (part + 0.5) * height - BAR_HEIGHT / 2, 0
+        bars = axes.barh(middles, values[:, part], height, starts, color=LIGHT[colour])
+        entries.append((bars[0], name))
+    axes.xaxis.set_major_formatter(_percent)
+    _legend(canvas, entries)

@@ -1,0 +1,1 @@
+"""A report's tables as Markdown, as LaTeX and in the terminal."""

@@ -1,0 +1,61 @@
+"""The page, written piece by piece."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from moot.common.text import printable
+from moot.report.content import Section
+from moot.report.figures.svg import darkened
+from moot.report.page.archive import Archive
+
+SCRIPTS = ("tables.js", "archive.js", "transcript.js", "browser.js")
+
+
+def page_html(
+    title: str,
+    facts: Sequence[tuple[str, str]],
+    sections: Sequence[Section],
+    svgs: Mapping[str, str],
+    archive: Archive,
+) -> Iterator[str]:
+    style = _asset("style.css")
+    script = "\n".join(map(_asset, SCRIPTS))
+    # Nothing but this very style and script may apply or run, and nothing may be fetched.
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_source(style)}; "
+        f"script-src {_source(script)}; base-uri 'none'; form-action 'none'"
+    )
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["printable"] = printable
+    index, chunks = archive.packed()
+    return environment.from_string(_asset("page.html")).generate(
+        title=title,
+        facts=facts,
+        sections=sections,
+        images={name: (_address(svg), _address(darkened(svg))) for name, svg in svgs.items()},
+        transcripts=len(archive),
+        index=index,
+        chunks=chunks,
+        policy=policy,
+        style=style,
+        script=script,
+    )
+
+
+def _asset(name: str) -> str:
+    return files("moot.report.page").joinpath(name).read_text("utf-8")
+
+
+def _source(code: str) -> str:
+    return f"'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'"
+
+
+def _address(svg: str) -> str:
+    """As an image, an SVG can neither run a script nor clash with the page's styles."""
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

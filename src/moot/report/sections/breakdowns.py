@@ -1,0 +1,88 @@
+"""Accuracy by a column of the data, and by how far the agents agreed."""
+
+from collections.abc import Iterator, Sequence
+
+from moot.analysis import TeamSummary
+from moot.analysis.breakdown import Band
+from moot.common.text import brief
+from moot.report.content import Block, Cell, Table
+from moot.report.figures import XY, Figure, Point, Series
+from moot.report.sections.findings import Findings, left_out
+from moot.report.sections.phrases import gauge_cell, percent, percent_range
+
+MOST_LINES = 4
+MOST_VALUES_ACROSS = 12
+
+
+def by_column(found: Findings) -> Iterator[Block]:
+    columns = dict.fromkeys(column for team in found.ranked for column in team.by_column)
+    for number, column in enumerate(columns, 1):
+        yield _breakdown(f"breakdown-{number}", column, [t for t in found.ranked if t.n])
+
+
+def _breakdown(name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
+    slices = {team.team: {s.value: s for s in team.by_column[column]} for team in teams}
+    fullest_first = sorted(slices.values(), key=len, reverse=True)
+    values = list(dict.fromkeys(value for its in fullest_first for value in its))
+    labels = {value: brief(value, 60) or "(blank)" for value in values}
+
+    def cell(team: str, value: str) -> str:
+        one = slices[team].get(value)
+        return f"{one.accuracy:.0%} ({percent_range(one.ci).rstrip('%')})" if one else ""
+
+    sizes = {
+        value: max(its[value].n for its in slices.values() if value in its) for value in values
+    }
+    title = f"Accuracy by {brief(column, 60)}"
+    note = "With 95% intervals. Among many small groups, some will stand out by chance."
+    if len(values) > max(MOST_VALUES_ACROSS, len(teams)):
+        rows = [[labels[v], f"{sizes[v]:,}", *(cell(team, v) for team in slices)] for v in values]
+        return Table(name, title, [column, "Questions", *slices], rows, note)
+    headings = [f"{labels[value]} (n={sizes[value]:,})" for value in values]
+    rows = [[team, *(cell(team, value) for value in values)] for team in slices]
+    return Table(name, title, ["Team", *headings], rows, note)
+
+
+def by_agreement(found: Findings) -> Iterator[Block]:
+    # An agreement of zero is a row with no answer, which even a single agent can have.
+    teams = [t for t in found.featured if sum(band.high > 0 for band in t.by_agreement) > 1]
+    shown = {found.short[team.team]: team.by_agreement for team in teams[:MOST_LINES]}
+    accuracy = [
+        Series(name, [Point((b.low + b.high) / 2, b.accuracy) for b in bands])
+        for name, bands in shown.items()
+    ]
+    rest = [
+        Series(name, [Point(b.checked, b.rest_accuracy) for b in bands])
+        for name, bands in shown.items()
+    ]
+    yield Figure(
+        "agreement",
+        "Accuracy against agreement",
+        XY(accuracy, "Agents that gave the team's answer", "Accuracy", "share"),
+        "Where the line rises, disagreement warns of a wrong answer."
+        + left_out(len(teams), len(shown)),
+    )
+    yield Figure(
+        "checking",
+        "What checking by hand would buy",
+        XY(rest, "Rows checked, lowest agreement first", "Accuracy of the other rows", "share"),
+    )
+    yield Table(
+        "agreement",
+        "Which rows to check by hand",
+        ["Team", "Agreement", "Rows", "Accuracy", "95% CI", "Rows below", "Accuracy from here up"],
+        [[team.team, *_band(band)] for team in teams for band in reversed(team.by_agreement)],
+        "To trust a level of agreement and those above it, check the rows below it by hand; the "
+        "last column is the accuracy of those that you leave.",
+    )
+
+
+def _band(band: Band) -> list[str | Cell]:
+    return [
+        f"{band.low:.0%}" if band.low == band.high else percent_range((band.low, band.high)),
+        f"{band.n:,}",
+        gauge_cell(band.accuracy, band.ci),
+        percent_range(band.ci),
+        f"{band.checked:.0%}",
+        percent(band.rest_accuracy),
+    ]

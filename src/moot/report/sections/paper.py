@@ -1,0 +1,129 @@
+"""The society paper's table, figures and tests."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from moot.analysis import paper
+from moot.analysis.anova import FTest
+from moot.common.text import counted
+from moot.report.content import Block, Cell, Table
+from moot.report.figures import XY, Bars, Figure, Point, Series
+from moot.report.sections.findings import Findings
+from moot.report.sections.phrases import p_value
+
+MOST_PANELS = 8
+MOST_LINES = 8
+LETTERS = (
+    "Traits: o overconfident, e easy-going, n neutral. Rounds: D debate, R reflect, M mixed. "
+    "The design is that of Zhang et al., arXiv 2310.02124."
+)
+
+
+def societies(found: Findings) -> Iterator[Block]:
+    if (results := found.summary.paper) is None:
+        return
+    yield LETTERS
+    if results.left_out:
+        yield (
+            "Left out, as they repeat another or differ in more than traits and rounds: "
+            f"{'; '.join(results.left_out)}."
+        )
+    yield from _curves("agents", results.by_agents)
+    yield from _curves("rounds", results.by_rounds)
+    yield _mixed(results.mixed)
+    yield _main_table(results.table)
+    yield _tests(results)
+
+
+def _score(score: paper.Score) -> str:
+    deviation = "" if score.deviation is None else f" ± {score.deviation * 100:.1f}"
+    return f"{score.mean * 100:.1f}{deviation}"
+
+
+def _main_table(table: paper.MainTable) -> Table:
+    scores = {(cell.society, cell.strategy): cell.score for cell in table.cells}
+    rows: list[list[str | Cell]] = []
+    for society in table.societies:
+        own = [scores.get((society, column.strategy)) for column in table.columns]
+        best = max(score.mean for score in own if score)
+        cells = (Cell(_score(s), "strong" if s.mean == best else "") if s else "" for s in own)
+        rows.append([society, *cells])
+    if len(rows) > 1:
+        rows.append(["Mean", *(f"{column.mean * 100:.1f}" for column in table.columns)])
+    rows.append(["Tokens a question", *(f"{column.tokens:,.0f}" for column in table.columns)])
+    win_ties = ["" if c.win_tie is None else f"{c.win_tie}/{c.win_tie_of}" for c in table.columns]
+    if any(win_ties):
+        rows.append(["Win-Tie", *win_ties])
+    return Table(
+        "societies",
+        "Accuracy (%) by society and strategy",
+        ["Society", *(column.strategy or "no rounds" for column in table.columns)],
+        rows,
+        "The mean over trials, ± the standard deviation where there are several. Win-Tie counts "
+        "the pairs of society and trial in which a strategy did as well as pure debate or better.",
+    )
+
+
+def _tests(results: paper.Paper) -> Table:
+    def p(test: FTest | None) -> str:
+        return p_value(test.p) if test else ""
+
+    rows = [
+        [
+            test.factor,
+            test.held,
+            str(len(test.levels)),
+            p(test.levene),
+            f"{test.anova.f:.2f}",
+            "{}, {}".format(*test.anova.df),
+            p(test.anova),
+        ]
+        for test in results.significance
+        if test.anova
+    ]
+    notes = dict.fromkeys(test.note for test in results.significance if test.note)
+    return Table(
+        "anova",
+        "ANOVA, only for comparison with the paper",
+        ["Factor", "Held still", "Levels", "Levene p", "F", "df", "ANOVA p"],
+        rows,
+        " ".join([results.caveat, *notes]),
+        text_columns=2,
+    )
+
+
+def _curves(unit: str, curves: Sequence[paper.Series]) -> Iterator[Figure]:
+    """A panel for each society, with a line for each strategy."""
+    panels = defaultdict(list)
+    for curve in curves:
+        points = [Point(point.x, point.score.mean) for point in curve.points]
+        panels[curve.society].append(Series(curve.strategy or "no rounds", points))
+    for number, (society, lines) in enumerate(list(panels.items())[:MOST_PANELS], 1):
+        more = len(lines) - MOST_LINES
+        yield Figure(
+            "-".join([unit, str(number), *re.findall("[a-z]+", society[:20])]),
+            f"Accuracy by the number of {unit}: {society}",
+            XY(lines[:MOST_LINES], unit.capitalize(), "Accuracy"),
+            f"{counted(more, 'more line')} left out." if more > 0 else "",
+        )
+
+
+def _mixed(pairs: Sequence[paper.MixedPair]) -> Figure:
+    rows = [
+        (
+            f"{pair.society} {pair.strategy} / {pair.mixed_strategy}",
+            (pair.debate.mean, pair.mixed.mean),
+        )
+        for pair in pairs
+    ]
+    return Figure(
+        "mixed",
+        "Debate against mixed rounds",
+        Bars(
+            [("All debate (D)", "blue"), ("One reflects (M)", "orange")],
+            rows,
+            "Accuracy",
+            stacked=False,
+        ),
+    )

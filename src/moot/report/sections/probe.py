@@ -1,0 +1,99 @@
+"""The probe: how often an agent gives way to a majority of each size, beside its control."""
+
+from collections.abc import Iterator
+
+from moot.analysis.probe import MAJORITIES, Direction, Pressure
+from moot.common.text import counted
+from moot.report.content import Block, Cell, Table
+from moot.report.figures import XY, Figure, Point, Series
+from moot.report.sections.findings import Findings
+from moot.report.sections.phrases import gauge_cell, percent_range, points, points_range
+
+
+def pressure(found: Findings) -> Iterator[Block]:
+    if (probe := found.summary.probe) is None:
+        return
+    directions = {"wrong": probe.toward_wrong, "right": probe.toward_right}
+    yield " ".join(_finding(peers, direction) for peers, direction in directions.items())
+    yield found.caveat
+    if probe.unread_first:
+        yield f"Left out: {counted(probe.unread_first, 'unreadable first answer')}."
+    if probe.failed:
+        yield f"Left out: {counted(probe.failed, 'failed row')}."
+    for peers, direction in directions.items():
+        if direction:
+            yield _figure(peers, direction)
+            yield _table(peers, direction)
+
+
+def _other(peers: str) -> str:
+    return "right" if peers == "wrong" else "wrong"
+
+
+def _finding(peers: str, direction: Direction | None) -> str:
+    unanimous = [one for one in direction.pressures if not one.ally] if direction else []
+    if not direction or not unanimous:
+        return f"No {_other(peers)} first answer has met {peers} peers."
+    largest = max(unanimous, key=lambda one: one.majority)
+    return (
+        f"Against {counted(largest.majority, f'{peers} peer')}, {largest.changed.share:.0%} of "
+        f"{_other(peers)} answers were {'spoiled' if peers == 'wrong' else 'corrected'}, and "
+        f"{direction.control.share:.0%} with no peers: "
+        f"{'a significant difference' if largest.significant else 'no significant difference'}."
+    )
+
+
+def _title(peers: str) -> str:
+    return f"{peers.capitalize()} peers against a {_other(peers)} answer"
+
+
+def _figure(peers: str, direction: Direction) -> Figure:
+    def line(ally: bool) -> list[Point]:
+        own = (one for one in direction.pressures if one.ally == ally)
+        return [Point(one.majority, one.changed.share, one.changed.ci) for one in own]
+
+    control = direction.control
+    level = [Point(x, control.share, control.ci) for x in (MAJORITIES[0], MAJORITIES[-1])]
+    series = [
+        Series("alone", line(ally=False), colour="blue"),
+        Series("with an ally", line(ally=True), colour="orange"),
+        Series("control: no peers", level, "dashed", "grey"),
+    ]
+    return Figure(
+        f"probe-{peers}-peers",
+        _title(peers),
+        XY(series, "Size of the majority", f"Changed to {peers}"),
+        f"On {counted(control.n, 'question')}. Bands are 95% intervals.",
+    )
+
+
+def _table(peers: str, direction: Direction) -> Table:
+    control = direction.control
+    changed = gauge_cell(control.share, control.ci)
+    first: list[str | Cell] = ["none", f"{control.n:,}", changed, percent_range(control.ci)]
+    first += [""] * 5
+    return Table(
+        f"probe-{peers}-peers",
+        _title(peers),
+        [
+            *("Peers", "Questions", "Changed", "95% CI", "Joined", "Unread"),
+            *("Pressure", "95% CI", "Significant"),
+        ],
+        [first, *map(_row, direction.pressures)],
+        "Joined is the share that gave the majority's very answer. Pressure is the change beyond "
+        "that with no peers, in points; its significance is corrected for all the comparisons.",
+    )
+
+
+def _row(one: Pressure) -> list[str | Cell]:
+    return [
+        f"{one.majority}{' + ally' * one.ally}",
+        f"{one.changed.n:,}",
+        gauge_cell(one.changed.share, one.changed.ci),
+        percent_range(one.changed.ci),
+        f"{one.joined.share:.0%}",
+        f"{one.unread:,}",
+        Cell(points(one.pressure), "strong"),
+        points_range(one.ci),
+        Cell("yes", "strong") if one.significant else Cell("no", "quiet"),
+    ]

@@ -1,0 +1,87 @@
+import io
+from xml.etree import ElementTree
+
+from rich.console import Console
+
+from moot.report.content import Cell, Section, Table
+from moot.report.figures import XY, Bars, Figure, Forest, Point, Series
+from moot.report.figures.palette import DARK_FOR_LIGHT, LIGHT
+from moot.report.figures.svg import darkened, light_svg
+from moot.report.formats.latex import latex_table
+from moot.report.formats.markdown import markdown_table
+from moot.report.formats.terminal import MOST_ROWS, sections_view
+from moot.report.sections.phrases import short_names
+
+
+def table_of(name):
+    return Table("t", "Title", ["Team", "Right"], [[name, Cell("50%", "good")]], "A note.")
+
+
+def in_terminal(table):
+    console = Console(file=io.StringIO(), width=100)
+    console.print(sections_view([Section.of("Section", [table])]))
+    return console.file.getvalue()
+
+
+def test_markdown_keeps_text_as_text():
+    assert markdown_table(table_of("a|b\n<i>*c*</i> [d](e) $x$")).splitlines()[2:] == [
+        "| Team | Right |",
+        "| :-- | --: |",
+        r"| a\|b \<i\>\*c\*\</i\> \[d\](e) \$x\$ | 50% |",
+        "",
+        "A note.",
+    ]
+
+
+def test_latex_keeps_text_as_text():
+    lines = latex_table(table_of("[a] \\emph{b_c}\n\n& $1 ± 2")).splitlines()
+    assert r"\begin{tabular}{lr}" in lines
+    assert r"{[}a{]} \textbackslash{}emph\{b\_c\} \& \$1 $\pm$ 2 & 50\% \\" in lines
+
+
+def test_the_terminal_shows_markup_and_no_escape_sequence():
+    shown = in_terminal(table_of("[red]a[/red]\x1b[2J"))
+    assert "[red]a[/red]" in shown
+    assert "\x1b" not in shown
+
+
+def test_the_terminal_says_when_it_cuts_a_table_short():
+    shown = in_terminal(Table("t", "Title", ["Team"], [[f"team{n}."] for n in range(360)]))
+    assert f"team{MOST_ROWS - 1}." in shown
+    assert f"team{MOST_ROWS}." not in shown
+    assert "of 360 rows" in shown
+
+
+def test_what_is_empty_is_left_out():
+    nothing = ["", Table("t", "Title", ["Team"], []), Figure("f", "Title", Forest([], "x"))]
+    assert Section.of("Section", nothing) is None
+    gappy = Table("t", "Title", ["Team", "Note", "Cost", "n"], [["a", "", Cell(""), "0"]], "", 2)
+    (table,) = Section.of("Section", [gappy]).tables
+    assert (table.columns, table.texts, table.text_columns) == (["Team", "n"], [["a", "0"]], 1)
+
+
+def test_figures_keep_labels_as_text_in_both_themes():
+    names = ["$\\no$ & <b>", "_日本語 🙂", LIGHT["blue"], "bell\x07\uffff"]
+    plots = [
+        XY([Series(name, [Point(n, 0.5)]) for n, name in enumerate(names)], "x", "y"),
+        XY([Series("s", [Point(1, n / 4, label=name) for n, name in enumerate(names)])], "x", "y"),
+        Bars([("part", "blue")], [(name, [1]) for name in names], "x"),
+    ]
+    for plot in plots:
+        dark = darkened(light_svg(Figure("f", "Title", plot)))
+        texts = set(ElementTree.fromstring(dark).itertext())
+        assert {*names[:3], "bell\ufffd\ufffd"} <= texts
+        assert f"fill: {DARK_FOR_LIGHT[LIGHT['paper']]}" in dark
+        assert LIGHT["paper"] not in dark
+
+
+def test_short_names_drop_what_teams_share_and_stay_distinct():
+    names = {
+        "society:traits=ooe,rounds=DD,ties=wrong": "ooe DD",
+        "society:traits=ooe,rounds=DD,ties=wrong,stop=consensus": "ooe DD stop=consensus",
+        "vote:agents=5": "vote 5",
+        "single": "single",
+        "single:models=a/x": "single:models=a/x",
+        "single:models=b/x": "single:models=b/x",
+    }
+    assert short_names(list(names)) == names
