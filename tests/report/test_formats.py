@@ -19,7 +19,7 @@ def table_of(name):
 
 def in_terminal(table):
     console = Console(file=io.StringIO(), width=100)
-    console.print(sections_view([Section.of("Section", [table])]))
+    console.print(sections_view([Section.of("Section", [table])], console.width))
     return console.file.getvalue()
 
 
@@ -50,6 +50,13 @@ def test_the_terminal_says_when_it_cuts_a_table_short():
     assert f"team{MOST_ROWS - 1}." in shown
     assert f"team{MOST_ROWS}." not in shown
     assert "of 360 rows" in shown
+
+
+def test_the_terminal_splits_a_wide_table_between_its_figures():
+    name, figures = "society:traits=ooe,rounds=DDD", [f"{n}.0 ± 12.5" for n in range(10, 22)]
+    shown = in_terminal(Table("t", "Title", ["Team", *"abcdefghijkl"], [[name, *figures]]))
+    assert [figure for figure in figures if figure in shown] == figures
+    assert shown.count(name) == 3
 
 
 def test_what_is_empty_is_left_out():

@@ -34,6 +34,6 @@ def report(
     if json:
         print_json(summary)
     else:
-        out.print(sections_view(sections), "")
+        out.print(sections_view(sections, out.width), "")
     written = {PAGE_FILE: True, TABLES_FOLDER: tables, FIGURES_FOLDER: figures}
     notice(f"Wrote {', '.join(str(folder / name) for name, wanted in written.items() if wanted)}")
