@@ -1,4 +1,6 @@
 import json
+import os
+import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,22 +9,61 @@ import pytest
 from scripted_server import ScriptedServer
 
 from moot.cli import main
+from moot.models.catalog import services
+from moot.models.retrying import RETRY_WAITS
+
+TUNING_VARIABLES = ("MOOT_TIMEOUT", "OLLAMA_CONTEXT_LENGTH")
+
+
+@pytest.fixture(scope="session")
+def dead_end():
+    """The URL of a port that these tests hold, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
-    """No test can reach a paid API, wait out a real backoff, or write into the checkout."""
+def isolated(tmp_path, monkeypatch, dead_end):
+    """No test can reach a real provider, wait out a real backoff, or write into the checkout."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    for service in services().values():
+        for variable in service.key_variables:
+            monkeypatch.delenv(variable, raising=False)
+        # Left unset, this would mean the provider's real address, in subprocesses too.
+        monkeypatch.setenv(service.url_variable, dead_end)
+    for variable in list(os.environ):
+        if variable.upper().endswith("_PROXY") or variable in TUNING_VARIABLES:
+            monkeypatch.delenv(variable)
     monkeypatch.setenv("MOOT_MODEL", "openai/no-model-was-chosen")
-    monkeypatch.setattr("moot.models.wrappers.RETRY_WAITS", (0.001, 0.001))
+    monkeypatch.setattr("moot.models.retrying.RETRY_WAITS", (0.001, 0.001))
 
 
 @pytest.fixture
-def server():
-    scripted = ScriptedServer()
-    yield scripted
-    scripted.close()
+def real_waits(monkeypatch):
+    """Puts back the real number of attempts, with their waits multiplied by `scale`."""
+    return lambda scale: monkeypatch.setattr(
+        "moot.models.retrying.RETRY_WAITS", tuple(wait * scale for wait in RETRY_WAITS)
+    )
+
+
+@pytest.fixture
+def servers():
+    """Starts as many scripted servers as a test asks for."""
+    started = []
+
+    def start(**options):
+        started.append(ScriptedServer(**options))
+        return started[-1]
+
+    yield start
+    for scripted in started:
+        scripted.close()
+
+
+@pytest.fixture
+def server(servers):
+    return servers()
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ class Call:
     headers: dict
     number: int
     reply: str | None = None
+    request: web.Request | None = None
 
     @property
     def messages(self):
@@ -51,13 +52,13 @@ def error(status, message, **fields):
 class ScriptedServer:
     """`script(call)` returns the reply's text or a whole response, and may be async."""
 
-    def __init__(self):
+    def __init__(self, route="/v1/chat/completions", port=0, tls=None):
         self.calls = []
         self.script = lambda call: f"Thought no. {call.number}; Final answer: 4"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._run(self._start())
+        self._run(self._start(route, port, tls))
 
     @property
     def settings(self):
@@ -68,6 +69,8 @@ class ScriptedServer:
         return ["--model", "openai/scripted", "--base-url", self.url]
 
     def close(self):
+        if self._loop.is_closed():
+            return
         self._run(self._runner.cleanup())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
@@ -76,17 +79,19 @@ class ScriptedServer:
     def _run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _start(self):
+    async def _start(self, route, port, tls):
         app = web.Application(client_max_size=2**26)
-        app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post(route, self._complete)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", port, ssl_context=tls).start()
+        self.port = self._runner.addresses[0][1]
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.url = f"{self.origin}/v1"
 
     async def _complete(self, request):
         body = await request.json()
-        call = Call(body, dict(request.headers), len(self.calls))
+        call = Call(body, dict(request.headers), len(self.calls), request=request)
         self.calls.append(call)
         reply = self.script(call)
         if inspect.isawaitable(reply):

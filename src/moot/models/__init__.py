@@ -9,6 +9,8 @@ from moot.models.model import (
     Model,
     Reply,
     Request,
+    Throttled,
+    TryAgain,
     estimate_tokens,
 )
 from moot.models.reasoning import is_reasoning_model
@@ -22,6 +24,8 @@ __all__ = [
     "Model",
     "Reply",
     "Request",
+    "Throttled",
+    "TryAgain",
     "estimate_tokens",
     "is_reasoning_model",
 ]

@@ -77,6 +77,14 @@ class TryAgain(CallFailed):
         self.wait = wait
 
 
+class Throttled(TryAgain):
+    """The server wants fewer calls."""
+
+
+class ParameterRefused(TryAgain):
+    """The model does not take a parameter, and the next attempt will do without it."""
+
+
 class Unreachable(TryAgain):
     """No connection to the server could be made."""
 

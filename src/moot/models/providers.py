@@ -1,21 +1,22 @@
 """From names such as `openai/gpt-4o-mini` to one model that serves them all."""
 
+import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
-from urllib.parse import urlsplit
-
-import aiohttp
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 
 from moot.common.errors import BadInput, located, unknown
+from moot.models.accounts import account_for, base_url_taker
+from moot.models.addresses import secrets_in
+from moot.models.catalog import EMBEDDED, PROVIDERS, Service, services
 from moot.models.embedded import Engine, find_weights
-from moot.models.model import Model
-from moot.models.openai import OPENAI_URL, OpenAIChat
-from moot.models.wrappers import Limited, Replicas, Retrying, Router
+from moot.models.limits import BackingOff, Limited, Paced
+from moot.models.model import Model, Reply, Request
+from moot.models.network import Network
+from moot.models.replicas import Replicas
+from moot.models.retrying import Retrying
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
-PROVIDERS = ("local", "openai")
-CALL_DEADLINE = 600
 
 
 def default_model() -> str:
@@ -35,23 +36,22 @@ class Providers:
         ray: str = "",
     ) -> None:
         self._rpm, self._tpm, self._ray = rpm, tpm, ray
-        self._base_urls = [_checked_url(url) for url in base_urls]
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        self._local: dict[str, str] = {}
-        self._remote: dict[str, str] = {}
+        parts = {name: _split(name) for name in names}
+        self._local = {name: model for name, (prefix, model) in parts.items() if prefix == EMBEDDED}
+        self._remote = {name: parts[name] for name in parts if name not in self._local}
         self._engines: dict[str, Engine] = {}
-        for name in names:
-            provider, model = _split(name)
-            (self._local if provider == "local" else self._remote)[name] = model
-        if base_urls and not self._remote:
-            raise BadInput("--base-url needs the server's model: add --model openai/NAME.")
-        if self._remote and not (base_urls or self._key):
-            raise BadInput(
-                f"{next(iter(self._remote))} needs OPENAI_API_KEY to be set, "
-                "or --base-url for a server of your own."
-            )
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise BadInput("OPENAI_API_KEY holds characters that no key has; set it again.")
+        prefixes = sorted({prefix for prefix, _ in parts.values()} & services().keys())
+        self._at_base_url = base_url_taker(prefixes) if base_urls else None
+        self._accounts = {
+            prefix: account_for(prefix, base_urls if prefix == self._at_base_url else ())
+            for prefix in prefixes
+        }
+        self._network = Network()
+        self._proxies = {
+            url: self._network.proxy_for(url)
+            for account in self._accounts.values()
+            for url in account.urls
+        }
 
     def fetch(self) -> None:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
@@ -66,9 +66,11 @@ class Providers:
 
     def price_source(self, name: str) -> tuple[str, str] | None:
         """The provider and model as genai-prices names them; None where no list price applies."""
-        return (
-            ("openai", self._remote[name]) if name in self._remote and not self._base_urls else None
-        )
+        prefix, model = _split(name)
+        service = services().get(prefix)
+        if service is None or service.price_list is None or prefix == self._at_base_url:
+            return None
+        return service.price_list, model
 
     @asynccontextmanager
     async def connect(
@@ -77,20 +79,51 @@ class Providers:
         """`guard` wraps each single attempt at a call, just before it is sent."""
         self.fetch()
         async with AsyncExitStack() as stack:
-            session = await stack.enter_async_context(
-                aiohttp.ClientSession(
-                    connector=aiohttp.TCPConnector(limit=0),
-                    timeout=aiohttp.ClientTimeout(total=CALL_DEADLINE),
-                )
-            )
-            models: dict[str, Model] = {}
-            for name, model in self._remote.items():
-                urls = self._base_urls or [OPENAI_URL]
-                models[name] = Replicas([OpenAIChat(session, u, model, self._key) for u in urls])
+            models = {name: await self._open(*parts, stack) for name, parts in self._remote.items()}
             for name, engine in self._engines.items():
                 stack.push_async_callback(engine.close)
                 models[name] = engine
-            yield Limited(Retrying(guard(Router(models))), concurrency)
+            attempt = guard(Router(models))
+            paced = Paced(attempt, self._rpm, self._tpm) if self._rpm or self._tpm else attempt
+            room = asyncio.Semaphore(concurrency)
+            # Retrying is outermost, so that a call holds no place while it waits to try again.
+            yield Router(
+                {
+                    name: Retrying(
+                        BackingOff(
+                            Limited(paced if name in self._remote else attempt, room), concurrency
+                        )
+                    )
+                    for name in models
+                }
+            )
+
+    async def _open(self, prefix: str, name: str, stack: AsyncExitStack) -> Model:
+        provider = PROVIDERS[prefix]
+        if not isinstance(provider, Service):
+            model = provider(name)
+            if isinstance(model, AbstractAsyncContextManager):
+                await stack.enter_async_context(model)
+            return model
+        account = self._accounts[prefix]
+        chats = []
+        for url in account.urls:
+            proxy = self._proxies[url]
+            session = self._network.session(url, proxy, provider.deadline)
+            await stack.enter_async_context(session)
+            dialect = account.dialect(url)
+            chats.append(dialect(session, url, name, account.key, secrets_in(proxy or "")))
+        return Replicas(chats) if len(chats) > 1 else chats[0]
+
+
+class Router:
+    """Sends each request to the model that it names."""
+
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        self._models = models
+
+    async def complete(self, request: Request) -> Reply:
+        return await self._models[request.model].complete(request)
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -100,18 +133,7 @@ def _split(name: str) -> tuple[str, str]:
             f"The model {name!r} must be written PROVIDER/NAME, such as openai/gpt-4o-mini "
             f"or {DEFAULT_MODEL}."
         )
-    if provider not in PROVIDERS:
+    if provider != EMBEDDED and provider not in PROVIDERS:
         with located(f"Model {name}"):
-            raise unknown("provider", provider, PROVIDERS)
+            raise unknown("provider", provider, [EMBEDDED, *PROVIDERS])
     return provider, model
-
-
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise BadInput(f"The base URL {url!r} should look like http://localhost:8000/v1.")
-    return url

@@ -1,0 +1,193 @@
+import asyncio
+
+import pytest
+from aiohttp import web
+from models.calling import request, send, send_together
+from models.strict_servers import ANSWER, STRICT, anthropic_message, key_of, ollama_reply
+from scripted_server import completion, error
+
+import moot
+from moot.models import CallFailed, ContextOverflow
+
+
+def test_every_provider_sits_in_one_debate_and_sees_only_its_own_key(provider):
+    started = {prefix: provider(prefix) for prefix in STRICT}
+    models = [f"{prefix}/maker/m" for prefix in STRICT]
+    team = "society:traits=nnnnnnnn,rounds=DR"
+    transcript = moot.ask("What is 2 + 2?", team=team, kind="number", model=models, max_tokens=77)
+    assert (transcript.answer, transcript.calls, transcript.input_tokens) == ("4", 24, 240)
+    for prefix, server in started.items():
+        for call in server.calls:
+            assert [p for p in STRICT if key_of(p) in str(call.headers)] == [prefix]
+            assert call.body["model"] == "maker/m"
+            sent = call.body | call.body.get("options", {})
+            caps = sent.keys() & {"max_tokens", "max_completion_tokens", "num_predict"}
+            assert [sent[cap] for cap in caps] == [77]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "sent", "notices"),
+    [
+        ("openai", {"seed", "max_completion_tokens"}, 2),
+        ("azure", {"temperature", "seed", "max_completion_tokens"}, 0),
+        ("gemini", {"temperature", "max_tokens"}, 1),
+    ],
+)
+def test_refused_parameters_are_dropped_said_once_and_recorded(
+    provider, caplog, prefix, sent, notices
+):
+    provider(prefix)
+    replies = asyncio.run(send_together([request(f"{prefix}/m")] * 12))
+    assert all(reply.sent.keys() == sent for reply in replies)
+    assert caplog.text.count(f"{prefix}/m refuses") == notices
+
+
+def test_the_token_cap_is_never_dropped(provider):
+    server = provider("vllm")
+    server.script = lambda call: error(400, "Unsupported: max_tokens, max_completion_tokens")
+    with pytest.raises(CallFailed, match="Unsupported"):
+        send("vllm/m")
+    assert server.calls[0].body["max_tokens"] == server.calls[1].body["max_completion_tokens"]
+    assert len(server.calls) == 2
+
+
+def test_anthropic_caches_a_conversation_and_counts_the_cache_as_input(provider):
+    server = provider("anthropic")
+    reply = send("anthropic/m", "2 + 2?", " ", "Again?")
+    assert (reply.text, reply.reasoning) == (ANSWER, "Perhaps 5.")
+    assert ["cache_control" in str(turn) for turn in server.calls[0].messages] == [0, 1, 1]
+    assert server.calls[0].body["system"][0]["cache_control"] == {"type": "ephemeral"}
+
+    server.script = lambda call: anthropic_message(
+        cache_read_input_tokens=200, cache_creation_input_tokens=30
+    )
+    reply = send("anthropic/m")
+    assert (reply.input_tokens, reply.cached_tokens, reply.cache_write_tokens) == (240, 200, 30)
+    assert "cache_control" not in str(server.calls[1].messages)
+
+
+def test_ollama_cuts_nothing_silently(provider, monkeypatch):
+    provider("ollama")
+    long = "word " * 8000
+    assert send("ollama/m", long).text == ANSWER
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "2048")
+    with pytest.raises(ContextOverflow):
+        send("ollama/m", long)
+
+
+def with_usage(**usage):
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, **usage}
+    return web.json_response({"choices": [{"message": {"content": "4"}}], "usage": usage})
+
+
+def raw(body):
+    return web.Response(body=body)
+
+
+NO_MESSAGE = b'{"choices": [{"finish_reason": "content_filter"}]}'
+REPLIES = [
+    ("vllm", completion("4", reasoning="5?"), {"text": "4", "reasoning": "5?"}),
+    ("deepseek", completion(None, "length", reasoning_content="5"), {"text": "", "reasoning": "5"}),
+    ("vllm", completion("5?</think>4"), {"text": "4", "reasoning": "5?"}),
+    ("vllm", completion("<think>5?", "length"), {"text": "", "finish": "length"}),
+    ("vllm", completion([{"type": "text", "text": "4"}]), {"text": "4"}),
+    ("vllm", completion("4 \ud83d"), {"text": "4 \ufffd"}),
+    ("vllm", raw(b'{"choices": [{"message": {"content": "4 \xf0\x9f"}}]}'), {"text": "4 \ufffd"}),
+    ("vllm", completion("four " * 8, usage=None), {"estimated": True, "output_tokens": 11}),
+    ("vllm", with_usage(prompt_tokens="many"), {"estimated": True, "output_tokens": 5}),
+    ("deepseek", raw(b'\n\n\n{"choices": [{"message": {"content": "4"}}]}'), {"text": "4"}),
+    ("deepseek", with_usage(prompt_cache_hit_tokens=8), {"cached_tokens": 8, "input_tokens": 10}),
+    ("openai", with_usage(prompt_tokens_details={"cached_tokens": 6}), {"cached_tokens": 6}),
+    ("gemini", with_usage(total_tokens=90), {"output_tokens": 80, "estimated": False}),
+    ("openai", completion(None, refusal="No."), {"finish": "refusal", "text": "No."}),
+    ("azure", raw(NO_MESSAGE), {"finish": "refusal"}),
+    ("azure", error(400, "No", code="content_filter"), {"finish": "refusal", "input_tokens": 0}),
+    ("openrouter", error(403, "Your input was flagged", code=403), {"finish": "refusal"}),
+    ("anthropic", anthropic_message("", "refusal"), {"finish": "refusal"}),
+    ("anthropic", anthropic_message("It is", "max_tokens"), {"finish": "length"}),
+    ("ollama", ollama_reply(done_reason="length", eval_count=100), {"finish": "length"}),
+    ("ollama", ollama_reply(), {"text": ANSWER, "reasoning": "Perhaps 5.", "input_tokens": 10}),
+]
+
+
+@pytest.mark.parametrize(("prefix", "response", "expected"), REPLIES)
+def test_replies(provider, prefix, response, expected):
+    provider(prefix).script = lambda call: response
+    reply = send(f"{prefix}/m")
+    assert {name: getattr(reply, name) for name in expected} == expected
+
+
+def in_array(status, message):
+    return web.json_response([{"error": {"code": status, "message": message}}], status=status)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "response"),
+    [
+        ("openai", error(400, "Too long", code="context_length_exceeded")),
+        ("openai", error(400, "Too long", type="exceed_context_size_error")),
+        ("vllm", error(400, "max_tokens is not allowed: this maximum context length is 9")),
+        ("openrouter", error(200, "This endpoint's maximum context length is 9", code=400)),
+        ("gemini", in_array(400, "The input token count (10) exceeds the maximum (9)")),
+        ("anthropic", error(400, "prompt is too long: 10 tokens > 9 maximum")),
+        ("anthropic", anthropic_message("It is", "model_context_window_exceeded")),
+        ("ollama", ollama_reply("It is", done_reason="length", eval_count=7)),
+    ],
+)
+def test_overflow(provider, prefix, response):
+    server = provider(prefix)
+    server.script = lambda call: response
+    with pytest.raises(ContextOverflow):
+        send(f"{prefix}/m")
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("prefix", "response", "quote", "fix"),
+    [
+        ("openai", error(401, "Incorrect key"), "Incorrect key", "the key"),
+        ("openai", error(429, "No money", type="insufficient_quota"), "No money", "balance"),
+        ("openai", error(429, "Inactive", type="billing_not_active"), "Inactive", "balance"),
+        ("azure", error(404, "No deployment"), "No deployment", "model's name"),
+        ("anthropic", error(429, "Stop", code="org_spend_limit_reached"), "Stop", "balance"),
+        ("anthropic", error(400, "Your credit balance is too low"), "too low", "balance"),
+        ("gemini", in_array(400, "API key not valid."), "'API key not valid.'", "the key"),
+        ("openrouter", error(200, "No credits", code=402), "No credits", "balance"),
+        ("openrouter", error(400, "m is not a valid model ID"), "valid model", "model's name"),
+        ("deepseek", error(402, "Insufficient Balance"), "Insufficient", "balance"),
+        ("ollama", web.json_response({"error": "no m"}, status=404), "'no m'", "model's name"),
+        ("anthropic", web.Response(status=307, headers={"Location": "/"}), "307", "final address"),
+    ],
+)
+def test_what_no_retry_can_mend(provider, prefix, response, quote, fix):
+    server = provider(prefix)
+    server.script = lambda call: response
+    with pytest.raises(moot.BadInput, match=f"{quote}.*{fix}"):
+        send(f"{prefix}/m")
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("prefix", "response"),
+    [
+        ("openai", error(408, "Timed out")),
+        ("openai", error(409, "Conflict")),
+        ("anthropic", error(529, "Overloaded", type="overloaded_error")),
+        ("anthropic", error(200, "Overloaded", type="overloaded_error")),
+        ("gemini", in_array(429, "You exceeded your quota; check your plan and billing details")),
+        ("openrouter", web.Response(status=402, headers={"Retry-After": "0"})),
+        ("openrouter", error(200, "Upstream died", code=502)),
+        ("openrouter", completion("It is", "error")),
+        ("deepseek", completion("It is", "insufficient_system_resource")),
+        ("ollama", web.json_response({"error": "server busy"}, status=503)),
+        ("ollama", ollama_reply("It is", done=False)),
+        ("vllm", raw(b'{"choices": [{"message": {"content": "A refusal; prompt is too long')),
+        ("vllm", raw(b'{"choices": []}')),
+        ("vllm", raw(b"null")),
+    ],
+)
+def test_what_is_tried_again(provider, prefix, response):
+    server = provider(prefix)
+    healthy = server.script
+    server.script = lambda call: healthy(call) if call.number else response
+    assert send(f"{prefix}/m").text == ANSWER

@@ -1,0 +1,209 @@
+"""Retries, limits and replicas, on a clock that jumps ahead whenever everything is waiting."""
+
+import asyncio
+import random
+import selectors
+import time
+from email.utils import formatdate
+
+import pytest
+from models.calling import request, send_together
+
+import moot
+from moot.models import CallFailed, Reply, Throttled, TryAgain
+from moot.models.addresses import Secrets
+from moot.models.catalog import register_provider
+from moot.models.faults import Complaint
+from moot.models.model import Unreachable
+from moot.models.replicas import Replicas
+from moot.models.retrying import Retrying
+
+
+class Jumping(selectors.SelectSelector):
+    now = 0.0
+
+    def select(self, timeout=None):
+        assert timeout is not None, "everything waits for ever"
+        self.now += timeout
+        return []
+
+
+def run(job):
+    clock = Jumping()
+    loop = asyncio.SelectorEventLoop(clock)
+    loop.time = lambda: clock.now
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        return runner.run(job)
+
+
+def now():
+    return asyncio.get_running_loop().time()
+
+
+class Fake:
+    """Raises at once what `fault(request)` returns, or else takes a second to reply."""
+
+    def __init__(self, fault=lambda request: None):
+        self.fault = fault
+        self.times, self.questions, self.crowds = [], [], []
+        self.in_flight = 0
+
+    async def complete(self, request):
+        self.times.append(now())
+        self.questions.append(request.draw.question)
+        if fault := self.fault(request):
+            raise fault
+        self.in_flight += 1
+        self.crowds.append(self.in_flight)
+        await asyncio.sleep(1)
+        self.in_flight -= 1
+        return Reply("4", 150, 50)
+
+
+@pytest.fixture
+def fake(own_providers, real_waits):
+    real_waits(1)
+    model = Fake()
+    register_provider("fake", lambda name: model)
+    return model
+
+
+def questions(count, model="fake/m", **options):
+    return [request(model, question=f"q{n}", **options) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "wait"),
+    [
+        ({"retry-after": "7"}, "", 7),
+        ({"retry-after": "1.5"}, "", 1.5),
+        ({"retry-after": "7", "retry-after-ms": "250"}, "", 0.25),
+        ({"retry-after": "7", "retry-after-ms": "nan"}, "", 7),
+        ({"retry-after": formatdate(1030, usegmt=True)}, "", 30),
+        ({"retry-after": formatdate(10, usegmt=True)}, "", 0),
+        ({"retry-after": "soon"}, "", None),
+        ({}, '[{"error": {"details": [{"retryDelay": "37s"}]}}]', 37),
+    ],
+)
+def test_the_forms_of_retry_after(monkeypatch, headers, body, wait):
+    monkeypatch.setattr(time, "time", lambda: 1000)
+    assert Complaint(429, headers, body, Secrets([])).error("m").wait == wait
+
+
+def test_an_asked_wait_is_kept_and_holds_no_place(fake):
+    fake.fault = lambda request: len(fake.times) == 1 and Throttled("slow down", 90)
+    run(send_together(questions(3), concurrency=1))
+    assert fake.questions == ["q0", "q1", "q2", "q0"]
+    assert fake.times[2] == 1
+    assert fake.times[3] >= 90
+
+
+def test_a_pause_of_hours_stops_the_job(fake):
+    fake.fault = lambda request: Throttled("daily limit", 7200)
+    with pytest.raises(moot.MootError, match=r"120 minutes \(daily limit\)"):
+        run(send_together(questions(1)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "attempts", "least", "most"),
+    [(TryAgain, 16, 30, 70), (Throttled, 16, 90, 210), (Unreachable, 6, 2, 5)],
+)
+def test_giving_up(fake, fault, attempts, least, most):
+    fake.fault = lambda request: fault("no")
+    with pytest.raises(moot.MootError, match=f"tried {attempts} times") as failure:
+        run(send_together(questions(1)))
+    assert isinstance(failure.value, CallFailed) == (fault is not Unreachable)
+    assert len(fake.times) == attempts
+    assert least < fake.times[-1] < most
+
+
+def test_thousands_of_calls_outlast_a_third_of_attempts_failing(fake):
+    luck = random.Random(0)
+    fake.fault = lambda request: luck.random() < 1 / 3 and TryAgain("no")
+    assert len(run(send_together(questions(5000), concurrency=500))) == 5000
+    assert len(fake.times) > 7000
+
+
+def test_a_call_that_always_hangs_is_given_up_sooner(fake):
+    async def hang(request):
+        await asyncio.sleep(600)
+        raise TryAgain("deadline")
+
+    fake.complete = hang
+    with pytest.raises(CallFailed, match="tried 7 times"):
+        run(send_together(questions(1)))
+
+
+def test_a_server_that_has_answered_is_given_time_to_restart(fake):
+    fake.fault = lambda request: 0 < now() < 25 and Unreachable("refused")
+    assert len(run(send_together(questions(2), concurrency=1))) == 2
+
+
+def test_concurrency_backs_off_on_429_and_recovers(fake):
+    fake.fault = lambda request: now() < 100 and fake.in_flight >= 4 and Throttled("too many")
+    run(send_together(questions(2000), concurrency=32))
+    assert len(fake.times) - 2000 < 150
+    assert max(fake.crowds) == max(fake.crowds[-100:]) == 32
+
+
+def test_one_models_429s_do_not_slow_another(fake):
+    other = Fake(lambda request: now() < 20 and Throttled("too many"))
+    register_provider("other", lambda name: other)
+    run(send_together(questions(30, "other/m") + questions(80), concurrency=8))
+    assert fake.times[-1] == 9
+
+
+def test_a_tight_rate_limit_fails_no_call(fake):
+    def six_a_minute(request):
+        return len(fake.crowds) >= 6 * (now() // 60 + 1) and Throttled("too many")
+
+    fake.fault = six_a_minute
+    assert len(run(send_together(questions(60), concurrency=16))) == 60
+
+
+def busiest_minute(times):
+    return max(sum(start <= t < start + 59.999 for t in times) for start in times)
+
+
+def test_rpm_counts_retries_too(fake):
+    fake.fault = lambda request: len(fake.times) % 3 == 0 and TryAgain("no")
+    run(send_together(questions(100), concurrency=16, rpm=30))
+    assert busiest_minute(fake.times) == 30
+
+
+def test_tpm_counts_what_replies_used_rather_than_their_caps(fake):
+    run(send_together(questions(100, max_tokens=1000), concurrency=16, tpm=5000))
+    assert 4000 <= busiest_minute(fake.times) * 200 <= 5000
+
+
+def test_a_call_larger_than_tpm_goes_alone(fake):
+    run(send_together(questions(2), tpm=50))
+    assert fake.times[1] - fake.times[0] >= 60
+
+
+@pytest.mark.parametrize("fault", [Unreachable, TryAgain])
+def test_a_replica_that_dies_loses_only_its_questions_and_gets_them_back(real_waits, fault):
+    real_waits(1)
+    copies = [Fake(), Fake(), Fake()]
+    model = Retrying(Replicas(copies))
+
+    async def served():
+        for copy in copies:
+            copy.questions.clear()
+        await asyncio.gather(*map(model.complete, questions(60)))
+        return [set(copy.questions) for copy in copies]
+
+    async def story():
+        homes = await served()
+        assert sum(map(len, homes)) == 60
+        assert min(map(len, homes)) > 10
+        copies[0].fault = lambda request: fault("gone")
+        _, second, third = await served()
+        assert (second > homes[1], third > homes[2], len(second) + len(third)) == (True, True, 60)
+        assert len(copies[0].questions) <= 3
+        copies[0].fault = lambda request: None
+        await asyncio.sleep(10)
+        assert len((await served())[0]) == 1
+        assert await served() == homes
+
+    run(story())
