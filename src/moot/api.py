@@ -15,6 +15,7 @@ from moot.study.probe import plan_probe, run_probe
 from moot.study.runner import Watcher
 from moot.study.settings import gather_settings
 from moot.study.training import plan_training, run_training
+from moot.study.tuning import plan_tuning, run_tuning
 from moot.teams import Transcript
 
 
@@ -56,6 +57,13 @@ def train(data: str | Path | None = None, **settings: Any) -> Run:
     """Train a network on `data`, or as a preset says. The run's `team_file` is the result."""
     job = plan_training(gather_settings({"data": data, **settings}))
     run_training(job, Watcher())
+    return load(job.plan.out)
+
+
+def tune(data: str | Path, **settings: Any) -> Run:
+    """Search for the best team. The run's `team_file` holds it, and `summary.best` names it."""
+    job = plan_tuning(gather_settings({"data": data, **settings}))
+    run_tuning(job, Watcher())
     return load(job.plan.out)
 
 

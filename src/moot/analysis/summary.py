@@ -11,6 +11,7 @@ from moot.analysis.breakdown import column_values, useful_columns
 from moot.analysis.learning import Training
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
+from moot.analysis.race import Tuning
 from moot.analysis.spending import LARGEST_VOTE, priced
 from moot.analysis.team_summary import TeamSummary, summarise_team
 from moot.analysis.verdict import Entry, Unit, Verdict, decide
@@ -61,6 +62,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     paper: Paper | None = None
     training: Training | None = None
     probe: Probe | None = None
+    tuning: Tuning | None = None
+    best: str | None = None
+    """The team that `tune` chose."""
     stopped: str = ""
     """Why the run is unfinished, if a spending cap stopped it."""
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from moot.cli import ask, demo, export, probe, report, run, show, train
+from moot.cli import ask, demo, export, probe, report, run, show, train, tune
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
 
@@ -20,6 +20,7 @@ for command in (
     ask.ask,
     run.run,
     report.report,
+    tune.tune,
     train.train,
     probe.probe,
     show.show,

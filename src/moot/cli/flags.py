@@ -60,7 +60,14 @@ _FLAGS = {
         float, "--margin", "POINTS", "The loss accepted for a cheaper team (default 3)."
     ),
     "by": _flag(str, "--by", "COLUMN,…", "Break accuracy down by these columns."),
-    "test": _flag(str, "--test", "DATA", "The test questions (default: a quarter of DATA)."),
+    "test": _flag(str, "--test", "DATA", "The test questions (default: held out of DATA)."),
+    "target": _flag(float, "--target", "PERCENT", "Seek the cheapest team that is this accurate."),
+    "max_tokens_per_question": _flag(
+        int, "--max-tokens-per-question", "N", "Seek the best team that uses no more."
+    ),
+    "max_cost_per_question": _flag(
+        float, "--max-cost-per-question", "USD", "Seek the best team that costs no more."
+    ),
     "validation": _flag(
         int, "--validation", "N", "Rows that choose the stage (default: a quarter, at most 50)."
     ),

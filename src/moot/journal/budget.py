@@ -52,7 +52,7 @@ class Budget:
         if unpriced and cap.cost < inf:
             raise no_price(unpriced[0])
         spend = ledger.spend()
-        self._ledger, self._prices, self._cap = ledger, prices, cap
+        self._ledger, self._prices, self.cap = ledger, prices, cap
         self.used = Amount(
             spend.input_tokens + spend.output_tokens + spend.unconfirmed_tokens,
             (spend.cost or 0) + (spend.unconfirmed_cost or 0),
@@ -67,18 +67,18 @@ class Budget:
 
     @property
     def capped(self) -> bool:
-        return self._cap != Amount(inf, inf)
+        return self.cap != Amount(inf, inf)
 
     @property
     def usable(self) -> Amount:
         """What is left, less the room that the very last call will need for its reservation."""
-        return self._cap - self.used - self._largest
+        return self.cap - self.used - self._largest
 
     def spent(self, reason: str) -> BudgetSpent:
-        caps = [f"{self.used.tokens:,.0f} of --budget-tokens {self._cap.tokens:,.0f}"]
-        caps = caps if self._cap.tokens < inf else []
-        if self._cap.cost < inf:
-            caps.append(f"{dollars(self.used.cost)} of --max-cost {dollars(self._cap.cost)}")
+        caps = [f"{self.used.tokens:,.0f} of --budget-tokens {self.cap.tokens:,.0f}"]
+        caps = caps if self.cap.tokens < inf else []
+        if self.cap.cost < inf:
+            caps.append(f"{dollars(self.used.cost)} of --max-cost {dollars(self.cap.cost)}")
         return BudgetSpent(f"Stopped at {' and '.join(caps)}: {reason}; raise the cap to go on.")
 
     def guard(self, model: Model) -> Model:
@@ -120,7 +120,7 @@ class Budget:
             return
         self._largest = max(self._largest, worst, key=lambda amount: (amount.cost, amount.tokens))
         async with self._queue:
-            while self._refused or not self._cap.covers(self.used + self._held + worst):
+            while self._refused or not self.cap.covers(self.used + self._held + worst):
                 if not self._in_flight:
                     self._refused = self.refusal_is_final
                     raise self.spent(f"the next call could take {worst.tokens:,.0f} tokens")
@@ -137,10 +137,10 @@ class _Guarded:
         return await self.budget.pay(self.model, request)
 
 
-def no_price(model: str) -> BadInput:
+def no_price(model: str, flag: str = "--max-cost") -> BadInput:
     return BadInput(
-        f"--max-cost needs the price of {model}, which is not known; give it in dollars for a "
-        f"million tokens with --price {model}=IN,OUT, or use --budget-tokens."
+        f"{flag} needs the price of {model}, which is not known; give it in dollars for a "
+        f"million tokens with --price {model}=IN,OUT, or set the limit in tokens."
     )
 
 

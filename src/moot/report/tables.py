@@ -11,6 +11,7 @@ from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.learning import training_view
 from moot.report.probe import probe_view
+from moot.report.race import race_view
 from moot.report.transcripts import plain
 
 
@@ -21,6 +22,8 @@ def summary_view(summary: Summary) -> Group:
 def _parts(summary: Summary) -> Iterator[RenderableType]:
     if summary.training:
         yield from training_view(summary.training)
+    if summary.tuning:
+        yield from race_view(summary.tuning)
     if summary.probe:
         yield from probe_view(summary.probe)
     elif summary.teams:
@@ -29,6 +32,8 @@ def _parts(summary: Summary) -> Iterator[RenderableType]:
     yield plain(describe_spend(summary.spend))
     if summary.verdict.text and any(team.n for team in summary.teams):
         yield plain(f"\n{summary.verdict.text}", "bold")
+    if summary.tuning:
+        yield plain(f"\n{summary.tuning.text}", "bold")
 
 
 def _teams(summary: Summary) -> Table:

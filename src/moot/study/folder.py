@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from moot.analysis import Evidence, Summary, Training, summarise
 from moot.analysis.probe import probe_of
+from moot.analysis.race import Tuning
 from moot.analysis.verdict import Verdict
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
@@ -197,6 +198,8 @@ class Folder:
             # Its conditions are stored as teams, but there is no choosing among them.
             nothing = Verdict(text="")
             return replace(summary, verdict=nothing, probe=probe_of(evidence.transcripts))
+        if tuning := self.document("tuning", Tuning):
+            return replace(summary, tuning=tuning, best=tuning.best)
         return replace(summary, training=self.document("training", Training))
 
 

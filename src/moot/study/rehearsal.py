@@ -80,7 +80,9 @@ class Rehearsal:
         new, self._new = self._new, Estimate()
         return new
 
-    async def play(self, teams: Mapping[str, Team], question: Question) -> Estimate:
+    async def play(
+        self, teams: Mapping[str, Team], question: Question, *, warn: bool = True
+    ) -> Estimate:
         alike = []
         for name, team in teams.items():
             self._seats_with.clear()
@@ -89,7 +91,7 @@ class Rehearsal:
             self.width = max([self.width, *map(len, transcript.rounds)])
             if team.temperature == 0 and any(len(s) > 1 for s in self._seats_with.values()):
                 alike.append(name)
-        if alike:
+        if alike and warn:
             log.warning(
                 "At temperature 0, identical agents in %s will give identical replies.", alike[0]
             )

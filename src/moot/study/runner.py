@@ -59,6 +59,11 @@ class Runner:
             return max(1, min(slots, concurrency) // self.plan.width)
         return concurrency
 
+    @property
+    def in_turn(self) -> bool:
+        """On an embedded model a question's teams go in turn, to find the last one's prefix."""
+        return bool(self.plan.supply.providers.slots)
+
     def through(self, model: Model) -> "Runner":
         return replace(self, model=model)
 
@@ -90,9 +95,8 @@ class Runner:
                 self.watcher.finished(transcript.error)
 
         self.watcher.planned(len(jobs))
-        # On an embedded model a question's teams go in turn, to find the last one's prefix cached.
-        in_turn = self.plan.supply.providers.slots
-        await for_each(by_question(jobs) if in_turn else ([j] for j in jobs), work, self.at_once)
+        batches = by_question(jobs) if self.in_turn else ([job] for job in jobs)
+        await for_each(batches, work, self.at_once)
 
 
 def by_question(jobs: Iterable[Job]) -> list[list[Job]]:

@@ -56,7 +56,11 @@ class Settings(Layout, frozen=True, kw_only=True):
     by: tuple[str, ...] = ()
     """The columns to break accuracy down by."""
     test: str = ""
-    """For training: the questions to test on. Without it, some of `data` is held out."""
+    """For training and tuning: the questions to test on. Without it, some of `data` is held out."""
+    target: Annotated[float, Meta(gt=0, le=100)] | None = None
+    """For tuning: the accuracy to reach, as 0.8 or 80."""
+    max_tokens_per_question: Count | None = None
+    max_cost_per_question: Annotated[float, Meta(gt=0)] | None = None
     validation: Annotated[int, Meta(ge=0)] | None = None
     stages: Count = 8
     stage_size: Count = 3

@@ -1,0 +1,107 @@
+"""How often the search finds the best team, and at what cost. Every outcome here is simulated.
+
+The society paper's 32 teams meet 600 questions. The race, the split and the final choice are
+moot's own, and calls are counted by rehearsing the real teams, so sharing is as in a real run.
+"""
+
+import argparse
+import asyncio
+from statistics import fmean, stdev
+
+import numpy as np
+from scipy.special import ndtri
+
+from moot.analysis.aim import Aim
+from moot.analysis.race import Race
+from moot.analysis.standings import Entry
+from moot.analysis.verdict import MARGIN, decide
+from moot.journal import call_key
+from moot.models.prices import Prices
+from moot.questions import Question
+from moot.study.lineup import line_up, with_form
+from moot.study.rehearsal import Rehearsal
+from moot.study.settings import gather_settings
+from moot.study.tuning.plan import split
+from moot.study.tuning.space import plain_teams
+
+QUESTIONS = 600
+GRID_CALLS = 156 * QUESTIONS
+EQUAL_VOTE = "the equal-spend vote"
+
+
+class Recorder(Rehearsal):
+    def __init__(self):
+        super().__init__(Prices({}))
+        self.keys = set()
+
+    async def complete(self, request):
+        self.keys.add(call_key(request))
+        return await super().complete(request)
+
+
+def rehearsed():
+    """By team, its calls on one question and its tokens."""
+    settings = gather_settings({"preset": "machinesom", "teams": plain_teams(()), "kind": "number"})
+    teams, form = line_up(settings)
+    found = {}
+    for name, team in with_form(teams, form).items():
+        recorder = Recorder()
+        tokens = asyncio.run(recorder.play({name: team}, Question("q", "What is 2 + 2?"))).tokens
+        found[name] = (recorder.keys, tokens)
+    return found
+
+
+def study(rng, teams, best_accuracy, correlation):
+    strategy = "rounds=" + "".join(rng.choice(["D", "R"], 3))
+    truth = {name: best_accuracy if strategy in name else 0.55 for name in [*teams, EQUAL_VOTE]}
+    ease = correlation**0.5 * rng.normal(size=QUESTIONS)
+    right = {
+        name: (ease + (1 - correlation) ** 0.5 * rng.normal(size=QUESTIONS) < ndtri(p)).tolist()
+        for name, p in truth.items()
+    }
+
+    def entry(name, questions, spend):
+        return Entry(name, {q: right[name][q] for q in questions}, spend)
+
+    search, held_out = split(list(range(QUESTIONS)))
+    race = Race(list(teams), len(search), Aim(), keep=["single"])
+    calls = asked = 0
+    for lap, checkpoint in enumerate(race.checkpoints, 1):
+        calls += len(set().union(*(teams[name][0] for name in race.running))) * (checkpoint - asked)
+        asked = checkpoint
+        entries = [entry(name, search[:asked], teams[name][1]) for name in race.running]
+        race.record(entries, len(race.checkpoints) - lap)
+        if len(race.running) == 1:
+            break
+    winner = race.winner(MARGIN)
+    spends = {winner: teams[winner][1], "single": teams["single"][1]}
+    if winner.startswith("society"):
+        spends[EQUAL_VOTE] = teams[winner][1] * 1.01
+    confirmed = [entry(name, held_out, spend) for name, spend in spends.items()]
+    best = Aim().overrule(confirmed[0], confirmed, decide(confirmed))
+    in_search = entry(winner, search[:asked], 0).accuracy - truth[winner]
+    apt = strategy in best.name if best_accuracy > 0.55 else not best.name.startswith("society")
+    return apt, calls / GRID_CALLS, best.accuracy - truth[best.name], in_search
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    teams = rehearsed()
+    for best_accuracy, correlation in ((0.65, 0), (0.65, 0.5), (0.65, 0.8), (0.55, 0), (0.55, 0.8)):
+        rng = np.random.default_rng(arguments.seed)
+        studies = [study(rng, teams, best_accuracy, correlation) for _ in range(arguments.studies)]
+        found, share, error, in_search = zip(*studies, strict=True)
+        print(
+            f"best {best_accuracy:.0%}, correlation {correlation}: "
+            f"{'found' if best_accuracy > 0.55 else 'chose a plain team in'} {fmean(found):.1%}; "
+            f"calls {fmean(share):.1%} of the grid, at most {max(share):.1%}; "
+            f"bias {fmean(error) * 100:+.2f} ± {stdev(error) * 100 / len(error) ** 0.5:.2f} "
+            f"points (the search's own score: {fmean(in_search) * 100:+.1f})"
+        )
+
+
+if __name__ == "__main__":
+    main()

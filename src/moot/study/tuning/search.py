@@ -1,0 +1,128 @@
+"""Runs the race. It stores no results of its own: a second start replays it from the journal."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from moot.analysis.race import Race, Tuning
+from moot.analysis.standings import Entry
+from moot.common.errors import MootError
+from moot.common.tasks import for_each
+from moot.common.text import counted
+from moot.journal import call_key
+from moot.journal.budget import Amount
+from moot.models import Model, Reply, Request
+from moot.questions import Question
+from moot.study.runner import Runner
+from moot.study.tuning.plan import TuningPlan
+
+log = logging.getLogger("moot")
+
+SHARE_OF_CAP = 0.6
+"""The rest is for the confirmation."""
+
+
+class _Tally:
+    """What the search costs, paid now or on an earlier start, so that a resume takes its course."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.keys: set[bytes] = set()
+        self.spent = Amount()
+
+    async def complete(self, request: Request) -> Reply:
+        reply = await self._model.complete(request)
+        if (key := call_key(request)) not in self.keys:
+            self.keys.add(key)
+            self.spent += Amount(reply.input_tokens + reply.output_tokens, reply.cost or 0)
+        return reply
+
+
+@dataclass
+class _Record:
+    scores: dict[str, float] = field(default_factory=dict)
+    spends: list[Amount] = field(default_factory=list)
+
+    @property
+    def mean(self) -> Amount:
+        spends = self.spends or [Amount()]
+        return Amount(fmean(s.tokens for s in spends), fmean(s.cost for s in spends))
+
+
+class Search:
+    def __init__(self, runner: Runner, job: TuningPlan) -> None:
+        self._tally = _Tally(runner.model)
+        self._runner, self._job = runner.through(self._tally), job
+        self._records = {name: _Record() for name in job.candidates}
+        self._asked = 0
+
+    async def run(self) -> Tuning:
+        job, tally = self._job, self._tally
+        singles = [name for name, team in job.candidates.items() if team.method == "single"]
+        race = Race(list(job.candidates), len(job.search), job.aim, keep=singles)
+        for lap, checkpoint in enumerate(race.checkpoints, 1):
+            laps_left = len(race.checkpoints) - lap
+            await self._lap(race.running, checkpoint, laps_left)
+            race.record(self._entries(race.running), laps_left)
+            left = counted(len(race.running), "team")
+            log.info("After %s: %s left", counted(self._asked, "question"), left)
+            if len(race.running) == 1:
+                break
+        return Tuning(
+            aim=job.aim,
+            candidates=race.candidates(),
+            winner=race.winner(job.plan.settings.margin / 100),
+            search_calls=len(tally.keys),
+            search_tokens=round(tally.spent.tokens),
+        )
+
+    async def _lap(self, teams: Sequence[str], checkpoint: int, laps_left: int) -> None:
+        """Under a cap, each lap has an equal part of what is left, and ends when that is spent."""
+        budget, tally = self._runner.budget, self._tally
+        if not budget.capped:
+            await self._ask(teams, checkpoint)
+            return
+        start, first = tally.spent, self._asked
+        allowance = (budget.cap * SHARE_OF_CAP - start) * (1 / (laps_left + 1))
+        each = sum((self._records[name].mean for name in teams), Amount())
+        if not first:
+            each = Amount(self._job.plan.each.tokens, self._job.plan.each.cost or 0)
+            if not (budget.cap * SHARE_OF_CAP).covers(each):
+                raise budget.spent(
+                    f"one question takes these teams about {each.tokens:,.0f} tokens"
+                )
+        while self._asked < checkpoint:
+            fitting = (allowance + start - tally.spent).holds(each)
+            if fitting < 1 and self._asked:
+                return
+            step = min(fitting / 2, 8 * self._asked)
+            await self._ask(teams, min(checkpoint, self._asked + max(1, int(step))))
+            each = (tally.spent - start) * (1 / (self._asked - first))
+
+    async def _ask(self, teams: Sequence[str], until: int) -> None:
+        runner, questions = self._runner, self._job.search[self._asked : until]
+
+        async def work(batch: tuple[Question, Sequence[str]]) -> None:
+            question, names = batch
+            for name in names:
+                said = await runner.attempt(name, self._job.candidates[name], question)
+                if said.correct is not None:
+                    self._records[name].scores[question.id] = said.correct
+                    self._records[name].spends.append(Amount(said.tokens, said.cost or 0))
+                runner.watcher.finished(said.error)
+
+        groups = [teams] if runner.in_turn else [[name] for name in teams]
+        runner.watcher.planned(len(questions) * len(teams))
+        await for_each(((q, group) for q in questions for group in groups), work, runner.at_once)
+        self._asked = until
+
+    def _entries(self, teams: Sequence[str]) -> list[Entry]:
+        records = {name: self._records[name] for name in teams}
+        if not any(record.scores for record in records.values()):
+            raise MootError("No team finished a question; the same command tries again.")
+        money = self._job.aim.unit == "dollars"
+        return [
+            Entry(name, dict(its.scores), its.mean.cost if money else its.mean.tokens)
+            for name, its in records.items()
+        ]
