@@ -9,7 +9,7 @@ from moot.common.errors import BadInput, located, unknown
 from moot.models.accounts import account_for, base_url_taker
 from moot.models.addresses import secrets_in
 from moot.models.catalog import EMBEDDED, PROVIDERS, Service, services
-from moot.models.embedded import Engine, find_weights
+from moot.models.embedded import Cluster, Engine, find_weights
 from moot.models.limits import BackingOff, Limited, Paced
 from moot.models.model import Model, Reply, Request
 from moot.models.network import Network
@@ -39,7 +39,7 @@ class Providers:
         parts = {name: _split(name) for name in names}
         self._local = {name: model for name, (prefix, model) in parts.items() if prefix == EMBEDDED}
         self._remote = {name: parts[name] for name in parts if name not in self._local}
-        self._engines: dict[str, Engine] = {}
+        self._engines: dict[str, Engine | Cluster] = {}
         prefixes = sorted({prefix for prefix, _ in parts.values()} & services().keys())
         self._at_base_url = base_url_taker(prefixes) if base_urls else None
         self._accounts = {
@@ -57,7 +57,11 @@ class Providers:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
         for name, source in self._local.items():
             if name not in self._engines:
-                self._engines[name] = Engine(find_weights(source), sharing=len(self._local))
+                self._engines[name] = (
+                    Cluster(source, self._ray, sharing=len(self._local))
+                    if self._ray
+                    else Engine(find_weights(source), sharing=len(self._local))
+                )
 
     @property
     def slots(self) -> int | None:

@@ -21,10 +21,11 @@ MEMORY_SHARE = 0.35
 class Engine:
     """Loads the model at its first call, so that a replayed run never waits for it."""
 
-    def __init__(self, weights: Path, sharing: int = 1) -> None:
+    def __init__(self, weights: Path, sharing: int = 1, cores: int | None = None) -> None:
         self._weights = weights
         self._context = _setting("MOOT_CONTEXT", DEFAULT_CONTEXT)
-        self._threads = _setting("MOOT_THREADS", _usable_cores())
+        usable = _usable_cores()
+        self._threads = _setting("MOOT_THREADS", min(cores or usable, usable))
         self.slots = _setting("MOOT_SLOTS", _slots_that_fit(weights, self._context, sharing))
         self._pins = Slots(self.slots)
         self._server: Any = None
