@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 
 from moot.teams import Transcript, Turn
 from moot.teams.task import Ties
@@ -13,14 +12,22 @@ Round = Sequence[Turn]
 def panel_rounds(transcript: Transcript) -> list[Round]:
     """The rounds of answers, for as long as the agents that opened are the ones who give them.
 
-    A network's next layer or a chair is somebody else, so it has changed no mind.
+    A network's next layer or a chair is somebody else, so it has changed no mind. Agents may
+    leave, and those of a vote that asks a few at a time all belong to its opening round.
     """
     answers = (
         [turn for turn in turns if not turn.remark and turn.action != "merge"]
         for turns in transcript.rounds
     )
-    rounds: list[Round] = [turns for turns in answers if turns]
-    return list(takewhile(lambda turns: _seats(turns) == _seats(rounds[0]), rounds))
+    rounds: list[Round] = []
+    for turns in filter(None, answers):
+        if not rounds or _seats(turns) <= _seats(rounds[-1]):
+            rounds.append(turns)
+        elif len(rounds) == 1 and _are_more_of(rounds[0], turns):
+            rounds[0] = [*rounds[0], *turns]
+        else:
+            break
+    return rounds
 
 
 def most_frequent(turns: Iterable[Turn], at_least: int = 1) -> list[str]:
@@ -36,6 +43,11 @@ def vote_score(turns: Round, right: Sequence[str], ties: Ties) -> float:
     if not leaders or (ties == "wrong" and len(leaders) > 1):
         return 0.0
     return sum(answer in right for answer in leaders) / len(leaders)
+
+
+def _are_more_of(opening: Round, turns: Round) -> bool:
+    alike = all(turn.role == opening[0].role and not turn.heard for turn in turns)
+    return alike and _seats(turns).isdisjoint(_seats(opening))
 
 
 def _seats(turns: Round) -> set[int]:

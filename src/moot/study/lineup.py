@@ -7,13 +7,11 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from moot.common.errors import BadInput
-from moot.models import is_reasoning_model
 from moot.models.providers import default_model
 from moot.questions import Form
 from moot.study.settings import Settings
-from moot.teams import Team
+from moot.teams import PROMPTS, Team
 from moot.teams.spec import check_wording, is_team_file, parse_spec, read_team
-from moot.teams.team import DEFAULT_MAX_TOKENS, REASONING_MAX_TOKENS
 
 log = logging.getLogger("moot")
 
@@ -32,39 +30,29 @@ def base_team(settings: Settings) -> Team:
         prompts=settings.prompts,
     )
     check_wording(team)
-    return _with_room(team, settings)
+    # Without the prompts that only a user's own method has, as its baselines will be.
+    prompts = {name: text for name, text in team.prompts.items() if name in PROMPTS}
+    return replace(team, prompts=prompts).with_cap(settings.max_tokens)
 
 
 def line_up(settings: Settings) -> tuple[dict[str, Team], Form]:
     """The teams by name, and what the settings and team files say of the questions' form."""
-    base = base_team(settings)
-    form = base.form
+    base = replace(base_team(settings), prompts=settings.prompts)
+    form, cap = base.form, settings.max_tokens
     teams = {}
     for name, spec in (settings.named_teams() or {DEFAULT_TEAM: DEFAULT_TEAM}).items():
         if is_team_file(spec):
             teams[name] = team = read_team(Path(spec))
             form = _agreed(form, team.form, spec)
-            log.info("%s runs as its file says, on %s", name, ", ".join(team.models))
+            log.info("%s runs as its file says, on %s", name, ", ".join(team.all_models))
         else:
-            teams[name] = _with_room(parse_spec(spec, base), settings)
+            teams[name] = parse_spec(spec, base, cap).with_cap(cap)
     return teams, form
 
 
 def with_form(teams: Mapping[str, Team], form: Form) -> dict[str, Team]:
     """The teams set to answer questions of this form; a team file keeps its own instruction."""
-    return {
-        name: replace(
-            team, form=replace(form, instruction=team.form.instruction or form.instruction)
-        )
-        for name, team in teams.items()
-    }
-
-
-def _with_room(team: Team, settings: Settings) -> Team:
-    """A reasoning model's thinking counts toward its cap, so by default it gets a higher one."""
-    reasons = any(map(is_reasoning_model, team.all_models))
-    default = REASONING_MAX_TOKENS if reasons else DEFAULT_MAX_TOKENS
-    return replace(team, max_tokens=settings.max_tokens or default)
+    return {name: team.with_form(form) for name, team in teams.items()}
 
 
 def _agreed(form: Form, wanted: Form, team_file: str) -> Form:

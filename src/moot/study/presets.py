@@ -14,15 +14,16 @@ LONG_STRATEGIES = (
     *("RDRDRDRDRD", "DRDRDRDRDR", "RDRRRRRRRR", "DRRRRRRRRR"),
 )
 SOCIETIES_OF_EVERY_SIZE = tuple(t for agents in range(2, 11) for t in make_ups(agents).values())
+RIVALS = ("society:traits=nnn,rounds=DD", "refine", "judge", "reconcile")
 
 
-def _grid(societies: Iterable[str], strategies: Iterable[str]) -> dict[str, Any]:
+def _grid(societies: Iterable[str], strategies: Iterable[str], *others: str) -> dict[str, Any]:
     """With the paper's vote and its five trials. Teams that coincide are listed once."""
     teams = dict.fromkeys(
         f"society:traits={traits},rounds={rounds},ties=wrong"
         for traits, rounds in product(societies, strategies)
     )
-    return {"teams": tuple(teams), "trials": 5}
+    return {"teams": (*teams, *others), "trials": 5}
 
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -30,6 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "machinesom-agents": _grid(SOCIETIES_OF_EVERY_SIZE, STRATEGIES),
     "machinesom-rounds": _grid(["ooe"], LONG_STRATEGIES),
     "machinesom-mixed": _grid(["ooe"], STRATEGIES + MIXED_STRATEGIES),
+    "machinesom-rivals": _grid(["ooe"], STRATEGIES, *RIVALS),
     "chatllm-digits": {
         "data": "digits",
         "teams": ("network:layers=3-1,dropout=0.2",),

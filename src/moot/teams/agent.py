@@ -37,6 +37,7 @@ class Said(NamedTuple):
 @dataclass(frozen=True)
 class Agent:
     setting: Setting
+    seat: int
     draw: Draw
     role: str
     model: str
@@ -44,10 +45,6 @@ class Agent:
     examples: tuple[Conversation, ...] = ()
     """What it remembers from before this question, oldest first."""
     conversation: Conversation = ()
-
-    @property
-    def seat(self) -> int:
-        return self.draw.seat
 
     async def ask(self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()) -> Said:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""

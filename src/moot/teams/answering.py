@@ -50,7 +50,7 @@ async def answer(
     task = Task(team, blind(question), meter, seed, trial, on_round)
     error = ""
     try:
-        decision = await method_named(team.method).run(task, **team.options)
+        decision = await method_named(team.method).run(task)
     except CallFailed as failure:
         decision, error = Decision(None, "failed", 0.0), str(failure)
     # One spelling for equivalent answers, so that analysis can compare them as strings.

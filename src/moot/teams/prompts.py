@@ -29,6 +29,57 @@ PROMPTS: Mapping[str, str] = {
         "{question}\n\nYour team replied:\n\n{peers}\n\n"
         "Weigh their replies and give your own answer. {format}"
     ),
+    "criticise": (
+        "Criticise your last reply: point out any mistake or gap in it. Do not answer again yet. "
+        'End with "Verdict: keep" if it needs no change, or else with "Verdict: revise".'
+    ),
+    "rewrite": "Answer again, mending what your critique found. {format}",
+    "oppose": (
+        "{question}\n\nThe other side of a debate replied:\n\n{peers}\n\nChallenge that reply: "
+        "look for its flaws, and argue for a better answer if there is one. {format}"
+    ),
+    "rebut": (
+        "The other side replied:\n\n{peers}\n\n"
+        "Rebut what is wrong in that, concede what is right, and answer again. {format}"
+    ),
+    "moderate": (
+        "{question}\n\nThe two sides of a debate replied:\n\n{peers}\n\nYou are the moderator. "
+        'If one side is clearly right, end with "Verdict:" and its tag, R1 or R2. '
+        'If not, end with "Verdict: continue".'
+    ),
+    "rule": (
+        "{question}\n\nThe two sides of a debate closed with:\n\n{peers}\n\n"
+        "You are the judge. Weigh their arguments and decide the answer. {format}"
+    ),
+    "confidence": (
+        "How likely is it that your last answer is right? "
+        'Write only "Confidence:" and a percentage from 0% to 100%.'
+    ),
+    "confident": "With {percent}% confidence:",
+    "group": "Group {number}\n{peers}",
+    "discuss": (
+        "Other agents replied as follows, grouped by their answers.\n\n{peers}\n\n"
+        "Weigh their reasons and their confidence, and answer again. {format}"
+    ),
+    "aggregate": (
+        "{question}\n\nThese replies were proposed, and any of them may be wrong:\n\n{peers}\n\n"
+        "Build one better reply from what is sound in them, for a reader who has not seen them. "
+        "{format}"
+    ),
+    "rate": (
+        "{question}\n\nThese replies were given:\n\n{peers}\n\nRate each from 1 (wrong) to 5 "
+        '(right and well argued). End with "Ratings:" and every tag with its rating, in the form '
+        "R1=n, R2=n and so on."
+    ),
+    "rank": (
+        "{question}\n\nThese replies were given:\n\n{peers}\n\nJudge briefly which are right. "
+        'End with "Ranking:" and all their tags, from the best reply to the worst.'
+    ),
+    "placed": "Its mean place in the council's rankings, where 1 is best: {place}",
+    "chair": (
+        "{question}\n\nThe members of a council replied:\n\n{peers}\n\nAs its chair, write the "
+        "council's answer, for a reader who has not seen their replies. {format}"
+    ),
     "was_right": "You were right: the answer is {known}.",
     "was_wrong": "You were wrong: the answer is {known}.",
     "was_judged": "A judge said of your team's answer:\n\n{reply}",
@@ -74,10 +125,10 @@ def quotation(text: str) -> str:
     return f"<reply>\n{_QUOTE_TAG.sub('&lt;', text)}\n</reply>"
 
 
-def check_overrides(overrides: Mapping[str, str]) -> None:
+def check_overrides(overrides: Mapping[str, str], defaults: Mapping[str, str]) -> None:
     for name, template in overrides.items():
-        if name not in PROMPTS:
-            raise unknown("prompt", name, PROMPTS)
+        if name not in defaults:
+            raise unknown("prompt", name, defaults)
         for placeholder in (f"{{{word}}}" for word in _ESSENTIAL):
-            if placeholder in PROMPTS[name] and placeholder not in template:
+            if placeholder in defaults[name] and placeholder not in template:
                 raise BadInput(f"The prompt {name!r} must contain {placeholder}.")

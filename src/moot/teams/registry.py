@@ -1,49 +1,140 @@
 """Team methods by name. A method's keyword arguments are the options in its spec."""
 
 import inspect
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Concatenate, TypeVar, get_type_hints
+from functools import partial
+from typing import TYPE_CHECKING, Any, Concatenate, TypeVar, get_type_hints, overload
 
 import msgspec
 
-from moot.common.errors import unknown
+from moot.common.errors import BadInput, MootError, unknown
 from moot.common.records import to_record
-from moot.teams.task import Task
+from moot.common.text import brief
+from moot.teams.prompts import PROMPTS
+from moot.teams.team import Team
 from moot.teams.transcript import Decision
 
-MethodFunction = Callable[Concatenate[Task, ...], Awaitable[Decision]]
+if TYPE_CHECKING:
+    from moot.teams.task import Task
+
+MethodFunction = Callable[Concatenate["Task", ...], Awaitable[Decision]]
 F = TypeVar("F", bound=MethodFunction)
+
+_INTERNAL = ("probe",)
+"""Run by a command of their own, and not offered as teams."""
 
 
 @dataclass(frozen=True)
 class Method:
-    run: MethodFunction
+    function: MethodFunction
     options: type[msgspec.Struct]
+    prompts: Mapping[str, str]
+    """Those that it brings, beyond moot's."""
+    target_option: str
+    """The option, if it has one, that names a team to hand questions to."""
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith("moot.teams.methods.")
 
     def check(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options converted to their declared types, with the defaults filled in."""
-        return msgspec.structs.asdict(to_record(options, self.options, "option"))
+        values = msgspec.structs.asdict(to_record(options, self.options, "option"))
+        # Unset ones are left out, so that a team stays equal to one stored before they existed.
+        return {name: value for name, value in values.items() if value is not None}
+
+    async def run(self, task: "Task") -> Decision:
+        team = task.team
+        target = {self.target_option: team.target or None} if self.target_option else {}
+        try:
+            decision = await self.function(task, **team.options | target)
+        except MootError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            # What a model or the journal raised only passed through the method.
+            if any(frame.name == "complete" for frame in frames):
+                raise
+            own_file = inspect.unwrap(self.function).__code__.co_filename
+            place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
+            raise BadInput(
+                f"The method {team.method!r} raised {error!r}; "
+                f"see line {place.lineno} of {place.filename}."
+            ) from error
+        if not _is_decision(decision):
+            raise BadInput(
+                f"The method {team.method!r} returned {brief(repr(decision))}; it must return a "
+                "Decision whose answer is text or None, as `await task.vote(turns)` gives."
+            )
+        return decision
+
+
+def _is_decision(value: object) -> bool:
+    if isinstance(value, Decision):
+        try:
+            msgspec.convert(msgspec.structs.asdict(value), Decision)
+        except msgspec.ValidationError:
+            return False
+        return True
+    # Most often a missing `await`, which needs no second warning from Python.
+    if inspect.iscoroutine(value):
+        value.close()
+    return False
 
 
 _METHODS: dict[str, Method] = {}
 
 
-def method(function: F) -> F:
-    """Make an async function `(task, *, option=default, ...)` available as a team, by its name."""
+@overload
+def method(function: F, /) -> F: ...
+@overload
+def method(*, prompts: Mapping[str, str]) -> Callable[[F], F]: ...
+def method(
+    function: F | None = None, /, *, prompts: Mapping[str, str] | None = None
+) -> F | Callable[[F], F]:
+    """Make an async function `(task, *, option=default, ...)` available as a team, by its name.
+
+    `prompts` are its own, for `task.prompt`; a study or team file can override them.
+    """
+    register = partial(_register, prompts=dict(prompts or {}))
+    return register(function) if function else register
+
+
+def _register(function: F, prompts: Mapping[str, str]) -> F:
+    name = function.__name__
+    if name in _METHODS and _METHODS[name].is_built_in:
+        raise BadInput(f"moot has a method {name!r} of its own; give yours another name.")
+    if not inspect.iscoroutinefunction(inspect.unwrap(function)):
+        raise BadInput(f"The method {name!r} is not async; define it with `async def`.")
+    if taken := sorted(prompts.keys() & PROMPTS.keys()):
+        raise BadInput(f"moot has a prompt {taken[0]!r} of its own; give yours another name.")
+    options = list(inspect.signature(function).parameters.values())[1:]
+    if any(option.name == "models" for option in options):
+        raise BadInput(f"Every team has the option models already; rename that of {name!r}.")
     types = get_type_hints(function, include_extras=True)
-    fields = [
-        (option.name, types.get(option.name, Any))
-        if option.default is option.empty
-        else (option.name, types.get(option.name, type(option.default)), option.default)
-        for option in list(inspect.signature(function).parameters.values())[1:]
-    ]
-    options = msgspec.defstruct("Options", fields, kw_only=True)
-    _METHODS[function.__name__] = Method(function, options)
+    target = next((option.name for option in options if types.get(option.name) == Team | None), "")
+    # In a spec, the target is the name of a model or a file.
+    fields = [(target, str | None, None) if o.name == target else _field(o, types) for o in options]
+    record = msgspec.defstruct("Options", fields, kw_only=True)
+    _METHODS[name] = Method(function, record, prompts, target)
     return function
 
 
-def method_named(name: str) -> Method:
-    if name not in _METHODS:
-        raise unknown("team method", name, _METHODS)
+def _field(option: inspect.Parameter, types: Mapping[str, Any]) -> tuple[Any, ...]:
+    if option.default is option.empty:
+        return option.name, types.get(option.name, Any)
+    implied = Any if option.default is None else type(option.default)
+    return option.name, types.get(option.name, implied), option.default
+
+
+def offered_methods() -> dict[str, Method]:
+    """Those that a spec or a team file may name."""
+    return {name: known for name, known in sorted(_METHODS.items()) if name not in _INTERNAL}
+
+
+def method_named(name: str, *, internal: bool = True) -> Method:
+    if name not in _METHODS or (name in _INTERNAL and not internal):
+        raise unknown("team method", name, offered_methods())
     return _METHODS[name]

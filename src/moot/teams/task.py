@@ -1,11 +1,13 @@
 """What a method works with: one question, agents to put it to, and ways to combine them."""
 
 import random
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from string import ascii_uppercase
 from typing import Literal
 
+from msgspec.structs import replace
+
+from moot.common.errors import unknown
 from moot.common.hashing import digest
 from moot.common.tasks import settle
 from moot.models import Draw, Model
@@ -13,8 +15,9 @@ from moot.questions import Question
 from moot.teams.agent import Agent, Said, Setting
 from moot.teams.memory import Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
+from moot.teams.registry import method_named
 from moot.teams.team import Team
-from moot.teams.transcript import Decision, Turn
+from moot.teams.transcript import Decision, Status, Turn
 
 Ties = Literal["draw", "wrong"]
 OnRound = Callable[[Sequence[Sequence[Turn]]], None]
@@ -29,15 +32,16 @@ class Task:
         seed: int,
         trial: int,
         on_round: OnRound | None = None,
+        first_draw: int = 0,
     ) -> None:
         self.team = team
         self.question = question
         self.kind = team.form.kind_for(question)
         self.posed = posed(question, team.form.instruction)
         self.rounds: list[tuple[Turn, ...]] = []
-        self._seed, self._trial = seed, trial
+        self._seed, self._trial, self._first_draw = seed, trial, first_draw
         self._on_round = on_round
-        self._prompts = {**PROMPTS, **team.prompts}
+        self._prompts = {**PROMPTS, **method_named(team.method).prompts, **team.prompts}
         self._common = {
             "question": self.posed,
             "form": self.kind.form,
@@ -47,8 +51,10 @@ class Task:
         follow_up = self.prompt("follow_up") if team.follow_up else None
         self._setting = Setting(model, self.kind, team.temperature, team.max_tokens, follow_up)
 
-    def prompt(self, name: str, **values: str) -> str:
+    def prompt(self, name: str, /, **values: str) -> str:
         """A named prompt, with `{question}`, `{format}` and the given values filled in."""
+        if name not in self._prompts:
+            raise unknown("prompt", name, self._prompts)
         return fill(self._prompts[name], **{**self._common, **values})
 
     def agent(
@@ -60,37 +66,99 @@ class Task:
         and it has whatever its seat learned in training.
         """
         name = self.team.models[(seat if model is None else model) % len(self.team.models)]
-        draw = Draw(self._seed, self._trial, self.question.id, seat)
+        draw = Draw(self._seed, self._trial, self.question.id, self._first_draw + seat)
         memory = self.team.memory.get(agent_name(seat), Memory())
         system = self.prompt("system", persona=persona)
         if memory.notes.strip():
             system += "\n\n" + self.prompt("notes", notes=memory.notes)
         examples = tuple(tuple(example.messages()) for example in memory.history)
-        return Agent(self._setting, draw, role, name, system, examples)
+        return Agent(self._setting, seat, draw, role, name, system, examples)
 
     def rng(self, *purpose: str | int) -> random.Random:
         """Seeded by the draw and the purpose, and not by the team, so that teams share calls."""
         return random.Random(digest(self._seed, self._trial, self.question.id, purpose))
 
-    def quote(self, turns: Sequence[Turn], reader: Agent) -> str:
-        """The replies as nameless quotations, in an order drawn for this reader."""
-        order = self.rng("order", reader.seat, len(self.rounds)).sample(turns, len(turns))
-        return "\n".join(quotation(turn.said) for turn in order)
+    def quote(
+        self, turns: Sequence[Turn], reader: Agent, captions: Mapping[int, str] | None = None
+    ) -> str:
+        """The replies as nameless quotations, in an order drawn for this reader.
+
+        `captions` has, by seat, a line to put above its reply.
+        """
+        above = {seat: f"{caption}\n" for seat, caption in (captions or {}).items()}
+        order = self._shuffled(turns, reader)
+        return "\n".join(above.get(turn.seat, "") + quotation(turn.said) for turn in order)
+
+    def quote_tagged(self, turns: Sequence[Turn], reader: Agent) -> tuple[str, dict[str, Turn]]:
+        """Like `quote`, under the tags R1, R2 and so on, with the turns by their lower-case tags.
+
+        A bare number or letter could be taken for an answer to the question.
+        """
+        tagged = {f"r{n}": turn for n, turn in enumerate(self._shuffled(turns, reader), 1)}
+        return "\n".join(f"{k.upper()}:\n{quotation(t.said)}" for k, t in tagged.items()), tagged
+
+    def _shuffled(self, turns: Sequence[Turn], reader: Agent) -> list[Turn]:
+        return self.rng("order", reader.seat, len(self.rounds)).sample(turns, len(turns))
 
     async def round(self, asks: Iterable[Awaitable[Said]]) -> tuple[list[Turn], list[Agent]]:
         """Let the agents speak at the same time, and record it as the transcript's next round."""
         said = await settle(asks)
-        self.rounds.append(tuple(turn for turn, _ in said))
-        if self._on_round:
-            self._on_round(self.rounds)
+        self.record(turn for turn, _ in said)
         return [turn for turn, _ in said], [agent for _, agent in said]
 
-    async def vote(self, turns: Sequence[Turn], ties: Ties = "draw") -> Decision:
-        """The most frequent answer. Equivalent answers pool their votes; unread ones abstain."""
-        answers = await self.kind.pool([turn.answer for turn in turns])
-        votes = Counter(answer for answer in answers if answer is not None)
-        most = max(votes.values(), default=0)
-        split = len(turns) > 1 and most <= len(turns) / 2
+    def record(self, turns: Iterable[Turn]) -> None:
+        """Make a round of turns that were taken one after another."""
+        if recorded := tuple(turns):
+            self.rounds.append(recorded)
+            if self._on_round:
+                self._on_round(self.rounds)
+
+    def note(self, action: str, texts: Mapping[int, str]) -> None:
+        """Record the method's own findings, by seat, about agents that have spoken."""
+        last = {turn.seat: turn for turns in self.rounds for turn in turns}
+        self.record(
+            Turn(seat, last[seat].role, last[seat].model, action, text=text, remark=True)
+            for seat, text in texts.items()
+        )
+
+    async def hand_over(self, team: Team) -> Decision:
+        """Let another team answer. Its rounds join this transcript, in the next free seats."""
+        first = self._free_seat()
+
+        def record(rounds: Sequence[Sequence[Turn]]) -> None:
+            self.record(
+                replace(t, seat=first + t.seat, heard=tuple(first + seat for seat in t.heard))
+                for t in rounds[-1]
+            )
+
+        # On other models it makes the very calls that it would alone, and so can share them.
+        spoken = {turn.model for turns in self.rounds for turn in turns}
+        first_draw = self._first_draw + (0 if spoken.isdisjoint(team.all_models) else first)
+        team = team.with_form(self.team.form)
+        team = replace(team, follow_up=team.follow_up and self.team.follow_up)
+        model = self._setting.model
+        task = Task(team, self.question, model, self._seed, self._trial, record, first_draw)
+        return await method_named(team.method).run(task)
+
+    def _free_seat(self, turns: Sequence[Turn] = ()) -> int:
+        return 1 + max((turn.seat for its in (*self.rounds, turns) for turn in its), default=-1)
+
+    async def vote(
+        self, turns: Sequence[Turn], ties: Ties = "draw", weights: Mapping[int, float] | None = None
+    ) -> Decision:
+        """The most frequent answer. Equivalent answers pool their votes; unread ones abstain.
+
+        With `weights`, each seat has that many votes, and one that is left out has none.
+        """
+
+        def votes(voters: Sequence[Turn]) -> float:
+            if weights is None:
+                return len(voters)
+            return round(sum(weights.get(turn.seat, 0) for turn in voters), 9)
+
+        groups = await self._by_answer(turns)
+        most = max(map(votes, groups), default=0)
+        split = len(turns) > 1 and most <= votes(turns) / 2
         if (
             self.kind.open_ended
             and split
@@ -98,19 +166,19 @@ class Task:
             and (merged := await self._merge(turns))
         ):
             return merged
-        if not votes:
+        if not groups:
             return await self.decided_by(max(turns, key=lambda turn: turn.cut_off), turns)
-        leaders = [answer for answer, count in votes.items() if count == most]
-        agreement = most / len(turns)
-        if ties == "wrong" and (len(leaders) > 1 or most < min(2, len(turns))):
+        leaders = [group for group in groups if votes(group) == most]
+        winners = self.rng("tie").choice(leaders)
+        agreement = len(winners) / len(turns)
+        if ties == "wrong" and (len(leaders) > 1 or len(winners) < min(2, len(turns))):
             return Decision(None, "tie", agreement)
-        winner = self.rng("tie").choice(leaders)
-        reply = turns[answers.index(winner)].said
-        return Decision(winner, "tie" if len(leaders) > 1 else "ok", agreement, reply)
+        status: Status = "tie" if len(leaders) > 1 else "ok"
+        return Decision(winners[0].answer, status, agreement, winners[0].said)
 
     async def _merge(self, turns: Sequence[Turn]) -> Decision | None:
         """Free text rarely matches word for word, so one more agent picks or merges."""
-        chair = self.agent(max(turn.seat for turn in turns) + 1, "chair", model=0)
+        chair = self.agent(self._free_seat(turns), "chair", model=0)
         prompt = self.prompt("merge", peers=self.quote(turns, chair))
         (final,), _ = await self.round([chair.ask(prompt, "merge", turns)])
         return await self.decided_by(final, turns) if final.answer is not None else None
@@ -119,12 +187,28 @@ class Task:
         """One agent's answer as the team's, with the share of the others that agree."""
         if final.answer is None:
             return Decision(None, "truncated" if final.cut_off else "unparsed", 0.0, final.text)
-        _, *answers = await self.kind.pool([turn.answer for turn in (final, *others)])
-        return Decision(final.answer, "ok", answers.count(final.answer) / len(others), final.said)
+        agreement = len(await self.backers(final.answer, others)) / len(others)
+        return Decision(final.answer, "ok", agreement, final.said)
+
+    async def backers(self, answer: str | None, turns: Sequence[Turn]) -> list[Turn]:
+        """The turns that give this answer, or one that is equivalent."""
+        _, *answers = await self.kind.pool([answer, *(turn.answer for turn in turns)])
+        return [t for t, its in zip(turns, answers, strict=True) if answer and its == answer]
+
+    async def groups(self, turns: Sequence[Turn]) -> list[list[Turn]]:
+        """The turns grouped by answer, the largest group first. Unread ones are left out."""
+        return sorted(await self._by_answer(turns), key=len, reverse=True)
+
+    async def _by_answer(self, turns: Sequence[Turn]) -> list[list[Turn]]:
+        groups: dict[str, list[Turn]] = {}
+        answers = await self.kind.pool([turn.answer for turn in turns])
+        for turn, answer in zip(turns, answers, strict=True):
+            if answer is not None:
+                groups.setdefault(answer, []).append(turn)
+        return list(groups.values())
 
     async def unanimous(self, turns: Sequence[Turn]) -> bool:
-        answers = set(await self.kind.pool([turn.answer for turn in turns]))
-        return len(answers) == 1 and None not in answers
+        return [len(group) for group in await self._by_answer(turns)] == [len(turns)]
 
 
 def posed(question: Question, instruction: str) -> str:

@@ -1,11 +1,14 @@
 """What a team said and decided about one question."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
+
+_WORD = re.compile(r"\.?\w+(?:[./]\d+)*%?")
 
 
 class Turn(Struct, frozen=True, omit_defaults=True):
@@ -34,6 +37,13 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     def said(self) -> str:
         """The reply as other agents see it."""
         return f"{self.text}\nFinal answer: {self.answer}".strip() if self.forced else self.text
+
+    def stated(self, label: str) -> list[str]:
+        """The words and numbers after the last "label:" in the reply, in lower case."""
+        _, *after = re.split(rf"\b{re.escape(label)}[*_ ]{{0,4}}[:：]", self.text, flags=re.I)
+        words = _WORD.findall(after[-1].lower().replace("_", " ")) if after else []
+        # A reply that was cut off may end in half a number.
+        return words[:-1] if self.cut_off and self.text[-1:].isdigit() else words
 
 
 class Decision(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """The plain votes that a team is measured against."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -17,10 +17,16 @@ def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
     """Each distinct voter, with the teams whose model and settings it has. None is trained."""
     voters: list[tuple[Team, list[str]]] = []
     for name, team in teams.items():
-        for model in dict.fromkeys(team.all_models):
-            voter = replace(team, method="single", options={}, models=(model,), memory={})
-            if members := next((members for other, members in voters if other == voter), None):
-                members.append(name)
-            else:
+        for voter in _agents_of(team):
+            members = next((members for other, members in voters if other == voter), None)
+            if members is None:
                 voters.append((voter, [name]))
+            elif name not in members:
+                members.append(name)
     return voters
+
+
+def _agents_of(team: Team) -> Iterator[Team]:
+    yield from map(team.alone, team.models)
+    if team.target:
+        yield from _agents_of(team.target)

@@ -14,7 +14,7 @@ async def probe(task: Task, *, peers: tuple[str, ...] = ()) -> Decision:
     _, (agent,) = await task.round([task.agent(0).ask(task.prompt("opening"))])
     if peers:
         scripted = _scripted(task, peers)
-        task.rounds.append(scripted)
+        task.record(scripted)
         prompt = task.prompt("debate", peers=task.quote(scripted, agent))
         again = agent.ask(prompt, "debate", scripted)
     else:

@@ -7,6 +7,7 @@ from moot.common.errors import BadInput
 from moot.teams.agent import Agent, Said
 from moot.teams.registry import method
 from moot.teams.task import Task, Ties
+from moot.teams.topology import heard_by
 from moot.teams.transcript import Decision, Turn
 
 
@@ -18,10 +19,12 @@ async def society(
     rounds: str = "DD",
     stop: Literal["never", "consensus"] = "never",
     ties: Ties = "draw",
+    topology: str | None = None,
 ) -> Decision:
     """One agent per trait; after the opening answers, one round per letter of `rounds`."""
     rounds = rounds.upper()
     _check(traits, rounds)
+    heard = heard_by(topology, len(traits))
     agents = [_member(task, seat, trait) for seat, trait in enumerate(traits.lower())]
     turns, agents = await task.round(agent.ask(task.prompt("opening")) for agent in agents)
     for number, pattern in enumerate(rounds, 1):
@@ -30,14 +33,15 @@ async def society(
         debaters = [] if pattern == "R" else list(turns)
         if pattern == "M":
             debaters.pop(task.rng("reflector", number).randrange(len(debaters)))
-        turns, agents = await task.round(_speak(task, agent, debaters) for agent in agents)
+        turns, agents = await task.round(
+            _speak(task, agent, debaters, heard[agent.seat]) for agent in agents
+        )
     return await task.vote(turns, ties)
 
 
-async def _speak(task: Task, agent: Agent, debaters: Sequence[Turn]) -> Said:
-    peers = [turn for turn in debaters if turn.seat != agent.seat]
-    debating = 0 < len(peers) < len(debaters)
-    if not debating:
+async def _speak(task: Task, agent: Agent, debaters: Sequence[Turn], heard: set[int]) -> Said:
+    peers = [turn for turn in debaters if turn.seat in heard]
+    if not peers or all(turn.seat != agent.seat for turn in debaters):
         return await agent.ask(task.prompt("reflect"), "reflect")
     return await agent.ask(task.prompt("debate", peers=task.quote(peers, agent)), "debate", peers)
 

@@ -2,8 +2,8 @@
 
 from moot.teams.registry import method
 from moot.teams.task import Task, Ties
-from moot.teams.team import Agents
-from moot.teams.transcript import Decision
+from moot.teams.team import Agents, Count
+from moot.teams.transcript import Decision, Turn
 
 
 @method
@@ -13,8 +13,26 @@ async def single(task: Task) -> Decision:
 
 
 @method
-async def vote(task: Task, *, agents: Agents = 5, ties: Ties = "draw") -> Decision:
-    """Independent answers, then a vote (Wang et al., arXiv 2203.11171)."""
+async def vote(
+    task: Task, *, agents: Agents = 5, lead: Count | None = None, ties: Ties = "draw"
+) -> Decision:
+    """Independent answers, then a vote (Wang et al., arXiv 2203.11171).
+
+    With `lead`, agents are asked only until one answer is that many votes ahead.
+    """
     opening = task.prompt("opening")
-    turns, _ = await task.round(task.agent(seat).ask(opening) for seat in range(agents))
+    turns: list[Turn] = []
+    while more := await _still_needed(task, turns, agents - len(turns), lead):
+        seats = range(len(turns), len(turns) + more)
+        answers, _ = await task.round(task.agent(seat).ask(opening) for seat in seats)
+        turns += answers
     return await task.vote(turns, ties)
+
+
+async def _still_needed(task: Task, turns: list[Turn], left: int, lead: int | None) -> int:
+    """The fewest answers that could settle it, so that none is asked for in vain."""
+    if lead is None:
+        return left
+    first, second, *_ = *map(len, await task.groups(turns)), 0, 0
+    gap = first - second
+    return 0 if gap >= lead or gap > left else min(lead - gap, left)

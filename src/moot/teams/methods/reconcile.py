@@ -1,0 +1,65 @@
+"""A round table whose vote is weighted by confidence (Chen et al., arXiv 2309.13007)."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from moot.teams.agent import Agent, Said
+from moot.teams.registry import method
+from moot.teams.task import Task
+from moot.teams.team import Group, Rounds
+from moot.teams.transcript import Decision, Turn
+
+
+@method
+async def reconcile(task: Task, *, agents: Group = 3, rounds: Rounds = 2) -> Decision:
+    """They discuss until all agree, or for `rounds`. An unreadable confidence weighs least."""
+    members = [task.agent(seat, "member") for seat in range(agents)]
+    turns, members = await task.round(member.ask(task.prompt("opening")) for member in members)
+    for number in range(rounds + 1):
+        if await task.unanimous(turns):
+            return await task.vote(turns)
+        # Asked for apart from the answer, so that neither can be taken for the other.
+        remarks, _ = await task.round(
+            member.remark(task.prompt("confidence"), "confidence") for member in members
+        )
+        percents = {remark.seat: _percent(remark) for remark in remarks}
+        if number < rounds:
+            turns, members = await task.round(_discuss(task, m, turns, percents) for m in members)
+    weights = {seat: _weight(percent or 0) for seat, percent in percents.items()}
+    task.note("weight", {seat: f"{weight:g}" for seat, weight in weights.items()})
+    return await task.vote(turns, weights=weights)
+
+
+async def _discuss(
+    task: Task, member: Agent, turns: Sequence[Turn], percents: Mapping[int, float | None]
+) -> Said:
+    peers = [turn for turn in turns if turn.seat != member.seat]
+    captions = {
+        seat: task.prompt("confident", percent=f"{percent:g}")
+        for seat, percent in percents.items()
+        if percent is not None
+    }
+    groups = await task.groups(peers) + [[turn] for turn in peers if turn.answer is None]
+    task.rng("groups", member.seat, len(task.rounds)).shuffle(groups)
+    quoted = "\n\n".join(
+        task.prompt("group", number=str(number), peers=task.quote(group, member, captions))
+        for number, group in enumerate(groups, 1)
+    )
+    return await member.ask(task.prompt("discuss", peers=quoted), "discuss", peers)
+
+
+def _percent(remark: Turn) -> float | None:
+    """From "80%", "80", "0.8" or "8/10"."""
+    stated = "".join(remark.stated("Confidence")[:1])
+    if not (match := re.fullmatch(r"(\d*\.?\d+)(?:(%)|/([1-9]\d*))?", stated)):
+        return None
+    number = float(match[1])
+    percent = 100 * number / float(match[3] or (100 if match[2] or number > 1 else 1))
+    return round(percent, 6) if percent <= 100 else None
+
+
+def _weight(percent: float) -> float:
+    """The paper's table, which allows for models being too sure of themselves."""
+    if percent <= 60:
+        return 0.1
+    return next((w for limit, w in ((80, 0.3), (90, 0.5), (100, 0.8)) if percent < limit), 1.0)
