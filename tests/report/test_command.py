@@ -103,3 +103,16 @@ def test_bad_input_is_a_sentence(run, cli, sums):
         refused = cli("report", *arguments)
         assert refused.code == 2
         assert complaint in refused.err
+
+
+def test_a_large_run_counts_words_on_a_sample_and_says_so(run, cli, server, sums, monkeypatch):
+    def in_character(call):
+        manner = "Perhaps maybe." if "impartial" in call.system else "Surely plainly."
+        return f"{manner} No. {call.number}. Final answer: 1"
+
+    server.script = in_character
+    run("run", sums(60), "--team", "society:traits=oe,rounds=R", "--no-baselines")
+    monkeypatch.setattr("moot.report.publishing.CALLS_FOR_WORDS", len(server.calls) // 2)
+    cli("report", "out", "--tables", "md")
+    assert "| overconfident | plainly, surely |" in read("tables/words.md")
+    assert "on one question in 2." in read("tables/words.md")

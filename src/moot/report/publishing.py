@@ -22,6 +22,8 @@ from moot.teams import Turn
 PAGE_FILE = "report.html"
 TABLES_FOLDER = "tables"
 FIGURES_FOLDER = "figures"
+CALLS_FOR_WORDS = 10_000
+"""Counting words is slow, and this many replies show the telling ones."""
 TABLE_FORMATS = {"md": markdown_table, "tex": latex_table}
 
 
@@ -32,8 +34,9 @@ def publish_report(
     try:
         with TemporaryFile(dir=run.path) as spool:
             archive = Archive(list(run.manifest.teams), spool)
-            turns = _archived_turns(run, archive)
-            sections = sections_of(Findings(summary, distinguishing_words(turns), _unfinished(run)))
+            stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
+            words = distinguishing_words(_archived_turns(run, archive, stride))
+            sections = sections_of(Findings(summary, words, stride, _unfinished(run)))
             svgs = {one.name: light_svg(one) for section in sections for one in section.figures}
             title = Path(run.dataset.source).name or run.path.resolve().name
             page = page_html(title, _facts(run, summary), sections, svgs, archive)
@@ -49,11 +52,12 @@ def publish_report(
     return sections
 
 
-def _archived_turns(run: Folder, archive: Archive) -> Iterator[Turn]:
-    """The texts are read once, a question at a time, for both the browser and the word counts."""
-    for question in run.questions():
-        if transcripts := run.transcripts(question.id):
-            archive.add(question, transcripts)
+def _archived_turns(run: Folder, archive: Archive, stride: int) -> Iterator[Turn]:
+    """Archives every question, and on the way yields the turns of one in every `stride`."""
+    answered = ((q, its) for q in run.questions() if (its := run.transcripts(q.id)))
+    for number, (question, transcripts) in enumerate(answered):
+        archive.add(question, transcripts)
+        if number % stride == 0:
             yield from dict.fromkeys(turn for one in transcripts for turn in one.turns())
 
 

@@ -14,6 +14,8 @@ from moot.report.sections.phrases import short_names
 class Findings:
     summary: Summary
     words: Mapping[str, Sequence[Word]]
+    words_stride: int
+    """The words were counted on one question in this many."""
     unfinished: int
     """How many of the teams' transcripts are missing or failed."""
 

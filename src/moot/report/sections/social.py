@@ -103,6 +103,7 @@ def _conformity(found: Findings) -> Iterator[Block]:
 
 
 def _words(found: Findings) -> Iterator[Block]:
+    sample = f", on one question in {found.words_stride:,}" * (found.words_stride > 1)
     yield Table(
         "words",
         "Words that set the traits apart",
@@ -112,6 +113,6 @@ def _words(found: Findings) -> Iterator[Block]:
             for trait, words in found.words.items()
             if words
         ],
-        "By the log-odds of a word in this trait's replies against the others'.",
+        f"By the log-odds of a word in this trait's replies against the others'{sample}.",
         text_columns=2,
     )
