@@ -55,8 +55,13 @@ PROMPTS: Mapping[str, str] = {
         "How likely is it that your last answer is right? "
         'Write only "Confidence:" and a percentage from 0% to 100%.'
     ),
-    "confident": "With {percent}% confidence:",
-    "group": "Group {number}\n{peers}",
+    # In words, like the council's places: a model may copy a figure as its answer.
+    "low_confidence": "With low confidence:",
+    "some_confidence": "With some confidence:",
+    "high_confidence": "With high confidence:",
+    "very_high_confidence": "With very high confidence:",
+    "full_confidence": "With full confidence:",
+    "group": "Those who gave one answer:\n{peers}",
     "discuss": (
         "Other agents replied as follows, grouped by their answers.\n\n{peers}\n\n"
         "Weigh their reasons and their confidence, and answer again. {format}"
@@ -75,7 +80,8 @@ PROMPTS: Mapping[str, str] = {
         "{question}\n\nThese replies were given:\n\n{peers}\n\nJudge briefly which are right. "
         'End with "Ranking:" and all their tags, from the best reply to the worst.'
     ),
-    "placed": "Its mean place in the council's rankings, where 1 is best: {place}",
+    "ranked_best": "The members ranked this reply highest:",
+    "ranked_worst": "The members ranked this reply lowest:",
     "chair": (
         "{question}\n\nThe members of a council replied:\n\n{peers}\n\nAs its chair, write the "
         "council's answer, for a reader who has not seen their replies. {format}"

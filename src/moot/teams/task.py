@@ -13,7 +13,7 @@ from moot.common.tasks import settle
 from moot.models import Draw, Model
 from moot.questions import Question
 from moot.teams.agent import Agent, Said, Setting
-from moot.teams.memory import Memory, agent_name
+from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
 from moot.teams.registry import method_named
 from moot.teams.team import Team
@@ -71,7 +71,10 @@ class Task:
         system = self.prompt("system", persona=persona)
         if memory.notes.strip():
             system += "\n\n" + self.prompt("notes", notes=memory.notes)
-        examples = tuple(tuple(example.messages()) for example in memory.history)
+        if self.question.system:
+            system += "\n\n" + self.question.system
+        chat = (Example((Exchange(*pair),)) for pair in self.question.earlier)
+        examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
         return Agent(self._setting, seat, draw, role, name, system, examples)
 
     def rng(self, *purpose: str | int) -> random.Random:

@@ -40,8 +40,10 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
     def stated(self, label: str) -> list[str]:
         """The words and numbers after the last "label:" in the reply, in lower case."""
-        _, *after = re.split(rf"\b{re.escape(label)}[*_ ]{{0,4}}[:：]", self.text, flags=re.I)
-        words = _WORD.findall(after[-1].lower().replace("_", " ")) if after else []
+        marks = re.finditer(rf"(\b\w+[^\w\n]{{1,4}})?\b{re.escape(label)}[*_ ]*:", self.text, re.I)
+        # A small model may repeat its instruction, which names the label without stating it.
+        ends = [mark.end() for mark in marks if not (mark[1] and mark[0] in self.prompt)]
+        words = _WORD.findall(self.text[ends[-1] :].lower().replace("_", " ")) if ends else []
         # A reply that was cut off may end in half a number.
         return words[:-1] if self.cut_off and self.text[-1:].isdigit() else words
 

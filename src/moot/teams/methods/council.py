@@ -12,21 +12,20 @@ from moot.teams.transcript import Decision, Turn
 
 @method
 async def council(task: Task, *, agents: Group = 3) -> Decision:
-    """The chair sees each reply with its mean place, over the rankings that could be read."""
+    """The chair is told which replies came first and last, over the rankings that were read."""
     members = [task.agent(seat, "member") for seat in range(agents)]
     turns, _ = await task.round(member.ask(task.prompt("opening")) for member in members)
     places = await _mean_places(task, members, turns)
-    task.note("mean place", places)
+    task.note("mean place", {seat: f"{place:.1f}" for seat, place in places.items()})
     chair = task.agent(agents, "chair", model=-1)
-    captions = {seat: task.prompt("placed", place=place) for seat, place in places.items()}
-    prompt = task.prompt("chair", peers=task.quote(turns, chair, captions))
+    prompt = task.prompt("chair", peers=task.quote(turns, chair, _captions(task, places)))
     (final,), _ = await task.round([chair.ask(prompt, "conclude", turns)])
     return await (task.vote(turns) if final.answer is None else task.decided_by(final, turns))
 
 
 async def _mean_places(
     task: Task, members: Sequence[Agent], turns: Sequence[Turn]
-) -> dict[int, str]:
+) -> dict[int, float]:
     """The members rank without their conversations, so that none knows which reply is its own."""
     shown = [task.quote_tagged(turns, member) for member in members]
     remarks, _ = await task.round(
@@ -36,7 +35,14 @@ async def _mean_places(
     read = (_ranking(remark, tagged) for remark, (_, tagged) in zip(remarks, shown, strict=True))
     if not (rankings := [seats for seats in read if len(seats) == len(turns)]):
         return {}
-    return {t.seat: f"{fmean(seats.index(t.seat) + 1 for seats in rankings):.1f}" for t in turns}
+    return {t.seat: fmean(seats.index(t.seat) + 1 for seats in rankings) for t in turns}
+
+
+def _captions(task: Task, places: Mapping[int, float]) -> dict[int, str]:
+    if len(set(places.values())) < 2:
+        return {}
+    ends = {min(places.values()): "ranked_best", max(places.values()): "ranked_worst"}
+    return {seat: task.prompt(ends[place]) for seat, place in places.items() if place in ends}
 
 
 def _ranking(remark: Turn, tagged: Mapping[str, Turn]) -> list[int]:

@@ -37,10 +37,10 @@ async def _reply(task: Task, side: Agent, action: str, other: Turn) -> Said:
 
 
 async def _moderate(task: Task, sides: Sequence[Turn]) -> Turn | None:
-    """The side that has won, if one with an answer is clearly named."""
+    """The side that has won, if one with an answer is all that the verdict names."""
     moderator = task.agent(2, "moderator", model=-1)
     peers, tagged = task.quote_tagged(sides, moderator)
     prompt = task.prompt("moderate", peers=peers)
     (verdict,), _ = await task.round([moderator.remark(prompt, "moderate", sides)])
-    winner = tagged.get("".join(verdict.stated("Verdict")[:1]))
+    winner = tagged.get(" ".join(verdict.stated("Verdict")))
     return winner if winner and winner.answer is not None else None

@@ -9,6 +9,9 @@ from moot.teams.task import Task
 from moot.teams.team import Group, Rounds
 from moot.teams.transcript import Decision, Turn
 
+WEIGHTS = {"low": 0.1, "some": 0.3, "high": 0.5, "very_high": 0.8, "full": 1.0}
+"""The paper's table, which allows for models being too sure of themselves."""
+
 
 @method
 async def reconcile(task: Task, *, agents: Group = 3, rounds: Rounds = 2) -> Decision:
@@ -25,7 +28,7 @@ async def reconcile(task: Task, *, agents: Group = 3, rounds: Rounds = 2) -> Dec
         percents = {remark.seat: _percent(remark) for remark in remarks}
         if number < rounds:
             turns, members = await task.round(_discuss(task, m, turns, percents) for m in members)
-    weights = {seat: _weight(percent or 0) for seat, percent in percents.items()}
+    weights = {seat: WEIGHTS[_level(percent or 0)] for seat, percent in percents.items()}
     task.note("weight", {seat: f"{weight:g}" for seat, weight in weights.items()})
     return await task.vote(turns, weights=weights)
 
@@ -35,15 +38,14 @@ async def _discuss(
 ) -> Said:
     peers = [turn for turn in turns if turn.seat != member.seat]
     captions = {
-        seat: task.prompt("confident", percent=f"{percent:g}")
+        seat: task.prompt(f"{_level(percent)}_confidence")
         for seat, percent in percents.items()
         if percent is not None
     }
     groups = await task.groups(peers) + [[turn] for turn in peers if turn.answer is None]
     task.rng("groups", member.seat, len(task.rounds)).shuffle(groups)
     quoted = "\n\n".join(
-        task.prompt("group", number=str(number), peers=task.quote(group, member, captions))
-        for number, group in enumerate(groups, 1)
+        task.prompt("group", peers=task.quote(group, member, captions)) for group in groups
     )
     return await member.ask(task.prompt("discuss", peers=quoted), "discuss", peers)
 
@@ -58,8 +60,5 @@ def _percent(remark: Turn) -> float | None:
     return round(percent, 6) if percent <= 100 else None
 
 
-def _weight(percent: float) -> float:
-    """The paper's table, which allows for models being too sure of themselves."""
-    if percent <= 60:
-        return 0.1
-    return next((w for limit, w in ((80, 0.3), (90, 0.5), (100, 0.8)) if percent < limit), 1.0)
+def _level(percent: float) -> str:
+    return list(WEIGHTS)[sum((percent > 60, percent >= 80, percent >= 90, percent == 100))]
