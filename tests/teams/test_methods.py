@@ -158,6 +158,18 @@ def test_reconcile_weighs_votes_by_the_papers_table(stage, stated, weight):
     assert {turn.answer for turn in transcript.turns()} == {"4", "5", None}
 
 
+def test_a_confidence_or_ratings_in_the_form_asked_for_need_no_label(stage):
+    transcript = stage.play("reconcile:agents=2,rounds=1", [4, "?", 4, "95%"], [5, "?", 5, "95"])
+    assert noted(transcript, "weight") == {0: "0.8", 1: "0.1"}
+    for sign, dropped in (("=", {2}), (": ", set())):
+
+        def rate(call, sign=sign):
+            return " ".join(f"{tag}{sign}{(5, 5, 1)[s]}" for s, tag in stage.tags(call).items())
+
+        scripts = [4, rate, 4], [5, rate, 4], [6, rate] + [4] * (not dropped)
+        assert noted(stage.play("dylan:agents=3", *scripts), "drop").keys() == dropped
+
+
 def test_each_layer_of_a_mixture_reads_only_the_one_before(stage):
     transcript = stage.play("moa", [4, 4], [5, 4], [6, 5], [4])
     assert stage.heard(1) == [[], ["0.0", "1.0", "2.0"]]

@@ -1,5 +1,6 @@
 """A debate whose agents rate each other and drop the weak (Liu et al., arXiv 2310.02170)."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -58,7 +59,9 @@ async def _rate(task: Task, turns: Sequence[Turn]) -> Ratings:
 def _shares(remark: Turn, tagged: Mapping[str, Turn]) -> dict[int, float]:
     """Unless it rates every reply on the scale, it counts as rating them all alike."""
     words = [word.removesuffix("/5") for word in remark.stated("Ratings")]
-    points = {tagged[a].seat: int(b) for a, b in pairwise(words) if a in tagged and b in SCALE}
+    # Without its label, "R1: 4" may be that reply's answer, so only the form asked for counts.
+    pairs = pairwise(words) if words else re.findall(r"(r\d+) ?= ?(\d+)", remark.text.lower())
+    points = {tagged[a].seat: int(b) for a, b in pairs if a in tagged and b in SCALE}
     if len(points) < len(tagged):
         points = {turn.seat: 1 for turn in tagged.values()}
     return {seat: point / sum(points.values()) for seat, point in points.items()}

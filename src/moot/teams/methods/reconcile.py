@@ -51,8 +51,9 @@ async def _discuss(
 
 
 def _percent(remark: Turn) -> float | None:
-    """From "80%", "80", "0.8" or "8/10"."""
-    stated = "".join(remark.stated("Confidence")[:1])
+    """From "80%", "80", "0.8" or "8/10". Without its label, a bare number may be an answer."""
+    bare = remark.text.strip() if "%" in remark.text else ""
+    stated = (remark.stated("Confidence") or [bare])[0]
     if not (match := re.fullmatch(r"(\d*\.?\d+)(?:(%)|/([1-9]\d*))?", stated)):
         return None
     number = float(match[1])
