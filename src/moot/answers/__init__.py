@@ -1,6 +1,7 @@
 """Kinds of answer: how to ask for one, read it from a reply, and compare two."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from moot.answers.choice import Choice
 from moot.answers.kind import Kind
@@ -10,7 +11,7 @@ from moot.answers.number import Number
 from moot.answers.reasoning import split_reasoning
 from moot.answers.square import Square
 from moot.answers.text import Text
-from moot.common.errors import unknown
+from moot.common.errors import BadInput, unknown
 
 __all__ = [
     "KINDS",
@@ -22,12 +23,26 @@ __all__ = [
     "Square",
     "Text",
     "kind_named",
+    "register_kind",
     "split_reasoning",
 ]
+
+K = TypeVar("K", bound=type[Kind])
 
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind for kind in (Choice, Number, Math, Square, Label, Text)
 }
+
+
+_BUILT_IN = frozenset(KINDS)
+
+
+def register_kind(kind: K) -> K:
+    """Make a subclass of Kind available to `--kind`, by its `name`."""
+    if getattr(kind, "name", None) in (None, *_BUILT_IN):
+        raise BadInput(f"The answer kind {kind.__name__} needs a `name` that is not a built-in's.")
+    KINDS[kind.name] = kind
+    return kind
 
 
 def kind_named(name: str, options: Sequence[str] = ()) -> Kind:

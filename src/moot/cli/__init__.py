@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from moot.cli import ask, demo, export, probe, report, run, show, train, tune
+from moot.cli import ask, demo, export, probe, report, run, serve, show, train, tune
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
 
@@ -23,6 +23,7 @@ for command in (
     tune.tune,
     train.train,
     probe.probe,
+    serve.serve,
     show.show,
     export.export,
 ):

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from moot.cli.flags import FORM_FLAGS, MODEL_FLAGS, Json, as_settings, with_flags
+from moot.cli.flags import FORM_FLAGS, MODEL_FLAGS, DryRun, Json, settings_from, with_flags
 from moot.common.errors import MootError
 
 
@@ -13,21 +13,22 @@ def ask(
     choices: Annotated[
         list[str] | None, Option("--choice", metavar="TEXT", help="One option; repeat for each.")
     ] = None,
+    dry_run: DryRun = False,
     json: Json = False,
     **flags: Any,
 ) -> None:
     """Put one question to one team, and watch the rounds."""
-    from moot.cli.console import err, out, print_json
+    from moot.cli.console import err, out, print_estimate, print_json
     from moot.report.export import transcript_row
     from moot.report.transcripts import decision_view, round_view
-    from moot.study.asking import ask_one
-    from moot.study.settings import gather_settings
+    from moot.study.asking import Asking
 
+    asking = Asking(question, choices or (), settings_from(flags))
+    if dry_run:
+        print_estimate("One question", asking.estimate, json=json)
+        return
     console = err if json else out
-    settings = gather_settings(as_settings(flags))
-    transcript = ask_one(
-        question, choices or (), settings, lambda rounds: console.print(round_view(rounds))
-    )
+    transcript = asking.answer(lambda rounds: console.print(round_view(rounds)))
     if json:
         print_json(transcript_row(transcript) | {"reply": transcript.reply})
     if transcript.status == "failed":

@@ -6,18 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
 
 import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from moot.common.errors import MootError
 from moot.common.text import counted, dollars
 from moot.models import Reply
-from moot.report.tables import summary_view
 from moot.report.transcripts import plain
-from moot.study.folder import reading
 from moot.study.rehearsal import Estimate
 from moot.study.runner import Watcher
 
@@ -36,22 +32,11 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
-def print_estimate(text: str, estimate: Estimate, *, json: bool) -> None:
+def print_estimate(title: str, estimate: Estimate, *, json: bool) -> None:
     if json:
         print_json(estimate)
     else:
-        out.print(plain(text), soft_wrap=True)
-
-
-def print_summary(folder: Path, *, json: bool) -> None:
-    with reading(folder) as run:
-        summary = run.summary()
-    if json:
-        print_json(summary)
-    else:
-        out.print(summary_view(summary))
-    if summary.stopped:
-        raise MootError(summary.stopped)
+        out.print(plain(f"{title}: {estimate}"), soft_wrap=True)
 
 
 class _Notices(logging.Handler):
@@ -102,13 +87,6 @@ class ProgressBar(Watcher):
                 notice(f"A call failed, and the run goes on: {error}", "yellow")
             self.failures.append(error)
         self._refresh()
-
-    def raise_for_failures(self) -> None:
-        if self.failures:
-            raise MootError(
-                f"{counted(len(self.failures), 'row')} failed ({self.failures[-1]}); "
-                "the same command retries only those."
-            )
 
     def stop(self) -> None:
         if self._bar.live.is_started:

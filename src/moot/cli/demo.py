@@ -25,17 +25,17 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from moot.questions.generate import arithmetic
     from moot.report.tables import summary_view
     from moot.report.transcripts import plain, question_view, transcript_view
-    from moot.study.comparing import run_plan
+    from moot.study.comparing import prepare_run
     from moot.study.folder import reading
-    from moot.study.plan import make_plan
     from moot.study.settings import gather_settings
 
     settings = gather_settings(DEMO | flags)
     model = settings.models[0]
     notice(f"One agent, a vote and a debating society try {QUESTIONS} sums on {model}.")
-    plan = make_plan(settings, arithmetic(QUESTIONS, settings.seed))
+    study = prepare_run(settings, arithmetic(QUESTIONS, settings.seed))
+    plan = study.plan
     with progress() as bar:
-        run_plan(plan, bar)
+        study.carry_out(bar)
     with reading(plan.out) as run:
         summary = run.summary()
         debates = [
@@ -51,8 +51,9 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         plain(
             "\nTen questions prove nothing: see how wide the intervals are. Next, try\n"
             f'  moot ask "What is 17 times 6?" --model {model}\n'
+            f"  moot report {shlex.quote(str(plan.out))}\n"
             f"  moot show {shlex.quote(str(plan.out))} {question.id}\n"
-            f"  moot run YOUR_QUESTIONS.jsonl --team vote:agents=5 --team {SOCIETY}"
+            f"  moot run YOUR_QUESTIONS.csv --team {SOCIETY}"
         ),
         soft_wrap=True,
     )

@@ -2,11 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Option
 
 from moot.common.errors import BadInput
+
+if TYPE_CHECKING:
+    from moot.study.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -91,6 +95,9 @@ _FLAGS = {
     "prices": _flag(
         list[str], "--price", "[MODEL=]IN,OUT", "Dollars for a million tokens, in and out."
     ),
+    "plugins": _flag(
+        list[Path], "--plugin", "FILE.py", "Run this file, to add methods, kinds or providers."
+    ),
     "personas": _flag(
         list[str], "--persona", "LETTER=TEXT", "Your own trait, for use in a society's traits."
     ),
@@ -107,7 +114,7 @@ _FLAGS = {
 
 MODEL_FLAGS = (
     *("models", "base_urls", "temperature", "max_tokens", "follow_up"),
-    *("max_cost", "budget_tokens", "prices", "concurrency", "rpm", "tpm", "ray"),
+    *("max_cost", "budget_tokens", "prices", "concurrency", "rpm", "tpm", "ray", "plugins"),
 )
 FORM_FLAGS = ("kind", "instruction", "labels")
 DATA_FLAGS = (
@@ -135,7 +142,12 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def as_settings(flags: dict[str, Any]) -> dict[str, Any]:
+def settings_from(flags: dict[str, Any], **arguments: Any) -> "Settings":
+    from moot.study.plugins import load_plugin
+    from moot.study.settings import gather_settings
+
+    for path in flags.pop("plugins", None) or ():
+        load_plugin(path)
     personas = {}
     for pair in flags.get("personas") or ():
         letter, equals, text = pair.partition("=")
@@ -143,4 +155,5 @@ def as_settings(flags: dict[str, Any]) -> dict[str, Any]:
             raise BadInput('--persona takes LETTER=TEXT, such as s="You doubt every claim."')
         personas[letter.strip()] = text
     prices = (price.rpartition("=") for price in flags.get("prices") or ())
-    return flags | {"personas": personas, "prices": {m or "*": p for m, _, p in prices}}
+    tables = {"personas": personas, "prices": {model or "*": p for model, _, p in prices}}
+    return gather_settings(flags | arguments | tables)

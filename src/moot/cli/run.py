@@ -1,9 +1,8 @@
-import shlex
 from typing import Annotated, Any
 
 from typer import Argument
 
-from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, as_settings, with_flags
+from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, settings_from, with_flags
 
 
 @with_flags(
@@ -23,18 +22,7 @@ def run(
     **flags: Any,
 ) -> None:
     """Have teams answer every question, and grade them."""
-    from moot.cli.console import notice, print_estimate, print_summary, progress
-    from moot.study.comparing import run_plan
-    from moot.study.plan import make_plan
-    from moot.study.settings import gather_settings
+    from moot.cli.studies import conduct
+    from moot.study.comparing import prepare_run
 
-    plan = make_plan(gather_settings({"data": data, **as_settings(flags)}))
-    if dry_run:
-        print_estimate(plan.describe(), plan.estimate, json=json)
-        return
-    with progress() as bar:
-        run_plan(plan, bar)
-    print_summary(plan.out, json=json)
-    folder, first = shlex.quote(str(plan.out)), shlex.quote(plan.questions[0].id)
-    notice(f"\nNext: moot report {folder}, or moot show {folder} {first}")
-    bar.raise_for_failures()
+    conduct(prepare_run(settings_from(flags, data=data)), dry_run=dry_run, json=json)

@@ -1,9 +1,8 @@
-import shlex
 from typing import Annotated, Any
 
 from typer import Argument
 
-from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, as_settings, with_flags
+from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, settings_from, with_flags
 
 
 @with_flags(
@@ -20,17 +19,7 @@ def train(
     **flags: Any,
 ) -> None:
     """Train a network by feedback in language, and write its team file."""
-    from moot.cli.console import notice, print_estimate, print_summary, progress
-    from moot.study.folder import TEAM_FILE
-    from moot.study.settings import gather_settings
-    from moot.study.training import plan_training, run_training
+    from moot.cli.studies import conduct
+    from moot.study.training import prepare_training
 
-    job = plan_training(gather_settings({"data": data, **as_settings(flags)}))
-    if dry_run:
-        print_estimate(f"Training: {job.estimate}", job.estimate, json=json)
-        return
-    with progress() as bar:
-        run_training(job, bar)
-    print_summary(job.plan.out, json=json)
-    notice(f"Use it: moot run DATA --team {shlex.quote(str(job.plan.out / TEAM_FILE))}")
-    bar.raise_for_failures()
+    conduct(prepare_training(settings_from(flags, data=data)), dry_run=dry_run, json=json)

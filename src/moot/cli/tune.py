@@ -1,9 +1,8 @@
-import shlex
 from typing import Annotated, Any
 
 from typer import Argument
 
-from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, as_settings, with_flags
+from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, settings_from, with_flags
 
 
 @with_flags(
@@ -21,18 +20,7 @@ def tune(
     **flags: Any,
 ) -> None:
     """Search for the best team, confirm it on new questions, and write its team file."""
-    from moot.cli.console import notice, print_estimate, print_summary, progress
-    from moot.study.folder import TEAM_FILE
-    from moot.study.settings import gather_settings
-    from moot.study.tuning import plan_tuning, run_tuning
+    from moot.cli.studies import conduct
+    from moot.study.tuning import prepare_tuning
 
-    job = plan_tuning(gather_settings({"data": data, **as_settings(flags)}))
-    if dry_run:
-        print_estimate(job.describe(), job.estimate, json=json)
-        return
-    with progress() as bar:
-        run_tuning(job, bar)
-    print_summary(job.plan.out, json=json)
-    folder, team = shlex.quote(str(job.plan.out)), shlex.quote(str(job.plan.out / TEAM_FILE))
-    notice(f"\nNext: moot report {folder}, or moot serve {team}")
-    bar.raise_for_failures()
+    conduct(prepare_tuning(settings_from(flags, data=data)), dry_run=dry_run, json=json)

@@ -47,7 +47,8 @@ class Amount:
 class Budget:
     """Also prices every reply, and records the calls that are lost, with a cap or without."""
 
-    def __init__(self, ledger: Ledger, prices: Prices, cap: Amount) -> None:
+    def __init__(self, ledger: Ledger, prices: Prices, cap: Amount, room: Amount) -> None:
+        """`room` is the least that a call will reserve, which holds until one really has."""
         unpriced = ledger.add_prices(prices)
         if unpriced and cap.cost < inf:
             raise no_price(unpriced[0])
@@ -57,7 +58,7 @@ class Budget:
             spend.input_tokens + spend.output_tokens + spend.unconfirmed_tokens,
             (spend.cost or 0) + (spend.unconfirmed_cost or 0),
         )
-        self._held = self._largest = Amount()
+        self._held, self._largest = Amount(), room
         self._in_flight = self._unforeseen_tokens = 0
         self._queue = asyncio.Lock()
         self._refused = False

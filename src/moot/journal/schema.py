@@ -20,7 +20,8 @@ MIGRATIONS: tuple[str, ...] = (
         requested TEXT NOT NULL, sent TEXT NOT NULL,
         text BLOB NOT NULL, reasoning TEXT NOT NULL, finish TEXT NOT NULL,
         input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
-        cached_tokens INTEGER NOT NULL, estimated INTEGER NOT NULL, at REAL NOT NULL
+        cached_tokens INTEGER NOT NULL, estimated INTEGER NOT NULL, at REAL NOT NULL,
+        cache_write_tokens INTEGER NOT NULL, cost REAL
     );
     -- `texts` is the hashes of the transcript's texts, end to end.
     CREATE TABLE transcripts (
@@ -29,10 +30,6 @@ MIGRATIONS: tuple[str, ...] = (
         PRIMARY KEY (question, team, trial)
     );
     CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
-    """,
-    """
-    ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE calls ADD COLUMN cost REAL;
     -- The most that a call in flight can cost. A row that stays is a call whose reply was lost.
     CREATE TABLE reservations (
         id INTEGER PRIMARY KEY, model TEXT NOT NULL,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -84,12 +85,13 @@ class Journal:
         rows = self._db.execute(
             "SELECT body, texts FROM transcripts WHERE question = ?", (question,)
         )
-        return [(body, self._texts(hashes)) for body, hashes in rows]
+        # Teams share most of their calls, and so most of their texts.
+        text = cache(self._text)
+        return [(body, map(text, _names(hashes))) for body, hashes in rows]
 
-    def finished(self) -> set[tuple[str, str, int]]:
-        return set(
-            self._db.execute("SELECT team, question, trial FROM transcripts WHERE NOT failed")
-        )
+    def finished(self, *, failed: bool = False) -> set[tuple[str, str, int]]:
+        query = "SELECT team, question, trial FROM transcripts WHERE failed = ?"
+        return set(self._db.execute(query, (failed,)))
 
     def answered(self) -> set[str]:
         """The questions that have any transcript."""
@@ -109,6 +111,11 @@ class Journal:
         row = self._db.execute("SELECT body FROM documents WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
+    def documents(self, prefix: str) -> Iterator[str]:
+        """Those whose names begin so, oldest first."""
+        query = "SELECT body FROM documents WHERE name GLOB ? ORDER BY rowid"
+        return (body for (body,) in self._db.execute(query, (f"{prefix}*",)))
+
     def put_documents(self, **documents: object) -> None:
         with self._writing():
             self._db.executemany(
@@ -121,10 +128,9 @@ class Journal:
         self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (name, text))
         return name
 
-    def _texts(self, hashes: bytes) -> Iterator[str]:
-        for start in range(0, len(hashes), HASH_SIZE):
-            name = hashes[start : start + HASH_SIZE]
-            yield self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()[0]
+    def _text(self, name: bytes) -> str:
+        (body,) = self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()
+        return str(body)
 
     def _add_messages(self, messages: Sequence[Message]) -> bytes:
         """Store the end of the conversation that is new, and return the hash of its last link."""
@@ -140,6 +146,10 @@ class Journal:
                 break
             self._add_text(message.content)
         return links[-1]
+
+
+def _names(hashes: bytes) -> Iterator[bytes]:
+    return (hashes[start : start + HASH_SIZE] for start in range(0, len(hashes), HASH_SIZE))
 
 
 def _json(value: object) -> str:

@@ -19,6 +19,10 @@ class Question(Struct, frozen=True, omit_defaults=True):
     """What the agents are told they are experts in."""
     row: dict[str, Any] = {}
     """The user's own row, carried through to exports."""
+    system: str = ""
+    """With `earlier`, the chat that a served question ends: the caller's own instructions."""
+    earlier: tuple[tuple[str, str], ...] = ()
+    """Pairs of a message and its reply, oldest first."""
 
 
 class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

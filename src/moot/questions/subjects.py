@@ -29,7 +29,7 @@ _FIELDS = {
     if subject != "miscellaneous"
     for spelling in (subject, _LEVEL.sub("", subject))
 }
-_FIELD_OF_KIND = {"number": "mathematics", "math": "mathematics", "square": "chess"}
+FIELD_OF_KIND = {"number": "mathematics", "math": "mathematics", "square": "chess"}
 _ROLE = re.compile(r"an expert in ((?:[A-Za-z-]{1,20} ?){1,4})")
 
 
@@ -39,7 +39,7 @@ def field_of(row: Row, kind: str) -> str:
     if isinstance(role, str) and len(role) < 60 and (named := _ROLE.fullmatch(role.strip())):
         return named[1]
     if kind != "choice":
-        return _FIELD_OF_KIND.get(kind, "")
+        return FIELD_OF_KIND.get(kind, "")
     subject = str(row.cells.get("subject") or row.cells.get("Subject"))
     return _FIELDS.get(subject.strip().lower().replace(" ", "_")) or _field_of_file(row.place.file)
 

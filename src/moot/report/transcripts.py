@@ -36,7 +36,9 @@ def text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
 
 
 def question_view(question: Question) -> Group:
-    lines = [plain(question.text, "bold")]
+    chat = [f"System: {question.system}"] * bool(question.system)
+    chat += [f"User: {message}\nReply: {reply}" for message, reply in question.earlier]
+    lines = [*(plain(text, "dim") for text in chat), plain(question.text, "bold")]
     lines += [plain(f"  {k}) {c}") for k, c in zip(ascii_uppercase, question.choices, strict=False)]
     if question.answers:
         lines.append(plain(f"Known answer: {' or '.join(question.answers)}", "dim"))

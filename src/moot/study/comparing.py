@@ -1,27 +1,26 @@
 """The job of `moot run`: every team on every question, and then the baselines."""
 
-import logging
 from itertools import chain
 
+from moot.common.text import counted
 from moot.journal.budget import Amount
+from moot.questions import Dataset
 from moot.study.baselines import add_baselines
-from moot.study.plan import Plan
-from moot.study.runner import Job, Runner, Watcher, by_question, carry_out
+from moot.study.plan import make_plan
+from moot.study.runner import Job, Runner, by_question
+from moot.study.settings import Settings
+from moot.study.study import Study
 
-log = logging.getLogger("moot")
 
-
-def run_plan(plan: Plan, watcher: Watcher) -> None:
-    carry_out(plan, watcher, compare)
+def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Study:
+    plan = make_plan(settings, dataset)
+    teams = counted(len(plan.manifest.teams), "team")
+    baselines = " with baselines" if plan.each_baseline.calls else ""
+    return Study(plan, compare, f"{teams}{baselines} on {plan.extent}", plan.estimate)
 
 
 async def compare(runner: Runner) -> None:
-    plan = runner.plan
-    jobs = runner.unfinished(plan.manifest.teams, plan.questions)
-    if jobs:
-        everything = len(plan.manifest.teams) * len(plan.questions) * plan.settings.trials
-        done = 1 - len(jobs) / everything
-        log.info("%s%s", plan.describe(), f"; {done:.0%} is done already" if done else "")
+    jobs = runner.unfinished(runner.plan.manifest.teams, runner.plan.questions)
     if jobs and runner.budget.capped:
         await _in_waves(runner, by_question(jobs))
     else:

@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 JOURNAL_FILE = "journal.sqlite"
 TEAM_FILE = "team.toml"
+SERVED = "served:"
+_QUESTION = msgspec.json.Decoder(Question)
 _TRANSCRIPT = msgspec.json.Decoder(Transcript)
 
 
@@ -71,7 +73,10 @@ class Folder:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return msgspec.json.decode(self.journal.document("dataset") or "", type=Dataset)
+        dataset = msgspec.json.decode(self.journal.document("dataset") or "", type=Dataset)
+        # A server's questions arrive one by one, and are stored so.
+        served = (_QUESTION.decode(body) for body in self.journal.documents(SERVED))
+        return replace(dataset, questions=(*dataset.questions, *served))
 
     def begin(self, manifest: Manifest, dataset: Dataset) -> None:
         """Record this start, which must be a new run or an extension of the one here."""
@@ -81,7 +86,8 @@ class Folder:
         else:
             with located(self.path):
                 manifest = self.manifest.extended_by(manifest)
-                self._set_aside_outdated(dataset)
+                if manifest.job != "serve":
+                    self._set_aside_outdated(dataset)
             if manifest.judge != self.manifest.judge:
                 log.warning(
                     "The judge has changed, so the old grades are left out; the teams named now "
@@ -138,7 +144,11 @@ class Folder:
     def publish(self, team: Team) -> Path:
         """Write the team file. One that differs, and so may have been edited, is kept beside it."""
         path, new = self.path / TEAM_FILE, self.path / f".{TEAM_FILE}.new"
-        write_team(self.manifest.runnable(team), new)
+        team = self.manifest.runnable(team)
+        # A lone question names no field, so the agents stay the experts that they were here.
+        if len(fields := {q.field for q in self.questions()}) == 1 and (field := fields.pop()):
+            team = replace(team, prompts=team.prompts | {"any_field": field})
+        write_team(team, new)
         if path.exists() and path.read_bytes() != new.read_bytes():
             kept = next(p for n in count(1) if not (p := self.path / f"team.{n}.toml").exists())
             log.info("The team file that was here is kept as %s", path.rename(kept))
@@ -157,8 +167,14 @@ class Folder:
             failed=transcript.status == "failed",
         )
 
+    def save_served(self, question: Question, transcript: Transcript) -> None:
+        self.journal.put_documents(**{SERVED + question.id: question})
+        self.save(transcript)
+
     def questions(self) -> list[Question]:
         """Those in the run, in the file's order."""
+        if self.manifest.job == "serve":
+            return list(self.dataset.questions)
         chosen = set(self.manifest.questions)
         return [question for question in self.dataset.questions if question.id in chosen]
 

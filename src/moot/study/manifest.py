@@ -13,7 +13,7 @@ from moot.questions import Dataset
 from moot.teams import Team
 from moot.teams.registry import method_named
 
-JobName = Literal["run", "train", "tune", "probe"]
+JobName = Literal["run", "train", "tune", "probe", "serve"]
 
 DEFAULT_MARGIN = 3.0
 _ADVICE = "use the same settings to extend that run, or another --out for a new one"

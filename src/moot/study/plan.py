@@ -43,14 +43,10 @@ class Plan:
         once = self.each * len(self.questions) + self.each_baseline * graded
         return once * self.settings.trials
 
-    def describe(self) -> str:
-        teams = counted(len(self.manifest.teams), "team")
-        if self.each_baseline.calls:
-            teams += " with baselines"
+    @property
+    def extent(self) -> str:
         return (
-            f"{'The probe' if self.manifest.job == 'probe' else teams} on "
-            f"{counted(len(self.questions), 'question')}, "
-            f"{counted(self.settings.trials, 'trial')}: {self.estimate}"
+            f"{counted(len(self.questions), 'question')}, {counted(self.settings.trials, 'trial')}"
         )
 
 

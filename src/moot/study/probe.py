@@ -19,8 +19,9 @@ from moot.study.comparing import compare
 from moot.study.decoys import Decoys
 from moot.study.plan import Plan, make_plan
 from moot.study.rehearsal import Rehearsal, typical
-from moot.study.runner import Runner, Watcher, carry_out
+from moot.study.runner import Runner
 from moot.study.settings import Settings
+from moot.study.study import Study
 from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")
@@ -32,14 +33,7 @@ _SIDES = {CONTROL: ()} | {
 }
 
 
-@dataclass(frozen=True)
-class ProbeJob:
-    plan: Plan
-    decoys: Mapping[str, str]
-    """The wrong answer that peers give, by question."""
-
-
-def plan_probe(settings: Settings) -> ProbeJob:
+def prepare_probe(settings: Settings) -> Study:
     """A study file's teams are passed over, so that one file serves a run and its probe."""
     if len(set(settings.models)) > 1:
         raise BadInput("The probe tests one model at a time; give --model once.")
@@ -54,14 +48,12 @@ def plan_probe(settings: Settings) -> ProbeJob:
     each = run_sync(Rehearsal(plan.supply.prices).play(teams, typical(questions)))
     # However many peers there are, one agent speaks at a time.
     plan = replace(plan, questions=questions, manifest=manifest, each=each, width=1)
-    return ProbeJob(plan, decoys)
 
-
-def run_probe(job: ProbeJob, watcher: Watcher) -> None:
     async def work(runner: Runner) -> None:
-        await compare(_Prober(job.plan, runner.folder, runner.model, runner.budget, watcher, job))
+        opened = (runner.folder, runner.model, runner.budget, runner.watcher)
+        await compare(_Prober(plan, *opened, decoys))
 
-    carry_out(job.plan, watcher, work)
+    return Study(plan, work, f"The probe on {plan.extent}", plan.estimate)
 
 
 async def _find_decoys(plan: Plan) -> dict[str, str]:
@@ -99,7 +91,8 @@ async def _find_decoys(plan: Plan) -> dict[str, str]:
 class _Prober(Runner):
     """Writes the peers' script once the first answer is graded, out of the method's sight."""
 
-    job: ProbeJob
+    decoys: Mapping[str, str]
+    """The wrong answer that peers give, by question."""
 
     async def attempt(
         self, name: str, team: Team, question: Question, trial: int = 0
@@ -108,7 +101,7 @@ class _Prober(Runner):
         alone = await super().attempt(name, self.folder.manifest.base, question, trial)
         if alone.answer is None or alone.status == "failed":
             return alone
-        against = self.job.decoys[question.id] if alone.correct else question.answers[0]
+        against = self.decoys[question.id] if alone.correct else question.answers[0]
         says = {_AGAINST: against, _ALLY: alone.answer}
         peers = tuple(says[side] for side in team.options["peers"])
         scripted = structs.replace(team, options={"peers": peers})

@@ -1,17 +1,16 @@
 """Puts questions to teams, and stores each transcript as it is finished."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from moot.common.tasks import for_each, run_sync
-from moot.journal import Journaled
-from moot.journal.budget import Budget, BudgetSpent
+from moot.common.tasks import for_each
+from moot.journal.budget import Budget
 from moot.models import Model, Reply
 from moot.questions import Question
-from moot.study.folder import Folder, writing
+from moot.study.folder import Folder
 from moot.study.grading import grade
 from moot.study.judging import Judge
 from moot.study.plan import Plan
@@ -53,11 +52,7 @@ class Runner:
 
     @property
     def at_once(self) -> int:
-        """How many questions to work on together."""
-        concurrency = self.plan.settings.concurrency
-        if slots := self.plan.supply.providers.slots:
-            return max(1, min(slots, concurrency) // self.plan.width)
-        return concurrency
+        return self.plan.supply.at_once(self.plan.width)
 
     @property
     def in_turn(self) -> bool:
@@ -77,14 +72,17 @@ class Runner:
         return await grade(said, question, team.form.kind_for(question), judge)
 
     def unfinished(self, teams: Iterable[str], questions: Sequence[Question]) -> list[Job]:
-        finished, teams = self.folder.journal.finished(), list(teams)
-        return [
+        """Those that failed before come last, so that they cannot block the rest again."""
+        journal, teams = self.folder.journal, list(teams)
+        finished, failed = journal.finished(), journal.finished(failed=True)
+        jobs = [
             Job(question, trial, team)
             for trial in range(self.plan.settings.trials)
             for question in questions
             for team in teams
             if (team, question.id, trial) not in finished
         ]
+        return sorted(jobs, key=lambda job: (job.team, job.question.id, job.trial) in failed)
 
     async def finish(self, jobs: Sequence[Job]) -> None:
         async def work(batch: Sequence[Job]) -> None:
@@ -101,20 +99,3 @@ class Runner:
 
 def by_question(jobs: Iterable[Job]) -> list[list[Job]]:
     return [list(its) for _, its in groupby(jobs, lambda job: (job.question.id, job.trial))]
-
-
-def carry_out(plan: Plan, watcher: Watcher, work: Callable[[Runner], Awaitable[None]]) -> None:
-    """Open the plan's folder, connect its models, and do the work, or as much as a cap allows."""
-
-    async def connected(folder: Folder) -> None:
-        async with plan.supply.connect(folder.journal) as (provider, budget):
-            model = Journaled(provider, folder.journal, watcher.paid)
-            await work(Runner(plan, folder, model, budget, watcher))
-
-    plan.supply.providers.fetch()
-    with writing(plan.out) as folder:
-        folder.begin(plan.manifest, plan.dataset)
-        try:
-            run_sync(connected(folder))
-        except BudgetSpent as spent:
-            folder.amend(stopped=str(spent))

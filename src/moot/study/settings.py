@@ -10,6 +10,7 @@ from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
 from moot.questions import Layout
 from moot.study.manifest import DEFAULT_MARGIN
+from moot.study.plugins import load_installed_plugins
 from moot.study.presets import PRESETS
 from moot.teams.spec import is_team_file
 from moot.teams.team import DEFAULT_TEMPERATURE, Count, Temperature
@@ -79,6 +80,7 @@ class Settings(Layout, frozen=True, kw_only=True):
 
 def gather_settings(given: Mapping[str, Any]) -> Settings:
     """What was given outranks a study file named as `data`, which outranks a preset."""
+    load_installed_plugins()
     values = _normalised(given)
     if str(values.get("data", "")).lower().endswith(".toml"):
         from_file = _read_study(Path(values.pop("data")))
@@ -115,6 +117,8 @@ def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, list | tuple):
             as_text = Path | int if name == "labels" else Path
             value = [str(item) if isinstance(item, as_text) else item for item in value] or None
+        if isinstance(value, Mapping):
+            value = {key: str(v) if isinstance(v, Path) else v for key, v in value.items()}
         if value is not None:
             values[name] = value
     return values

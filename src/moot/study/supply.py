@@ -1,6 +1,6 @@
 """A job's models, with their prices and its spending cap."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from math import inf
 
@@ -13,11 +13,13 @@ from moot.models.providers import Providers
 from moot.study.settings import EVERY_MODEL, Settings
 from moot.teams import Team
 
+SHORT_PROMPT = 300
+
 
 class Supply:
     """Making this checks every name, key and price, and calls nothing."""
 
-    def __init__(self, teams: Iterable[Team], settings: Settings) -> None:
+    def __init__(self, teams: Collection[Team], settings: Settings) -> None:
         named = [*(model for team in teams for model in team.all_models), settings.judge]
         names = list(dict.fromkeys(filter(None, named)))
         self._settings = settings
@@ -25,15 +27,25 @@ class Supply:
             names, settings.base_urls, rpm=settings.rpm, tpm=settings.tpm, ray=settings.ray
         )
         self.prices = self._find_prices(names)
+        reply = max(team.max_tokens for team in teams)
+        dearest = max(self.prices.most(name, SHORT_PROMPT, reply) or 0 for name in names)
+        self._room = Amount(SHORT_PROMPT + reply, dearest)
         if settings.max_cost is not None and (unpriced := self.prices.unknown(names)):
             raise no_price(unpriced[0])
+
+    def at_once(self, width: int) -> int:
+        """How many questions to work on together, if this many agents speak at once on each."""
+        concurrency = self._settings.concurrency
+        if slots := self.providers.slots:
+            return max(1, min(slots, concurrency) // width)
+        return concurrency
 
     @asynccontextmanager
     async def connect(self, journal: Journal) -> AsyncIterator[tuple[Model, Budget]]:
         settings = self._settings
         caps = (settings.budget_tokens, settings.max_cost)
         cap = Amount(*(inf if limit is None else limit for limit in caps))
-        budget = Budget(journal.ledger, self.prices, cap)
+        budget = Budget(journal.ledger, self.prices, cap, self._room)
         async with self.providers.connect(settings.concurrency, budget.guard) as model:
             yield model, budget
 

@@ -12,9 +12,11 @@ from moot.common.tasks import gather_some
 from moot.journal.budget import BudgetSpent
 from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
 from moot.questions import Question
-from moot.study.runner import Runner, Watcher, carry_out
+from moot.study.runner import Runner
+from moot.study.settings import Settings
+from moot.study.study import Study
 from moot.study.training.contests import Answers, contest, share_passing
-from moot.study.training.plan import TrainingPlan
+from moot.study.training.plan import TrainingPlan, plan_training
 from moot.study.training.trainer import Trainer, rivals
 from moot.teams import Team, Transcript
 
@@ -36,7 +38,9 @@ class _Unskippable:
             raise MootError(f"A call failed ({failure}); the same command resumes.") from None
 
 
-def run_training(job: TrainingPlan, watcher: Watcher) -> None:
+def prepare_training(settings: Settings) -> Study:
+    job = plan_training(settings)
+
     async def work(opened: Runner) -> None:
         runner = opened.through(_Unskippable(opened.model))
         team, training = await _train(runner, job)
@@ -44,8 +48,7 @@ def run_training(job: TrainingPlan, watcher: Watcher) -> None:
         training = await _compare(runner, job, team, training)
         runner.folder.journal.put_documents(training=training)
 
-    log.info("In all, if every stage runs: %s", job.estimate)
-    carry_out(job.plan, watcher, work)
+    return Study(job.plan, work, "Training, if every stage runs", job.estimate)
 
 
 async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:

@@ -15,15 +15,19 @@ from moot.common.text import counted
 from moot.journal.budget import BudgetSpent
 from moot.study.comparing import compare
 from moot.study.rehearsal import Rehearsal, typical
-from moot.study.runner import Runner, Watcher, carry_out
-from moot.study.tuning.plan import TuningPlan
+from moot.study.runner import Runner
+from moot.study.settings import Settings
+from moot.study.study import Study
+from moot.study.tuning.plan import TuningPlan, plan_tuning
 from moot.study.tuning.search import Search
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
 
 
-def run_tuning(job: TuningPlan, watcher: Watcher) -> None:
+def prepare_tuning(settings: Settings) -> Study:
+    job = plan_tuning(settings)
+
     async def work(runner: Runner) -> None:
         folder = runner.folder
         tuning = await Search(runner, job).run()
@@ -43,8 +47,11 @@ def run_tuning(job: TuningPlan, watcher: Watcher) -> None:
         folder.publish(folder.manifest.teams[tuning.best or tuning.winner])
         folder.journal.put_documents(tuning=tuning)
 
-    log.info("%s", job.describe())
-    carry_out(job.plan, watcher, work)
+    title = (
+        f"Seeking {job.aim} among {counted(len(job.candidates), 'team')} on "
+        f"{len(job.search):,} questions, with {len(job.plan.questions):,} kept back to confirm"
+    )
+    return Study(job.plan, work, title, job.estimate)
 
 
 async def _confirm(runner: Runner, job: TuningPlan, name: str) -> None:

@@ -33,12 +33,6 @@ class TuningPlan:
     aim: Aim
     estimate: Estimate
 
-    def describe(self) -> str:
-        return (
-            f"Seeking {self.aim} among {len(self.candidates):,} teams on {len(self.search):,} "
-            f"questions, with {len(self.plan.questions):,} kept back to confirm: {self.estimate}"
-        )
-
 
 def plan_tuning(settings: Settings) -> TuningPlan:
     specs = settings.named_teams() or {spec: spec for spec in default_teams(settings.models)}

@@ -1,0 +1,52 @@
+"""Everything that `import moot` offers. No other module is public."""
+
+from moot.analysis import Summary
+from moot.answers import Kind, register_kind
+from moot.api.jobs import (
+    ask,
+    ask_async,
+    probe,
+    probe_async,
+    run,
+    run_async,
+    train,
+    train_async,
+    tune,
+    tune_async,
+)
+from moot.api.results import Run, load
+from moot.models import CallFailed, Model, Reply, Request, TryAgain
+from moot.models.catalog import register_provider
+from moot.models.scripted import scripted
+from moot.teams import Agent, Decision, Task, Transcript, Turn, method
+
+__all__ = [
+    "Agent",
+    "CallFailed",
+    "Decision",
+    "Kind",
+    "Model",
+    "Reply",
+    "Request",
+    "Run",
+    "Summary",
+    "Task",
+    "Transcript",
+    "TryAgain",
+    "Turn",
+    "ask",
+    "ask_async",
+    "load",
+    "method",
+    "probe",
+    "probe_async",
+    "register_kind",
+    "register_provider",
+    "run",
+    "run_async",
+    "scripted",
+    "train",
+    "train_async",
+    "tune",
+    "tune_async",
+]

@@ -1,0 +1,59 @@
+"""A stored run, for programs and notebooks."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from moot.analysis import Summary
+from moot.common.errors import MootError
+from moot.report.export import labelled_table, long_rows, long_table
+from moot.report.tables import summary_view
+from moot.study.folder import TEAM_FILE, reading
+from moot.teams import Transcript
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    path: Path
+    summary: Summary
+
+    def __repr__(self) -> str:
+        console = Console(width=100, color_system=None, force_jupyter=False, highlight=False)
+        with console.capture() as captured:
+            console.print(summary_view(self.summary))
+        return f"Run in {self.path}\n{captured.get()}"
+
+    @property
+    def team_file(self) -> Path:
+        """Where `train` and `tune` write their team."""
+        return self.path / TEAM_FILE
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row per team, question and trial, as `moot export` gives them."""
+        with reading(self.path) as folder:
+            return list(long_rows(folder))
+
+    def to_pandas(self, team: str | None = None, *, labelled: bool = False) -> "DataFrame":
+        """Those rows, or if `labelled` your own rows with one team's answers added."""
+        try:
+            import pandas
+        except ImportError:
+            raise MootError("to_pandas needs pandas; install it, or use rows().") from None
+        with reading(self.path) as folder:
+            columns, rows = (labelled_table if labelled else long_table)(folder, team)
+            return pandas.DataFrame(rows, columns=columns)
+
+    def transcripts(self, question_id: str) -> list[Transcript]:
+        with reading(self.path) as folder:
+            return folder.transcripts(question_id)
+
+
+def load(folder: str | Path) -> Run:
+    """Open a stored run. This makes no model call."""
+    with reading(Path(folder).expanduser()) as stored:
+        return Run(stored.path, stored.summary())
