@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from scripted_server import ScriptedServer
+from served import Served
 
 from moot.cli import main
 from moot.models.catalog import services
@@ -108,3 +109,16 @@ def cli(monkeypatch, capsys):
         return Outcome(stopped.value.code, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture
+def serve(server):
+    started = []
+
+    def start(*arguments, key=""):
+        started.append(Served([*arguments, *server.flags], key))
+        return started[-1]
+
+    yield start
+    for served in started:
+        served.close()

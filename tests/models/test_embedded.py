@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 
 import moot
+from moot.cli.demo import DEMO
 from moot.models import ContextOverflow, Draw, Message, Request
 from moot.models.embedded import Engine, find_weights
 from moot.models.embedded.slots import Slots
@@ -19,6 +20,16 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 def small_engine(monkeypatch):
     monkeypatch.setenv("MOOT_SLOTS", "4")
     monkeypatch.setenv("MOOT_CONTEXT", "1024")
+
+
+def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monkeypatch):
+    monkeypatch.setattr("moot.cli.demo.QUESTIONS", 1)
+    monkeypatch.setitem(DEMO, "models", [f"local/{TINY}"])
+    monkeypatch.setitem(DEMO, "max_tokens", 12)
+    outcome = cli("demo")
+    assert outcome.code == 0
+    for part in ("Round 1: debate", "vote:agents=5", "prove nothing", "moot report"):
+        assert part in outcome.out
 
 
 def test_a_society_debates_end_to_end(cli, sums):

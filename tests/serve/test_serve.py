@@ -175,11 +175,12 @@ def test_with_a_key_all_but_health_needs_it_and_caps_apply(serve, server):
         assert status_of(served, body, {"Authorization": header}) == 401
     assert status_of(served, b"", path="/v1/models", method="GET") == 401
     assert status_of(served, b"", path="/health", method="GET") == 200
-    with pytest.raises(openai.RateLimitError, match="insufficient_quota"):
+    with pytest.raises(openai.RateLimitError, match="--budget-tokens"):
         served.chat("single", "Long? " * 500)
-    with pytest.raises(openai.RateLimitError, match="insufficient_quota"):
+    with pytest.raises(openai.RateLimitError, match="--budget-tokens") as caught:
         for _ in range(6):
             served.chat("single")
+    assert caught.value.code == "insufficient_quota"
     assert 0 < len(server.calls) * 200 <= 1000
 
 

@@ -1,6 +1,7 @@
 import hashlib
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from scripted_server import completion, error
@@ -38,7 +39,7 @@ def asked(server, model):
     return {number_in(call) for call in server.calls if call.body["model"] == model}
 
 
-def test_losers_leave_early_and_the_winner_is_measured_on_unseen_questions(tune, server):
+def test_losers_leave_early_and_the_winner_is_measured_on_unseen_questions(tune, server, cli):
     run = tune()
     summary = run.summary
     assert summary.best == TEAMS[2]
@@ -48,6 +49,9 @@ def test_losers_leave_early_and_the_winner_is_measured_on_unseen_questions(tune,
     assert confirmed.isdisjoint(asked(server, "weak") | asked(server, "fair"))
     assert len(asked(server, "weak")) < 60
     assert f"{summary.teams[0].accuracy:.1%} right" in summary.tuning.text
+    assert cli("report", "out", "--figures").code == 0
+    assert TEAMS[0][7:] in Path("out/report.html").read_text()
+    assert {"race.svg", "frontier.svg"} <= {path.name for path in Path("out/figures").iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -107,9 +111,9 @@ def test_a_cap_shortens_the_search_and_leaves_room_to_confirm(tune, server):
     assert summary.tuning.search_tokens <= 12_000
     assert summary.best == TEAMS[2]
     assert 10 < summary.teams[0].n < 80
-    calls = len(server.calls)
-    assert tune(budget_tokens=20_000, max_tokens=50).summary.tuning == summary.tuning
-    assert len(server.calls) == calls
+    again = tune(budget_tokens=20_000, max_tokens=50).summary
+    assert again.tuning.candidates == summary.tuning.candidates
+    assert sum(TOKENS[call.body["model"]] for call in server.calls) <= 20_000
 
 
 def test_it_resumes_after_a_stop_without_repaying(tune, server):

@@ -34,3 +34,9 @@ def test_unparsed_and_truncated_are_told_apart(server):
 def test_a_refusal_is_not_pressed(server):
     server.script = lambda call: completion(None, refusal="I will not.")
     assert (ask(server).status, len(server.calls)) == ("unparsed", 1)
+
+
+def test_an_echo_of_the_request_is_not_an_answer(server):
+    server.script = lambda call: call.prompt.rpartition("\n")[2]
+    transcript = moot.ask("How many?", team="single", kind="number", **server.settings)
+    assert (transcript.answer, transcript.status) == (None, "unparsed")

@@ -15,14 +15,15 @@ from moot.api.jobs import (
     tune_async,
 )
 from moot.api.results import Run, load
-from moot.models import CallFailed, Model, Reply, Request, TryAgain
+from moot.models import CallFailed, ContextOverflow, Model, Reply, Request, TryAgain
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
-from moot.teams import Agent, Decision, Task, Transcript, Turn, method
+from moot.teams import Agent, Decision, Task, Team, Transcript, Turn, method
 
 __all__ = [
     "Agent",
     "CallFailed",
+    "ContextOverflow",
     "Decision",
     "Kind",
     "Model",
@@ -31,6 +32,7 @@ __all__ = [
     "Run",
     "Summary",
     "Task",
+    "Team",
     "Transcript",
     "TryAgain",
     "Turn",

@@ -14,16 +14,12 @@ def training_view(training: Training) -> Iterator[RenderableType]:
     rows = [_row(stage, training.chosen) for stage in training.stages]
     columns = list(rows[-1])
     yield text_table(columns, [[row.get(column, "") for column in columns] for row in rows])
+    yield plain(outcome(training))
     if training.chosen is None:
-        yield plain("Training is not finished; the same command resumes it.")
         return
-    validated = training.stages[-1].validation is not None
-    reason = "the best on the validation questions" if validated else "the last"
-    stop = "Validation stopped improving, so training ended early. " * training.stopped_early
-    yield plain(f"{stop}Stage {training.chosen} is kept: {reason}.")
     results = {"Training tokens": {name: f"{n:,}" for name, n in training.tokens.items()}}
     if training.contests:
-        results["Network wins-ties-loses"] = {n: _score(c) for n, c in training.contests.items()}
+        results["Network wins-ties-loses"] = {n: score(c) for n, c in training.contests.items()}
     if training.checks:
         results["Pass the check"] = {n: f"{share:.0%}" for n, share in training.checks.items()}
     yield text_table(
@@ -41,9 +37,18 @@ def _row(stage: Stage, chosen: int | None) -> dict[str, str]:
         row["Test"] = f"{test.network:.0%} {'█' * round(test.network * BAR_WIDTH):·<{BAR_WIDTH}}"
         row["Members on test"] = " ".join(f"{share:4.0%}" for share in test.members.values())
     if stage.against_untrained:
-        row["Wins-ties-losses against untrained"] = _score(stage.against_untrained)
+        row["Wins-ties-losses against untrained"] = score(stage.against_untrained)
     return row
 
 
-def _score(contest: Contest) -> str:
-    return f"{contest.wins}-{contest.ties}-{contest.losses}"
+def outcome(training: Training) -> str:
+    if training.chosen is None:
+        return "Training is not finished; the same command resumes it."
+    validated = training.stages[-1].validation is not None
+    reason = "the best on the validation questions" if validated else "the last"
+    stop = "Validation stopped improving, so training ended early. " * training.stopped_early
+    return f"{stop}Stage {training.chosen} is kept: {reason}."
+
+
+def score(contest: Contest | None) -> str:
+    return f"{contest.wins}-{contest.ties}-{contest.losses}" if contest else ""

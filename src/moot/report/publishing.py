@@ -63,7 +63,7 @@ def _archived_turns(run: Folder, archive: Archive, stride: int) -> Iterator[Turn
 
 def _unfinished(run: Folder) -> int:
     manifest = run.manifest
-    if manifest.job in ("train", "tune"):
+    if manifest.job in ("train", "tune", "serve"):
         return 0  # These choose their work as they go.
     questions = run.questions()
     graded = sum(bool(question.answers) for question in questions)
@@ -73,12 +73,14 @@ def _unfinished(run: Folder) -> int:
 
 def _facts(run: Folder, summary: Summary) -> list[tuple[str, str]]:
     manifest, spend = run.manifest, summary.spend
-    models = list(dict.fromkeys(model for team in manifest.teams.values() for model in team.models))
+    models = list(
+        dict.fromkeys(model for team in manifest.teams.values() for model in team.all_models)
+    )
     baselines = len(manifest.baselines)
     teams = f"{len(manifest.teams) - baselines:,}"
     facts = {
         "Model" if len(models) == 1 else "Models": ", ".join(models),
-        "Questions": f"{len(manifest.questions):,}",
+        "Questions": f"{len(run.questions()):,}",
         "Trials": str(manifest.trials),
         "Teams": ""
         if summary.probe

@@ -210,10 +210,11 @@ class Folder:
         )
         columns = check_columns(by, self.dataset) or manifest.by
         summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
+        # A probe's conditions are stored as teams, but there is no choosing among them.
+        if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
+            summary = replace(summary, verdict=Verdict(text=""))
         if manifest.job == "probe":
-            # Its conditions are stored as teams, but there is no choosing among them.
-            nothing = Verdict(text="")
-            return replace(summary, verdict=nothing, probe=probe_of(evidence.transcripts))
+            return replace(summary, probe=probe_of(evidence.transcripts))
         if tuning := self.document("tuning", Tuning):
             return replace(summary, tuning=tuning, best=tuning.best)
         return replace(summary, training=self.document("training", Training))

@@ -64,7 +64,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
         return self.runnable(first) == self.runnable(second)
 
     def runnable(self, team: Team) -> Team:
-        return replace(team, prompts=self.default_prompts | team.prompts)
+        return team.with_prompts(self.default_prompts)
 
 
 def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
@@ -83,6 +83,8 @@ def _flat(team: Team) -> dict[str, Any]:
     values |= values.pop("form")
     for table in ("options", "personas", "prompts", "memory"):
         values |= {f"{table}.{key}": value for key, value in values.pop(table).items()}
+    if values.pop("target", None) and team.target:
+        values |= {f"target.{key}": value for key, value in _flat(team.target).items()}
     return dict(values)
 
 

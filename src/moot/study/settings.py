@@ -12,7 +12,7 @@ from moot.questions import Layout
 from moot.study.manifest import DEFAULT_MARGIN
 from moot.study.plugins import load_installed_plugins
 from moot.study.presets import PRESETS
-from moot.teams.spec import is_team_file
+from moot.teams.spec import rooted
 from moot.teams.team import DEFAULT_TEMPERATURE, Count, Temperature
 
 STUDY_FILE_VERSION = 1
@@ -135,7 +135,6 @@ def _read_study(path: Path) -> dict[str, Any]:
     if study.out:
         values["out"] = str(path.parent / study.out)
     values["teams"] = {
-        name: str(path.parent / spec) if is_team_file(spec) else spec
-        for name, spec in study.named_teams().items()
+        name: rooted(spec, path.parent) for name, spec in study.named_teams().items()
     }
     return values

@@ -50,7 +50,7 @@ class Agent:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""
         reply, turn, agent = await self._speak(prompt, action, heard)
         if not turn.refused:
-            answer = self.setting.kind.read(reply.text, cut_off=turn.cut_off)
+            answer = self._read(reply)
             turn = structs.replace(turn, answer=answer)
             if answer is None and (follow_up := self.setting.follow_up):
                 answer = await agent._after(prompt, reply.text)._bare_answer(follow_up, reply)
@@ -92,7 +92,13 @@ class Agent:
             return None
         if reply.finish == "refusal":
             return None
-        return kind.read(reply.text, cut_off=reply.finish == "length")
+        return self._read(reply)
+
+    def _read(self, reply: Reply) -> str | None:
+        kind = self.setting.kind
+        # Small models echo the request, and "one number" must not be read as 1.
+        text = reply.text.replace(f'"Final answer:" and {kind.form}', "")
+        return kind.read(text, cut_off=reply.finish == "length")
 
     async def _call(
         self, prompt: str, temperature: float, max_tokens: int, grammar: str | None = None

@@ -1,5 +1,6 @@
 """From what a user types after --team, a spec or the path of a team file, to a Team."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,15 @@ TEAM_FILE_VERSION = 1
 
 def is_team_file(spec: str) -> bool:
     return spec.lower().endswith(".toml") and "=" not in spec.partition(":")[2]
+
+
+def rooted(spec: str, folder: Path) -> str:
+    """The spec with any team file that it is, or names in an option, taken from this folder."""
+    if is_team_file(spec):
+        return str(folder / spec)
+    return re.sub(
+        r"(?i)(?<==)[^=,]+\.toml(?=,|$)", lambda file: str(folder / file[0].strip()), spec
+    )
 
 
 def parse_spec(spec: str, base: Team, max_tokens: int | None = None) -> Team:

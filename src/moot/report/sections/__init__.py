@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from moot.report.content import Block, Section
-from moot.report.sections import breakdowns, paper, probe, social, teams, training, verdict
+from moot.report.sections import breakdowns, paper, probe, race, social, teams, training, verdict
 from moot.report.sections.findings import Findings
 
 __all__ = ["Findings", "sections_of"]
@@ -12,6 +12,7 @@ Outline = dict[str, Callable[[Findings], Iterable[Block]]]
 
 TEAMS_OUTLINE: Outline = {
     "Verdict": verdict.verdict,
+    "Search": race.search,
     "Teams": teams.teams,
     "Breakdowns": breakdowns.by_column,
     "Agreement": breakdowns.by_agreement,

@@ -7,6 +7,7 @@ from moot.analysis.learning import Contest, Scores, Training
 from moot.report.content import Block, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series
 from moot.report.figures.plots import Colour
+from moot.report.learning import outcome, score
 from moot.report.sections.findings import Findings
 from moot.report.sections.phrases import percent
 
@@ -17,7 +18,7 @@ def learning(found: Findings) -> Iterator[Block]:
     if (training := found.summary.training) is None:
         return
     stages = training.stages
-    yield _outcome(training)
+    yield outcome(training)
     yield _curve("validation", {s.stage: s.validation for s in stages if s.validation}, training)
     yield _curve("test", {s.stage: s.test for s in stages if s.test}, training)
     yield _contests(
@@ -37,7 +38,7 @@ def learning(found: Findings) -> Iterator[Block]:
                 f"{s.examples:,}",
                 f"{s.training_tokens:,}",
                 *(percent(scores.network if scores else None) for scores in (s.validation, s.test)),
-                _score(s.against_untrained),
+                score(s.against_untrained),
             ]
             for s in stages
         ],
@@ -51,25 +52,12 @@ def learning(found: Findings) -> Iterator[Block]:
             [
                 name,
                 f"{n:,}",
-                _score(training.contests.get(name)),
+                score(training.contests.get(name)),
                 percent(training.checks.get(name)),
             ]
             for name, n in training.tokens.items()
         ],
     )
-
-
-def _outcome(training: Training) -> str:
-    if training.chosen is None:
-        return "Training is not finished; the same command resumes it."
-    validated = training.stages[-1].validation is not None
-    reason = "the best on the validation questions" if validated else "the last"
-    stop = "Validation stopped improving, so training ended early. " * training.stopped_early
-    return f"{stop}Stage {training.chosen} is kept: {reason}."
-
-
-def _score(contest: Contest | None) -> str:
-    return f"{contest.wins}-{contest.ties}-{contest.losses}" if contest else ""
 
 
 def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figure:

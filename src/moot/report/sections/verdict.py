@@ -20,9 +20,11 @@ _CURVE_COLOURS: tuple[Colour, ...] = ("grey", "teal", "purple", "gold", "pink")
 
 def verdict(found: Findings) -> Iterator[Block]:
     result = found.summary.verdict
-    if found.summary.training and result.recommend is None:
-        return  # Training is unfinished or judged, and its own section says how it stands.
+    if not result.text:
+        return
     yield result.text
+    if found.summary.tuning:
+        yield found.summary.tuning.text
     yield found.caveat
     yield _accuracy_against_spend(found)
     if result.against_vote:

@@ -86,7 +86,10 @@ def _conclude(tuning: Tuning, summary: Summary, by_team: dict[str, list[Transcri
 def _sentences(tuning: Tuning, best: Entry, summary: Summary) -> Iterator[str]:
     low, high = next(team.ci for team in summary.teams if team.team == best.name and team.ci)
     if best.name != tuning.winner:
-        yield f"{tuning.winner} won the race, but on new questions a baseline is the better buy."
+        yield (
+            f"{tuning.winner} won the race, but on new questions a baseline is the better buy; "
+            "being chosen on them flatters it a little."
+        )
     yield (
         f"The team file holds {best.name}: {best.accuracy:.1%} right ({low:.0%} to {high:.0%}) on "
         f"{counted(len(best.scores), 'question')} that the search never saw."

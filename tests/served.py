@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import openai
-import pytest
 
 
 class Served:
@@ -37,17 +36,5 @@ class Served:
     def close(self):
         self.client.close()
         self.process.kill()
-        self.process.communicate()
-
-
-@pytest.fixture
-def serve(server):
-    started = []
-
-    def start(*arguments, key=""):
-        started.append(Served([*arguments, *server.flags], key))
-        return started[-1]
-
-    yield start
-    for served in started:
-        served.close()
+        self.process.wait()
+        self.process.stderr.close()

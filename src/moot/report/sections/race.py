@@ -1,0 +1,69 @@
+"""A search: who left the race when, and the best accuracy at each spend."""
+
+from collections.abc import Iterator
+
+from moot.analysis.race import Candidate
+from moot.common.text import counted, dollars
+from moot.report.content import Block, Cell, Table
+from moot.report.figures import XY, Figure, Point, Series
+from moot.report.sections.findings import Findings, left_out
+from moot.report.sections.phrases import gauge_cell, short_names
+
+MOST_LINES = 8
+
+
+def search(found: Findings) -> Iterator[Block]:
+    if (tuning := found.summary.tuning) is None:
+        return
+    candidates, unit = tuning.candidates, tuning.aim.unit
+    short = short_names([candidate.team for candidate in candidates])
+    yield (
+        f"{counted(len(candidates), 'team')} raced for {tuning.aim}, in "
+        f"{counted(tuning.search_calls, 'call')}, and {tuning.winner} won. A search favours the "
+        "lucky, so the scores in this section flatter the winner; the rest of the page uses only "
+        "questions that it never saw."
+    )
+    lines = [
+        Series(short[c.team], [Point(lap.questions, lap.accuracy) for lap in c.laps])
+        for c in candidates[:MOST_LINES]
+    ]
+    note = f"A line ends where its team left the race.{left_out(len(candidates), len(lines))}"
+    yield Figure("race", "The race", XY(lines, "Questions", "Accuracy so far"), note)
+
+    def point(candidate: Candidate, *, named: bool = False) -> Point:
+        label = short[candidate.team] * named
+        return Point(candidate.spend, candidate.laps[-1].accuracy, label=label)
+
+    frontier = sorted((c for c in candidates if c.on_frontier), key=lambda c: c.spend)
+    series = [
+        Series(
+            "winner", [point(c) for c in candidates if c.team == tuning.winner], "star", "orange"
+        ),
+        Series("frontier", [point(c, named=True) for c in frontier], "line", "blue"),
+        Series("others", [point(c) for c in candidates if not c.on_frontier], "dots", "grey"),
+    ]
+    logarithmic = all(candidate.spend for candidate in candidates)
+    yield Figure(
+        "frontier",
+        "The frontier of accuracy against spend",
+        XY(
+            series, f"{unit.capitalize()} a question", "Accuracy", "log" if logarithmic else "count"
+        ),
+        "A team is on the frontier if none that costs as little did better on the questions that "
+        "both answered. Those that left early were measured on few.",
+    )
+    yield Table(
+        "candidates",
+        "Candidates",
+        ["Team", "Questions", "Accuracy", f"{unit.capitalize()} a question", "On the frontier"],
+        [
+            [
+                Cell(c.team, "strong" if c.team == tuning.winner else ""),
+                f"{c.laps[-1].questions:,}",
+                gauge_cell(c.laps[-1].accuracy, c.ci),
+                dollars(c.spend) if unit == "dollars" else f"{c.spend:,.0f}",
+                "yes" * c.on_frontier,
+            ]
+            for c in candidates
+        ],
+    )
