@@ -7,8 +7,9 @@ BOX_OPEN, BOX_CLOSE = "⟦", "⟧"
 _BOXES = {"boxed", "fbox", "framebox"}
 _BRACE = re.compile(
     r"\\(boxed|fbox|framebox|text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|rm|it|sf|tt)"
-    r"|mbox|emph|underline|boldsymbol|bm) ?\{|\\[{}]|[{}]"
+    r"|mbox|emph|underline|boldsymbol|bm) ?\{|\\[{}]|\{|\}"
 )
+# Each opens with a character and only then looks behind, which lets the search skip ahead.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -17,15 +18,16 @@ _REWRITES = [
         (r"(?i)</answer>|<\|end_of_box\|>", BOX_CLOSE),
         (r"\\boxed (?=\w)([\w.]+)", rf"{BOX_OPEN}\1{BOX_CLOSE}"),
         (r"<\|\w{1,30}\|>|</?(?:b|i|s|p|em|strong|code)>|<<[^<>\n]{0,200}>>", ""),
-        (r"(?<=\d)\*\*(?=\d)", "^"),
-        (r"```\w*|\*{2,}|__|[`\u200b\ufeff]|\\?\$|\\\\|\\[()\[\]!]", ""),
+        (r"\*(?<=\d\*)\*(?=\d)", "^"),
+        (r"```\w*|\*\*+|__|`|\u200b|\ufeff|\\\$|\$|\\\\|\\[()\[\]!]", ""),
         (r"\\(?:left|right|displaystyle)\b|\\(?:begin|end)\{(?:align|equation)\w{0,2}\*?\}", ""),
-        (r"(?<![\w)])([*_])(?=\S)([^*_\n]{1,200})(?<=\S)\1(?![\w(])", r"\2"),
+        (r"([*_])(?<![\w)].)(?=\S)([^*_\n]{1,200})(?<=\S)\1(?![\w(])", r"\2"),
         (r"\\[,;: ]|\\q?quad\b", " "),
         (r"\{,\}", ","),
         (r"\\%", "%"),
         (r"&=", "="),
-        (r"[^\S\n]+", " "),
+        (r"[^\S\n ]", " "),
+        (r"  +", " "),
     ]
 ]
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -35,7 +37,7 @@ _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:text|math)bf\{([^{}\n]{1,200})
 
 def plain(text: str) -> str:
     """The text without decoration. Boxes stay, between `BOX_OPEN` and `BOX_CLOSE`."""
-    text = _unwrapped(text.translate(_ASCII))
+    text = _unwrapped(text if text.isascii() else text.translate(_ASCII))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()

@@ -105,6 +105,8 @@ def _is_evaluated(opening: Numeral) -> bool:
 
 def _rounds_to(long: str, short: str) -> bool:
     """Whether `long` spells a repeating decimal, and `short` gives enough of its digits."""
+    if "." not in short:
+        return False
     try:
         value, rounded = Fraction(long), Fraction(short)
     except (ValueError, ZeroDivisionError):

@@ -85,6 +85,8 @@ def terminates(value: Fraction) -> bool:
 def _value(match: re.Match[str]) -> str | None:
     if len(match[0]) > _LONGEST_NUMERAL:
         return None
+    if match[0].isdecimal():
+        return str(int(match[0]))
     exponent = int(match["e"] or match["power"] or 0)
     whole, top, bottom = (
         Fraction(re.sub("[, ]", "", digits))

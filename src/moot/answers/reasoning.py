@@ -3,7 +3,7 @@
 import re
 
 _NAME = r"(?:think|thinking|thought)"
-_TAG = re.compile(rf"(</?{_NAME}>|\[/?THINK\])", re.IGNORECASE)
+_TAG = re.compile(rf"(</?(?i:{_NAME})>|\[/?(?i:THINK)\])")
 
 
 def split_reasoning(text: str) -> tuple[str, str]:

@@ -22,4 +22,4 @@ def first_sentence(text: str) -> str:
 
 def unfinished_sentence(text: str) -> str:
     """The text after the last break."""
-    return _BREAK.split(text)[-1]
+    return _BREAK.split(text.rpartition("\n")[2])[-1]

@@ -59,6 +59,13 @@ _MARKER = re.compile(
     r"|答案(?:是|为)?:?",
     re.IGNORECASE | re.MULTILINE,
 )
+# No marker spans lines, and each holds one of these, which are far quicker to look for.
+_CUES = (
+    *(BOX_OPEN, "####", "答案", "ans", "option", "choice", "letter", "result", "solution"),
+    *("choose", "pick", "select", "go with", "vote for", "stick with", "switch to"),
+    *("wait", "actually", "sorry", "correction", "second thought"),
+)
+_CUE = re.compile("|".join(_CUES))
 _JSON_FIELD = re.compile(
     r"""[{,]\s*["'](?:final[ _]?)?answer["']\s*:\s*"""
     r"""(?:("(?:[^"\\]|\\.){0,1000}")|'([^']{0,1000})'|([^\n}]{1,1000}?)(?=,\s*["']|[\n}]|$))""",
@@ -108,14 +115,22 @@ def _json_answer(reply: str) -> str | None:
 
 def _stated_in(text: str) -> Iterator[Statement]:
     text = _without_invented_questions(text)
-    for marker in reversed(deque(_MARKER.finditer(text), _MOST_MARKERS)):
+    for marker in reversed(deque(_markers(text), _MOST_MARKERS)):
         if statement := _statement_at(marker, text):
             yield statement
 
 
+def _markers(text: str) -> Iterator[re.Match[str]]:
+    start = 0
+    for line in text.split("\n"):
+        if _CUE.search(line.casefold()):
+            yield from _MARKER.finditer(text, start, start + len(line))
+        start += len(line) + 1
+
+
 def _without_invented_questions(text: str) -> str:
     """Small models often carry on, after answering, with a question of their own."""
-    first = _MARKER.search(text)
+    first = _NEXT_QUESTION.search(text) and next(_markers(text), None)
     invented = first and _NEXT_QUESTION.search(text, first.end())
     return text[: invented.start()] if invented else text
 
