@@ -4,9 +4,11 @@ from hashlib import blake2b
 
 import msgspec
 
+_encode = msgspec.json.Encoder(order="deterministic").encode
+
 
 def digest(*parts: object) -> bytes:
-    return blake2b(msgspec.json.encode(parts, order="deterministic"), digest_size=16).digest()
+    return blake2b(_encode(parts), digest_size=16).digest()
 
 
 def seed_from(*parts: object) -> int:

@@ -30,7 +30,7 @@ class Amount:
         return Amount(self.tokens + other.tokens, self.cost + other.cost)
 
     def __sub__(self, other: "Amount") -> "Amount":
-        return self + other * -1
+        return Amount(self.tokens - other.tokens, self.cost - other.cost)
 
     def __mul__(self, times: float) -> "Amount":
         return Amount(self.tokens * times, self.cost * times)
@@ -68,7 +68,7 @@ class Budget:
 
     @property
     def capped(self) -> bool:
-        return self.cap != Amount(inf, inf)
+        return self.cap.tokens < inf or self.cap.cost < inf
 
     @property
     def usable(self) -> Amount:
@@ -90,14 +90,17 @@ class Budget:
         most_cost = self._prices.most(request.model, most_input, request.max_tokens)
         worst = Amount(most_input + request.max_tokens, most_cost or 0)
         await self._make_room(worst)
-        reservation = self._ledger.reserve(request.model, most_input, request.max_tokens, most_cost)
         self._held += worst
         self._in_flight += 1
-        charge = worst
+        charge, reservation = Amount(), None
         try:
+            reservation = await self._ledger.reserve(
+                request.model, most_input, request.max_tokens, most_cost
+            )
+            charge = worst
             reply = await model.complete(request)
         except MootError as failure:
-            if not (isinstance(failure, CallFailed) and failure.maybe_billed):
+            if reservation and not (isinstance(failure, CallFailed) and failure.maybe_billed):
                 charge = Amount()
                 self._ledger.release(reservation, paid=False)
             raise

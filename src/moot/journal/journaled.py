@@ -49,7 +49,7 @@ class Journaled:
 
     async def _pay(self, key: bytes, request: Request) -> Reply:
         reply = await self._model.complete(request)
-        self._journal.add_call(key, request, reply)
+        await self._journal.add_call(key, request, reply)
         if self._on_paid:
             self._on_paid(reply)
         return reply

@@ -1,5 +1,7 @@
 """What a run has spent, and what calls in flight may yet cost."""
 
+import asyncio
+
 import msgspec
 
 from moot.journal.database import Database
@@ -27,6 +29,7 @@ class Spend(msgspec.Struct, frozen=True):
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._db, self._writing = database.connection, database.writing
+        self._commit_soon = database.commit_soon
 
     def spend(self) -> Spend:
         known_cost = "CASE WHEN count(cost) = count(*) THEN sum(cost) END"
@@ -40,13 +43,21 @@ class Ledger:
         ).fetchone()
         return Spend(*paid, *unconfirmed)
 
-    def reserve(self, model: str, input_tokens: int, output_tokens: int, cost: float | None) -> int:
-        with self._writing():
+    async def reserve(
+        self, model: str, input_tokens: int, output_tokens: int, cost: float | None
+    ) -> int:
+        with self._writing(commit=False):
             row = self._db.execute(
                 "INSERT INTO reservations VALUES (NULL, ?, ?, ?, ?)",
                 (model, input_tokens, output_tokens, cost),
             )
-        return row.lastrowid or 0
+        reservation = row.lastrowid or 0
+        try:
+            await self._commit_soon()
+        except asyncio.CancelledError:
+            self.release(reservation, paid=False)  # The call was never sent.
+            raise
+        return reservation
 
     def release(self, reservation: int, *, paid: bool) -> None:
         """A paid call's reservation goes in the commit that stores it, so a kill loses neither."""

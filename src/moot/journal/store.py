@@ -13,6 +13,7 @@ from moot.journal.ledger import Ledger
 from moot.models import Message, Reply, Request
 
 HASH_SIZE = len(digest())
+_ADD_TEXT = "INSERT OR IGNORE INTO texts VALUES (?, ?)"
 
 
 class Journal:
@@ -20,6 +21,7 @@ class Journal:
         """With no path, the journal lives in memory."""
         database = Database(path)
         self._db, self._writing = database.connection, database.writing
+        self._commit_soon = database.commit_soon
         self.ledger = Ledger(database)
 
     def close(self) -> None:
@@ -40,14 +42,14 @@ class Journal:
             text, taken, given, cached, bool(estimated), finish, reasoning, sent, written, cost
         )
 
-    def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
+    async def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
         requested = {
             "temperature": request.temperature,
             "max_tokens": request.max_tokens,
             "grammar": request.grammar,
             "draw": request.draw,
         }
-        with self._writing():
+        with self._writing(commit=False):
             self._db.execute(
                 "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
@@ -68,6 +70,7 @@ class Journal:
                     reply.cost,
                 ),
             )
+        await self._commit_soon()
 
     def add_transcript(
         self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool
@@ -125,7 +128,7 @@ class Journal:
 
     def _add_text(self, text: str) -> bytes:
         name = digest(text)
-        self._db.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (name, text))
+        self._db.execute(_ADD_TEXT, (name, text))
         return name
 
     def _text(self, name: bytes) -> str:
@@ -138,13 +141,14 @@ class Journal:
         for message in messages:
             links.append(digest(links[-1], message.role, message.content))
         for index, message in reversed(list(enumerate(messages))):
+            text = digest(message.content)
             added = self._db.execute(
                 "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?)",
-                (links[index + 1], links[index] or None, message.role, digest(message.content)),
+                (links[index + 1], links[index] or None, message.role, text),
             )
             if not added.rowcount:
                 break
-            self._add_text(message.content)
+            self._db.execute(_ADD_TEXT, (text, message.content))
         return links[-1]
 
 
