@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from math import sqrt
-from statistics import fmean
-
-import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from statistics import NormalDist, fmean
 
 from moot.teams import Transcript
 
+z_below = NormalDist().inv_cdf
+"""The z score that has this share of the normal distribution below it."""
+
 ALPHA = 0.05
-Z = float(ndtri(1 - ALPHA / 2))
+Z = z_below(1 - ALPHA / 2)
 # The variance that two right-or-wrong questions would add. It keeps a few questions that happen
 # to score alike from giving a narrow interval.
 _CAUTION = 0.5
@@ -27,14 +26,15 @@ def scores(transcripts: Iterable[Transcript]) -> dict[str, float]:
     return {question: fmean(trials) for question, trials in outcomes.items()}
 
 
-def interval(values: ArrayLike) -> tuple[float, float]:
+def interval(values: Iterable[float]) -> tuple[float, float]:
     """The 95% interval of the mean of one or more scores.
 
     Averages of trials vary less than right-or-wrong scores, and so count as more questions.
     """
-    scored = np.asarray(values, dtype=float)
-    n, mean = scored.size, float(scored.mean())
-    worth = (n * mean * (1 - mean) + _CAUTION) / (n * float(scored.var()) + _CAUTION)
+    scored = [float(value) for value in values]
+    n, mean = len(scored), fmean(scored)
+    squares = sum((score - mean) ** 2 for score in scored)
+    worth = (n * mean * (1 - mean) + _CAUTION) / (squares + _CAUTION)
     return wilson(mean, n * worth)
 
 

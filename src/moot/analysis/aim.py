@@ -1,10 +1,9 @@
 """What a search is after, and how promising each team looks for it."""
 
 from collections.abc import Sequence
-from math import inf, sqrt
+from math import erfc, inf, sqrt
 
 from msgspec import Struct
-from scipy.special import ndtr
 
 from moot.analysis.standings import Entry
 from moot.analysis.verdict import Unit, Verdict
@@ -74,4 +73,4 @@ def _chance_above(entry: Entry, target: float) -> float:
     # Two more questions, one right and one wrong, keep a perfect record from looking certain.
     n = len(entry.scores) + 2
     share = (sum(entry.scores.values()) + 1) / n
-    return float(ndtr((share - target) / sqrt(share * (1 - share) / n)))
+    return erfc((target - share) / sqrt(2 * share * (1 - share) / n)) / 2

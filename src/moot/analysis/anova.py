@@ -5,7 +5,6 @@ from itertools import chain
 from statistics import fmean, median
 
 from msgspec import Struct
-from scipy.special import fdtrc
 
 Groups = Sequence[Sequence[float]]
 
@@ -21,6 +20,8 @@ class FTest(Struct, frozen=True):
 
 def anova(groups: Groups) -> FTest | None:
     """Whether the groups' means differ. None if nothing varies within any group."""
+    from scipy.special import fdtrc  # Slow to load, and few runs come here.
+
     values = list(chain(*groups))
     grand, means = fmean(values), [(group, fmean(group)) for group in groups]
     between = sum(len(group) * (mean - grand) ** 2 for group, mean in means)

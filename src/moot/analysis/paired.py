@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import copysign, inf, sqrt
 
-import numpy as np
 from msgspec import Struct
-from scipy.special import betainc
 
 from moot.analysis.accuracy import ALPHA, Z
 
@@ -48,6 +46,8 @@ class Pairing(Struct, frozen=True):
 
     @classmethod
     def of(cls, team: Mapping[str, float], other: Mapping[str, float]) -> "Pairing":
+        import numpy as np  # Slow to load, like SciPy, and a lone team needs neither.
+
         gaps = np.array([score - other[q] for q, score in team.items() if q in other])
         won, lost = float(gaps[gaps > 0].sum()), abs(float(gaps[gaps < 0].sum()))
         # As if one more question had been won outright: a few small gaps do not rule that out.
@@ -62,6 +62,8 @@ class Pairing(Struct, frozen=True):
     @property
     def p(self) -> float:
         """McNemar's exact two-sided test; the beta function is the binomial's tail."""
+        from scipy.special import betainc
+
         fewer, more = sorted((self.wins, self.losses))
         return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
 

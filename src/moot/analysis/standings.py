@@ -5,9 +5,8 @@ from math import ceil, comb, inf, isfinite, log10
 from statistics import fmean
 
 from msgspec import Struct
-from scipy.special import ndtri
 
-from moot.analysis.accuracy import ALPHA
+from moot.analysis.accuracy import ALPHA, z_below
 from moot.analysis.paired import Difference, Pairing, differences
 
 _POWER = 0.8
@@ -60,7 +59,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
         return Standings(leader=leader, choice=leader, against_leader=())
 
     # The 95% interval, widened when there are so many rivals that one would pass by luck.
-    z_margin = -float(ndtri(min(ALPHA / 2, ALPHA / len(gaps))))
+    z_margin = -z_below(min(ALPHA / 2, ALPHA / len(gaps)))
     cheaper = {gap.team for gap in gaps if rivals[gap.team].spend < leader.spend}
     # Of each pair it is the cheaper team that has to be shown to be good enough.
     enough = {
@@ -73,7 +72,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
         return Standings(leader=leader, choice=choice, against_leader=gaps)
 
     undecided = tuple(gap for gap in gaps if not gap.clear_loss and gap.team not in within)
-    z_lead = -float(ndtri(ALPHA / 2 / pairs))
+    z_lead = -z_below(ALPHA / 2 / pairs)
     at_most = {
         g.team: _more_at_any_gap(paired[g.team], z_lead + z_margin, margin) for g in undecided
     }
@@ -110,7 +109,7 @@ def _leader(entries: Sequence[Entry], pairs: int) -> Entry:
 
 def _more_to_reach(critical: float, z: float, n: int) -> float:
     """While the gap stays as it is, a z score grows with the root of the number of questions."""
-    return n * ((critical + float(ndtri(_POWER))) / z) ** 2 - n if z > 0 else inf
+    return n * ((critical + z_below(_POWER)) / z) ** 2 - n if z > 0 else inf
 
 
 def _more_at_any_gap(pairing: Pairing, width: float, margin: float) -> float:

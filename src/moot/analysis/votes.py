@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from moot.analysis.accuracy import interval
 from moot.teams import Transcript
@@ -30,6 +29,8 @@ class VoteCurve(Struct, frozen=True, kw_only=True):
 
 def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
     """A vote of k takes the first k samples, as `vote:agents=k` does."""
+    import numpy as np  # Slow to load, so not before a run has a vote to show.
+
     graded = [t for t in pool if t.correct is not None and t.rounds]
     if not graded:
         return VoteCurve(name=name, n=0, points=())
@@ -45,7 +46,7 @@ def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
             VotePoint(
                 size=size,
                 accuracy=float(scores.mean()),
-                ci=interval(scores),
+                ci=interval(scores.tolist()),
                 tokens_per_question=tokens * size / largest,
                 cost_per_question=None if cost is None else cost * size / largest,
             )
@@ -54,8 +55,10 @@ def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
     return VoteCurve(name=name, n=len(trials), points=tuple(points), merged=merged)
 
 
-def _chances(pool: Sequence[Transcript], largest: int) -> Iterator[NDArray[np.float64]]:
+def _chances(pool: Sequence[Transcript], largest: int) -> Iterator[Any]:
     """As each sample joins, every transcript's chance that a draw among the leaders is right."""
+    import numpy as np
+
     votes = np.zeros((len(pool), largest), dtype=int)
     right = np.zeros((len(pool), largest), dtype=bool)
     for row, transcript in enumerate(pool):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import aiohttp
-import psutil
 
 from moot.common.errors import BadInput, MootError
 from moot.models.embedded.slots import Slots
@@ -90,11 +89,15 @@ def _setting(variable: str, default: int) -> int:
 
 
 def _usable_cores() -> int:
+    import psutil  # Here, so that a run on a server never loads it.
+
     cores = psutil.cpu_count(logical=False) or 1
     return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 def _slots_that_fit(weights: Path, context: int, sharing: int) -> int:
+    import psutil
+
     size = weights.stat().st_size
     # A generous guess from the file's size; reading the true figure from it takes seconds.
     bytes_per_token = min(size // 5000 + 1, 256 * 1024)
