@@ -109,3 +109,22 @@ def test_a_users_own_answer_kind_grades_a_run():
 
     run = moot.run(ROWS, kind="parity", team="single", model=moot.scripted("It is 100"))
     assert run.summary.teams[0].accuracy == 0.5
+
+
+def test_an_option_of_another_job_is_refused():
+    with pytest.raises(moot.BadInput, match="stages"):
+        moot.run(ROWS, stages=2, model=moot.scripted("4"))
+    with pytest.raises(moot.BadInput, match="option out"):
+        moot.ask("Why?", out="kept", model=moot.scripted("4"))
+
+
+def test_a_providers_own_cost_is_kept():
+    model = moot.scripted(lambda request: moot.Reply("Final answer: 4", cost=0.25))
+    assert moot.ask("What is 2 + 2?", team="vote:agents=2", model=model).cost == 0.5
+
+
+def test_a_reasoning_judge_gets_room_to_think(server, jsonl):
+    data = jsonl([{"question": "Who?", "answer": "Ada"}])
+    moot.run(data, team="single", kind="text", judge="openai/o3", **server.settings)
+    caps = {call.body["model"]: call.body["max_tokens"] for call in server.calls}
+    assert caps == {"scripted": 1024, "o3": 16_384}

@@ -10,7 +10,7 @@ from moot.report.figures.svg import darkened, light_svg
 from moot.report.formats.latex import latex_table
 from moot.report.formats.markdown import markdown_table
 from moot.report.formats.terminal import MOST_ROWS, sections_view
-from moot.report.sections.phrases import short_names
+from moot.report.phrases import short_names
 
 
 def table_of(name):

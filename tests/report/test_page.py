@@ -11,6 +11,7 @@ from scripted_server import ScriptedServer, error
 import moot
 from moot.report.publishing import publish_report
 from moot.study.folder import reading
+from moot.study.summarising import summary_of
 
 MARKUP = '</script><!-- <img src="none.png" onerror="alert(1)"><b>bold</b> & $x$ {{ 1 + 1 }}'
 TALKERS, LONER = "society:traits=oe,rounds=D", "<b>loner</b>"
@@ -45,7 +46,7 @@ def folder(tmp_path_factory):
     server.close()
     with pytest.MonkeyPatch.context() as patch, reading(out) as run:
         patch.setattr("moot.report.page.archive.CHUNK_TRANSCRIPTS", 4)
-        publish_report(run, run.summary(by=["<u>"]))
+        publish_report(run, summary_of(run, by=["<u>"]))
     return out
 
 

@@ -29,7 +29,6 @@ class Candidate(Struct, frozen=True, kw_only=True):
     laps: tuple[Lap, ...]
     ci: tuple[float, float]
     spend: float
-    finalist: bool
     on_frontier: bool
     """No team that costs no more scored higher."""
 
@@ -92,7 +91,6 @@ class Race:
                 laps=tuple(self._laps[entry.name]),
                 ci=interval(list(entry.scores.values())),
                 spend=entry.spend,
-                finalist=entry.name in self.running,
                 on_frontier=not any(_dominates(other, entry) for other in entries),
             )
             for entry in entries

@@ -2,23 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
-from typing import Protocol
+from typing import Literal, Protocol
 
 LARGEST_VOTE = 40
+
+Unit = Literal["tokens", "dollars"]
 
 
 class Spent(Protocol):
     @property
-    def tokens(self) -> int: ...
+    def tokens(self) -> float: ...
 
     @property
     def cost(self) -> float | None: ...
 
 
-def priced(spent: Iterable[Spent]) -> bool:
+def unit_of(spent: Iterable[Spent]) -> Unit:
     """A free model, too, is compared in tokens."""
-    return all(one.cost for one in spent)
+    return "dollars" if {bool(one.cost) for one in spent} == {True} else "tokens"
 
 
-def spend_of(spent: Sequence[Spent], money: bool) -> float:
-    return fmean([(one.cost or 0.0) if money else one.tokens for one in spent] or [0.0])
+def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:
+    return (cost or 0.0) if unit == "dollars" else tokens
+
+
+def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
+    return fmean([in_unit(unit, one.tokens, one.cost) for one in spent] or [0.0])

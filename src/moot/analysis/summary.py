@@ -12,7 +12,7 @@ from moot.analysis.learning import Training
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.race import Tuning
-from moot.analysis.spending import LARGEST_VOTE, priced
+from moot.analysis.spending import LARGEST_VOTE, unit_of
 from moot.analysis.team_summary import TeamSummary, summarise_team
 from moot.analysis.verdict import Entry, Unit, Verdict, decide
 from moot.analysis.votes import VoteCurve, vote_curve
@@ -85,8 +85,7 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
         )
         for name, its in transcripts.items()
     )
-    money = priced(t for its in transcripts.values() for t in its if t.status != "failed")
-    unit: Unit = "dollars" if money and any(team.answered for team in teams) else "tokens"
+    unit = unit_of(t for its in transcripts.values() for t in its if t.status != "failed")
     return Summary(
         teams=teams,
         verdict=decide(list(_entries(evidence, teams, unit)), margin=margin / 100, unit=unit),
@@ -99,10 +98,7 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
 
 
 def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> Iterator[Entry]:
-    spend = {
-        team.team: (team.cost_per_question or 0) if unit == "dollars" else team.tokens_per_question
-        for team in teams
-    }
+    spend = {team.team: team.spend(unit) for team in teams}
     for team in teams:
         yield Entry(
             name=team.team,

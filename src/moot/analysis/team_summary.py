@@ -9,7 +9,7 @@ from msgspec import Struct
 from moot.analysis.accuracy import interval, scores, stability
 from moot.analysis.breakdown import Band, Slice, by_agreement, by_column
 from moot.analysis.social import Changes, Conformity, Yielding, social_of
-from moot.analysis.spending import spend_of
+from moot.analysis.spending import Unit, in_unit, spend_of
 from moot.teams import Transcript
 
 
@@ -50,6 +50,9 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     yielding_by_trait: dict[str, Yielding]
     changes: Changes | None
 
+    def spend(self, unit: Unit) -> float:
+        return in_unit(unit, self.tokens_per_question, self.cost_per_question)
+
 
 def summarise_team(
     name: str,
@@ -77,8 +80,8 @@ def summarise_team(
         ci=interval(values) if values else None,
         stability=stability(finished),
         calls_per_question=fmean([t.calls for t in costed] or [0]),
-        tokens_per_question=spend_of(costed, money=False),
-        cost_per_question=spend_of(costed, money=True) if has_cost else None,
+        tokens_per_question=spend_of(costed, "tokens"),
+        cost_per_question=spend_of(costed, "dollars") if has_cost else None,
         tied=statuses["tie"],
         unparsed=statuses["unparsed"],
         truncated=statuses["truncated"],

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from moot.analysis.paired import Difference, Pairing, differences
+from moot.analysis.spending import Unit
 from moot.analysis.standings import Entry, rank
-from moot.analysis.verdict_text import Unit, Wording, nothing_graded
+from moot.analysis.verdict_text import Wording, nothing_graded
 
 __all__ = ["MARGIN", "Entry", "Unit", "Verdict", "decide"]
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from moot.analysis.accuracy import interval
 from moot.analysis.paired import Difference
-from moot.analysis.spending import LARGEST_VOTE
+from moot.analysis.spending import LARGEST_VOTE, Unit
 from moot.analysis.standings import Entry, Standings
 from moot.common.text import counted
 
-Unit = Literal["tokens", "dollars"]
 _EQUAL_VOTE = "a plain vote of equal spend"
 
 

@@ -25,7 +25,7 @@ class Kind(ABC):
     @property
     @abstractmethod
     def form(self) -> str:
-        """Completes the request "Give as your final answer ...", e.g. "one number"."""
+        """Completes the request to end with "Final answer:" and, for example, "one number"."""
 
     @property
     def grammar(self) -> str | None:

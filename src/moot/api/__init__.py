@@ -15,10 +15,11 @@ from moot.api.jobs import (
     tune_async,
 )
 from moot.api.results import Run, load
-from moot.models import CallFailed, ContextOverflow, Model, Reply, Request, TryAgain
+from moot.models import CallFailed, ContextOverflow, Message, Model, Reply, Request, TryAgain
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
-from moot.teams import Agent, Decision, Task, Team, Transcript, Turn, method
+from moot.questions import Question
+from moot.teams import Agent, Decision, Said, Task, Team, Transcript, Turn, method
 
 __all__ = [
     "Agent",
@@ -26,10 +27,13 @@ __all__ = [
     "ContextOverflow",
     "Decision",
     "Kind",
+    "Message",
     "Model",
+    "Question",
     "Reply",
     "Request",
     "Run",
+    "Said",
     "Summary",
     "Task",
     "Team",

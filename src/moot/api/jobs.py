@@ -7,6 +7,7 @@ from typing import Unpack
 from moot.api.data import Data, as_source
 from moot.api.options import Options
 from moot.api.results import Run, load
+from moot.common.errors import BadInput
 from moot.study.asking import Asking
 from moot.study.comparing import prepare_run
 from moot.study.probe import prepare_probe
@@ -19,10 +20,13 @@ from moot.teams import Transcript
 
 Prepare = Callable[[Settings], Study]
 
+_TRAINING = {"validation", "stages", "stage_size", "patience", "goal", "check", "check_column"}
+_TUNING = {"target", "max_tokens_per_question", "max_cost_per_question"}
+
 
 def ask(question: str, *, choices: Sequence[str] = (), **options: Unpack[Options]) -> Transcript:
     """Put one question to one team."""
-    return Asking(question, choices, gather_settings(options)).answer()
+    return _asking(question, choices, options).answer()
 
 
 def run(data: Data, **options: Unpack[Options]) -> Run:
@@ -48,7 +52,7 @@ def probe(data: Data, **options: Unpack[Options]) -> Run:
 async def ask_async(
     question: str, *, choices: Sequence[str] = (), **options: Unpack[Options]
 ) -> Transcript:
-    asking = await asyncio.to_thread(lambda: Asking(question, choices, gather_settings(options)))
+    asking = await asyncio.to_thread(_asking, question, choices, options)
     return await asking.answer_async()
 
 
@@ -68,7 +72,19 @@ async def probe_async(data: Data, **options: Unpack[Options]) -> Run:
     return await _conduct_async(prepare_probe, data, options)
 
 
+def _asking(question: str, choices: Sequence[str], options: Options) -> Asking:
+    _refuse(options, _TRAINING | _TUNING | {"test", "out", "limit", "trials", "preset", "judge"})
+    return Asking(question, choices, gather_settings(options))
+
+
+def _refuse(options: Options, foreign: set[str]) -> None:
+    if misplaced := sorted(foreign & options.keys()):
+        raise BadInput(f"The option {misplaced[0]} belongs to another of moot's jobs.")
+
+
 def _prepared(prepare: Prepare, data: Data | None, options: Options) -> Study:
+    others: dict[Prepare, set[str]] = {prepare_tuning: _TRAINING, prepare_training: _TUNING}
+    _refuse(options, others.get(prepare, _TRAINING | _TUNING | {"test"}))
     return prepare(gather_settings({"data": as_source(data), **options}))
 
 

@@ -11,6 +11,7 @@ from moot.common.errors import MootError
 from moot.report.export import labelled_table, long_rows, long_table
 from moot.report.tables import summary_view
 from moot.study.folder import TEAM_FILE, reading
+from moot.study.summarising import summary_of
 from moot.teams import Transcript
 
 if TYPE_CHECKING:
@@ -56,4 +57,4 @@ class Run:
 def load(folder: str | Path) -> Run:
     """Open a stored run. This makes no model call."""
     with reading(Path(folder).expanduser()) as stored:
-        return Run(stored.path, stored.summary())
+        return Run(stored.path, summary_of(stored))

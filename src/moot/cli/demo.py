@@ -28,6 +28,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from moot.study.comparing import prepare_run
     from moot.study.folder import reading
     from moot.study.settings import gather_settings
+    from moot.study.summarising import summary_of
 
     settings = gather_settings(DEMO | flags)
     model = settings.models[0]
@@ -37,7 +38,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     with progress() as bar:
         study.carry_out(bar)
     with reading(plan.out) as run:
-        summary = run.summary()
+        summary = summary_of(run)
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
         ]

@@ -14,7 +14,8 @@ Format = Literal["jsonl", "csv", "xlsx"]
 def export(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
     file_format: Annotated[
-        Format | None, Option("--format", help="jsonl, csv or xlsx. Default: as --to ends, else jsonl.")
+        Format | None,
+        Option("--format", help="jsonl, csv or xlsx. Default: as --to ends, else jsonl."),
     ] = None,
     to: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
     team: Annotated[

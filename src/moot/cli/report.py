@@ -28,10 +28,11 @@ def report(
     from moot.report.publishing import FIGURES_FOLDER, PAGE_FILE, TABLES_FOLDER, publish_report
     from moot.study.folder import reading
     from moot.study.settings import gather_settings
+    from moot.study.summarising import summary_of
 
     settings = gather_settings(flags)
     with reading(folder) as run:
-        summary = run.summary(None if flags["margin"] is None else settings.margin, settings.by)
+        summary = summary_of(run, None if flags["margin"] is None else settings.margin, settings.by)
         sections = publish_report(run, summary, tables=tables, figures=figures)
     if json:
         print_json(summary)

@@ -8,6 +8,7 @@ from moot.common.text import counted
 from moot.report.tables import summary_view
 from moot.study.folder import TEAM_FILE, reading
 from moot.study.study import Study
+from moot.study.summarising import summary_of
 
 
 def conduct(study: Study, *, dry_run: bool, json: bool) -> None:
@@ -17,7 +18,7 @@ def conduct(study: Study, *, dry_run: bool, json: bool) -> None:
     with progress() as bar:
         study.carry_out(bar)
     with reading(study.plan.out) as run:
-        summary = run.summary()
+        summary = summary_of(run)
     if json:
         print_json(summary)
     else:

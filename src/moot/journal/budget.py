@@ -105,7 +105,8 @@ class Budget:
                 self._ledger.release(reservation, paid=False)
             raise
         else:
-            reply = replace(reply, cost=self._prices.cost(request.model, reply))
+            if (cost := self._prices.cost(request.model, reply)) is not None:
+                reply = replace(reply, cost=cost)
             charge = Amount(reply.input_tokens + reply.output_tokens, reply.cost or 0)
             # A server that adds a prompt of its own will do so again.
             if (surplus := reply.input_tokens - most_input) > 0:

@@ -6,6 +6,7 @@ from typing import Any
 
 from moot.common.errors import BadInput, unknown
 from moot.study.folder import Folder
+from moot.study.summarising import summary_of
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
@@ -79,14 +80,14 @@ def _added_cells(folder: Folder, question: str, team: str) -> Row:
 def _default_team(folder: Folder) -> str:
     """The only team that the user named, or else the best that answered every row."""
     own = [name for name in folder.manifest.teams if name not in folder.manifest.baselines]
-    if len(own) == 1:
+    if len(own) == 1 and folder.manifest.job != "tune":
         return own[0]
-    summary = folder.summary()
+    summary = summary_of(folder)
     graded = [team for team in summary.teams if team.accuracy is not None]
     if not graded:
         names = ", ".join(map(repr, own))
         raise BadInput(f"No known answers tell these teams apart; pick one with --team: {names}.")
-    recommended = summary.verdict.recommend
+    recommended = summary.best or summary.verdict.recommend
     best = max(
         graded, key=lambda t: (t.answered + t.failed, t.team == recommended, t.accuracy)
     ).team

@@ -10,6 +10,7 @@ from moot.analysis import Summary, TeamSummary
 from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.learning import training_view
+from moot.report.phrases import percent, percent_range, points
 from moot.report.probe import probe_view
 from moot.report.race import race_view
 from moot.report.transcripts import plain
@@ -43,11 +44,9 @@ def _teams(summary: Summary) -> Table:
     against = {gap.team: gap for gap in sorted(gaps, key=lambda gap: -gap.difference)}
     figures = {
         "n": [f"{team.n or team.answered:,}" for team in teams],
-        "Right": ["" if t.accuracy is None else f"{t.accuracy:.1%}" for t in teams],
-        "95% CI": [f"{t.ci[0] * 100:.0f}–{t.ci[1]:.0%}" if t.ci else "" for t in teams],
-        "vs vote": [
-            f"{gap.difference * 100:+.1f}" if (gap := against.get(t.team)) else "" for t in teams
-        ],
+        "Right": [percent(team.accuracy) for team in teams],
+        "95% CI": [percent_range(team.ci) for team in teams],
+        "vs vote": [points(gap.difference) if (gap := against.get(t.team)) else "" for t in teams],
         "Stable": ["" if t.stability is None else f"{t.stability:.0%}" for t in teams],
         "Tokens/q": [f"{team.tokens_per_question:,.0f}" for team in teams],
         "Cost/q": [dollars(t.cost_per_question) if t.cost_per_question else "" for t in teams],

@@ -16,9 +16,10 @@ from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
 from moot.questions import Question
 from moot.serve.offer import NO_QUESTIONS, Offer
 from moot.serve.refusals import Refusal
-from moot.serve.requests import Chat
+from moot.serve.requests import ChatRequest
 from moot.study.folder import Folder, writing
 from moot.study.posing import pose
+from moot.study.restarting import begin
 from moot.teams import Team, Transcript, answer
 
 log = logging.getLogger("moot")
@@ -56,7 +57,7 @@ class Desk:
             message = str(unknown("model", brief(name, 200), self.teams))
             raise Refusal(404, "model_not_found", message, "model")
 
-    def pose(self, chat: Chat, draw: str) -> tuple[Team, Question]:
+    def pose(self, chat: ChatRequest, draw: str) -> tuple[Team, Question]:
         """The question's id is part of every call's draw, so each request is sampled afresh."""
         self.check_model(chat.model)
         try:
@@ -105,7 +106,7 @@ async def open_desk(offer: Offer, most_waiting: int) -> AsyncIterator[Desk]:
     with ExitStack() as stack:
         folder = stack.enter_context(writing(offer.out)) if offer.out else None
         if folder:
-            folder.begin(offer.manifest, NO_QUESTIONS)
+            begin(folder, offer.manifest, NO_QUESTIONS)
         journal = folder.journal if folder else stack.enter_context(closing(Journal()))
         async with offer.supply.connect(journal) as (model, budget):
             budget.refusal_is_final = False

@@ -7,13 +7,13 @@ from typing import Any
 
 from moot.models import estimate_tokens
 from moot.serve.desk import Served
-from moot.serve.requests import Chat
+from moot.serve.requests import ChatRequest
 
 Json = dict[str, Any]
 
 
 class Completion:
-    def __init__(self, chat: Chat) -> None:
+    def __init__(self, chat: ChatRequest) -> None:
         self._chat = chat
         self.id = secrets.token_hex(8)
         self._head = {"id": f"chatcmpl-{self.id}", "created": int(time.time()), "model": chat.model}

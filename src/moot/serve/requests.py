@@ -49,7 +49,7 @@ _INSTRUCTORS = ("system", "developer")
 
 
 @dataclass(frozen=True)
-class Chat:
+class ChatRequest:
     model: str
     system: str
     earlier: tuple[tuple[str, str], ...]
@@ -60,7 +60,7 @@ class Chat:
     most_tokens: int | None
 
 
-def read_chat(content: bytes) -> Chat:
+def read_chat(content: bytes) -> ChatRequest:
     try:
         # The standard parser, since it accepts the lone surrogates that JavaScript clients send.
         values = json.loads(content)
@@ -78,7 +78,7 @@ def read_chat(content: bytes) -> Chat:
     # A chat may open with the assistant's greeting, and some providers refuse an empty turn.
     texts = ["…"] * (turns[0][0] == "assistant") + [text or "…" for _, text in turns]
     stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
-    return Chat(
+    return ChatRequest(
         model=well_formed(body.model),
         system="\n\n".join(text for role, text in said if role in _INSTRUCTORS).strip(),
         earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True)),

@@ -7,11 +7,11 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from moot.analysis.spending import LARGEST_VOTE, Spent, priced, spend_of
+from moot.analysis.spending import LARGEST_VOTE, Spent, spend_of, unit_of
 from moot.common.tasks import gather_some, settle
 from moot.models import CallFailed
 from moot.questions import Question
-from moot.study.runner import Job, Runner
+from moot.study.runner import Runner, Step
 from moot.teams import Meter, Task, Team, Transcript
 from moot.teams.answering import blind
 from moot.teams.voters import vote_of, voters_of
@@ -53,10 +53,10 @@ def _settled(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> boo
     return not _unfinished(runner, list(needed), cells)
 
 
-def _unfinished(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> list[Job]:
+def _unfinished(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> list[Step]:
     finished = runner.folder.journal.finished()
-    jobs = (Job(question, trial, name) for question, trial in cells for name in names)
-    return [job for job in jobs if (job.team, job.question.id, job.trial) not in finished]
+    steps = (Step(question, trial, name) for question, trial in cells for name in names)
+    return [step for step in steps if (step.team, step.question.id, step.trial) not in finished]
 
 
 def _enlist(runner: Runner, added: dict[str, Team], voter: Team, size: int, origin: str) -> str:
@@ -81,13 +81,13 @@ async def _equal_sizes(
     if not teams:
         return {}
     seats = await _sample(runner, voter, range(1), cells)
-    money = priced([*seats[0], *(t for its in teams.values() for t in its)])
-    targets = {name: spend_of(its, money) for name, its in teams.items()}
-    each = [spend_of(seats[0], money)]
+    unit = unit_of([*seats[0], *(t for its in teams.values() for t in its)])
+    targets = {name: spend_of(its, unit) for name, its in teams.items()}
+    each = [spend_of(seats[0], unit)]
     while each[0] and len(each) < LARGEST_VOTE and sum(each) < max(targets.values()):
         likely = (max(targets.values()) - sum(each)) / fmean(each)
         more = range(len(each), min(LARGEST_VOTE, len(each) + max(1, int(likely * 0.8))))
-        each += [spend_of(seat, money) for seat in await _sample(runner, voter, more, cells)]
+        each += [spend_of(seat, unit) for seat in await _sample(runner, voter, more, cells)]
     totals = list(accumulate(each))
     # The allowance keeps a rounding error from making an equal spend look lower.
     return {

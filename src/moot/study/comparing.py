@@ -7,7 +7,7 @@ from moot.journal.budget import Amount
 from moot.questions import Dataset
 from moot.study.baselines import add_baselines
 from moot.study.plan import make_plan
-from moot.study.runner import Job, Runner, by_question
+from moot.study.runner import Runner, Step, by_question
 from moot.study.settings import Settings
 from moot.study.study import Study
 
@@ -20,20 +20,20 @@ def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Study:
 
 
 async def compare(runner: Runner) -> None:
-    jobs = runner.unfinished(runner.plan.manifest.teams, runner.plan.questions)
-    if jobs and runner.budget.capped:
-        await _in_waves(runner, by_question(jobs))
+    steps = runner.unfinished(runner.plan.manifest.teams, runner.plan.questions)
+    if steps and runner.budget.capped:
+        await _in_waves(runner, by_question(steps))
     else:
-        await _with_baselines(runner, jobs)
+        await _with_baselines(runner, steps)
 
 
-async def _with_baselines(runner: Runner, jobs: list[Job]) -> None:
-    await runner.finish(jobs)
+async def _with_baselines(runner: Runner, steps: list[Step]) -> None:
+    await runner.finish(steps)
     if runner.plan.settings.baselines:
         await add_baselines(runner, list(runner.plan.manifest.teams))
 
 
-async def _in_waves(runner: Runner, questions: list[list[Job]]) -> None:
+async def _in_waves(runner: Runner, questions: list[list[Step]]) -> None:
     """Under a cap, a question starts only while what it is likely to cost still fits.
 
     Each wave takes part of what is left and is finished, baselines and all, before the next is

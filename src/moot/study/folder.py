@@ -1,7 +1,7 @@
 """A run's folder: the typed view of its journal."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from itertools import chain, count
@@ -12,15 +12,10 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from moot.analysis import Evidence, Summary, Training, summarise
-from moot.analysis.probe import probe_of
-from moot.analysis.race import Tuning
-from moot.analysis.verdict import Verdict
-from moot.common.errors import BadInput, located
-from moot.common.text import counted
+from moot.common.errors import BadInput
 from moot.journal import Journal
 from moot.questions import Dataset, Question
-from moot.study.manifest import Manifest, check_columns
+from moot.study.manifest import Manifest
 from moot.teams import Team, Transcript
 from moot.teams.spec import write_team
 
@@ -31,8 +26,6 @@ T = TypeVar("T")
 JOURNAL_FILE = "journal.sqlite"
 TEAM_FILE = "team.toml"
 SERVED = "served:"
-_QUESTION = msgspec.json.Decoder(Question)
-_TRANSCRIPT = msgspec.json.Decoder(Transcript)
 
 
 @contextmanager
@@ -69,56 +62,18 @@ class Folder:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return msgspec.json.decode(self.journal.document("manifest") or "", type=Manifest)
+        return self._decoded(self.journal.document("manifest") or "", Manifest)
 
     @cached_property
     def dataset(self) -> Dataset:
-        dataset = msgspec.json.decode(self.journal.document("dataset") or "", type=Dataset)
+        dataset = self._decoded(self.journal.document("dataset") or "", Dataset)
         # A server's questions arrive one by one, and are stored so.
-        served = (_QUESTION.decode(body) for body in self.journal.documents(SERVED))
+        served = (self._decoded(body, Question) for body in self.journal.documents(SERVED))
         return replace(dataset, questions=(*dataset.questions, *served))
 
-    def begin(self, manifest: Manifest, dataset: Dataset) -> None:
-        """Record this start, which must be a new run or an extension of the one here."""
-        # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
-        if self.journal.ledger.spend().calls == 0:
-            self.journal.drop_transcripts(self.journal.answered())
-        else:
-            with located(self.path):
-                manifest = self.manifest.extended_by(manifest)
-                if manifest.job != "serve":
-                    self._set_aside_outdated(dataset)
-            if manifest.judge != self.manifest.judge:
-                log.warning(
-                    "The judge has changed, so the old grades are left out; the teams named now "
-                    "are graded anew from their stored calls."
-                )
-                self.journal.drop_transcripts(self.journal.answered())
-            present = {question.id for question in dataset.questions}
-            manifest = replace(
-                manifest, questions=tuple(q for q in manifest.questions if q in present)
-            )
+    def put(self, manifest: Manifest, dataset: Dataset) -> None:
         self.journal.put_documents(manifest=manifest, dataset=dataset)
         self.manifest, self.dataset = manifest, dataset
-
-    def _set_aside_outdated(self, dataset: Dataset) -> None:
-        old = {question.id: question for question in self.dataset.questions}
-        new = {question.id: question for question in dataset.questions}
-        answered = self.journal.answered()
-        outdated = [q for q in answered if q not in new or _essence(new[q]) != _essence(old[q])]
-        if not outdated:
-            return
-        if {q.text for q in old.values()}.isdisjoint(q.text for q in new.values()):
-            raise BadInput(
-                f"This run is on other questions ({self.dataset.source}); use another --out."
-            )
-        log.warning(
-            "%s changed or went missing since the last start (%s among them); their old results "
-            "are left out, and calls that still apply are reused.",
-            counted(len(outdated), "question"),
-            min(outdated),
-        )
-        self.journal.drop_transcripts(outdated)
 
     def set_baselines(self, teams: dict[str, Team], votes: dict[str, tuple[str, ...]]) -> None:
         """Add these, in place of any votes that no team is measured against any more."""
@@ -156,7 +111,13 @@ class Folder:
 
     def document(self, name: str, record: type[T]) -> T | None:
         stored = self.journal.document(name)
-        return msgspec.json.decode(stored, type=record) if stored else None
+        return self._decoded(stored, record) if stored else None
+
+    def _decoded(self, stored: str, record: type[T]) -> T:
+        try:
+            return msgspec.json.decode(stored, type=record)
+        except msgspec.MsgspecError as error:
+            raise BadInput(f"The journal in {self.path} is damaged: {error}.") from None
 
     def save(self, transcript: Transcript) -> None:
         texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]
@@ -180,10 +141,9 @@ class Folder:
 
     def transcripts(self, question: str, *, texts: bool = True) -> list[Transcript]:
         """One question's transcripts, by team and trial. They load faster without their texts."""
-        found = [
-            _with_texts(_TRANSCRIPT.decode(body), stored) if texts else _TRANSCRIPT.decode(body)
-            for body, stored in self.journal.transcripts(question)
-        ]
+        rows = self.journal.transcripts(question)
+        bare = ((self._decoded(body, Transcript), its_texts) for body, its_texts in rows)
+        found = [_with_texts(*pair) if texts else pair[0] for pair in bare]
         order = {name: index for index, name in enumerate(self.manifest.teams)}
         return sorted(found, key=lambda t: (order.get(t.team, len(order)), t.trial))
 
@@ -195,33 +155,6 @@ class Folder:
                 if transcript.team in teams:
                     teams[transcript.team].append(transcript)
         return teams
-
-    def summary(self, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
-        """The margin and the columns are those of the last start, unless they are given."""
-        manifest = self.manifest
-        evidence = Evidence(
-            teams=manifest.teams,
-            transcripts=self.by_team(),
-            questions=self.questions(),
-            baselines=manifest.baselines,
-            votes=manifest.votes,
-            spend=self.journal.ledger.spend(),
-            stopped=manifest.stopped,
-        )
-        columns = check_columns(by, self.dataset) or manifest.by
-        summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
-        # A probe's conditions are stored as teams, but there is no choosing among them.
-        if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
-            summary = replace(summary, verdict=Verdict(text=""))
-        if manifest.job == "probe":
-            return replace(summary, probe=probe_of(evidence.transcripts))
-        if tuning := self.document("tuning", Tuning):
-            return replace(summary, tuning=tuning, best=tuning.best)
-        return replace(summary, training=self.document("training", Training))
-
-
-def _essence(question: Question) -> Question:
-    return replace(question, row={})
 
 
 def _with_texts(transcript: Transcript, texts: Iterator[str]) -> Transcript:

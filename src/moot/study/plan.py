@@ -100,4 +100,8 @@ def _default_out(dataset: Dataset, manifest: Manifest) -> Path:
     name = re.sub(r"[^\w-]+", "-", source.stem)
     if manifest.job != "run":
         name = f"{manifest.job}-{name}"
-    return RUNS_FOLDER / f"{name}-{digest(place, manifest.seed, manifest.base).hex()[:6]}"
+    # Spelled out, so that a setting added in a later release renames no folder.
+    base, form = manifest.base, manifest.base.form
+    sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
+    wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
+    return RUNS_FOLDER / f"{name}-{digest(place, manifest.seed, sampling, wording).hex()[:6]}"

@@ -11,7 +11,7 @@ from math import ceil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moot.analysis.spending import LARGEST_VOTE, priced, spend_of
+from moot.analysis.spending import LARGEST_VOTE, spend_of, unit_of
 from moot.common.errors import located
 from moot.common.text import counted, dollars
 from moot.journal import call_key
@@ -102,8 +102,8 @@ class Rehearsal:
         for voter, names in voters_of(teams):
             one = await self._answer(voter, question)
             rivals = [await self._answer(teams[name], question) for name in names]
-            money = priced([one, *rivals])
-            size = max(spend_of([rival], money) for rival in rivals) / spend_of([one], money)
+            unit = unit_of([one, *rivals])
+            size = max(spend_of([rival], unit) for rival in rivals) / spend_of([one], unit)
             await self._answer(vote_of(voter, min(LARGEST_VOTE, ceil(round(size, 6)))), question)
         return self.take()
 

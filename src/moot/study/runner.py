@@ -29,7 +29,7 @@ class Watcher:
         """One step is over."""
 
 
-class Job(NamedTuple):
+class Step(NamedTuple):
     question: Question
     trial: int
     team: str
@@ -48,7 +48,9 @@ class Runner:
     @cached_property
     def judge(self) -> Judge:
         base = self.folder.manifest.runnable(self.folder.manifest.base)
-        return Judge(self.plan.settings.judge, self.model, base.prompts, base.max_tokens)
+        name = self.plan.settings.judge
+        room = base.alone(name).with_cap(self.plan.settings.max_tokens).max_tokens
+        return Judge(name, self.model, base.prompts, room)
 
     @property
     def at_once(self) -> int:
@@ -71,31 +73,31 @@ class Runner:
         judge = self.judge if self.judge.name else None
         return await grade(said, question, team.form.kind_for(question), judge)
 
-    def unfinished(self, teams: Iterable[str], questions: Sequence[Question]) -> list[Job]:
+    def unfinished(self, teams: Iterable[str], questions: Sequence[Question]) -> list[Step]:
         """Those that failed before come last, so that they cannot block the rest again."""
         journal, teams = self.folder.journal, list(teams)
         finished, failed = journal.finished(), journal.finished(failed=True)
-        jobs = [
-            Job(question, trial, team)
+        steps = [
+            Step(question, trial, team)
             for trial in range(self.plan.settings.trials)
             for question in questions
             for team in teams
             if (team, question.id, trial) not in finished
         ]
-        return sorted(jobs, key=lambda job: (job.team, job.question.id, job.trial) in failed)
+        return sorted(steps, key=lambda step: (step.team, step.question.id, step.trial) in failed)
 
-    async def finish(self, jobs: Sequence[Job]) -> None:
-        async def work(batch: Sequence[Job]) -> None:
+    async def finish(self, steps: Sequence[Step]) -> None:
+        async def work(batch: Sequence[Step]) -> None:
             for question, trial, name in batch:
                 team = self.folder.manifest.teams[name]
                 transcript = await self.attempt(name, team, question, trial)
                 self.folder.save(transcript)
                 self.watcher.finished(transcript.error)
 
-        self.watcher.planned(len(jobs))
-        batches = by_question(jobs) if self.in_turn else ([job] for job in jobs)
+        self.watcher.planned(len(steps))
+        batches = by_question(steps) if self.in_turn else ([step] for step in steps)
         await for_each(batches, work, self.at_once)
 
 
-def by_question(jobs: Iterable[Job]) -> list[list[Job]]:
-    return [list(its) for _, its in groupby(jobs, lambda job: (job.question.id, job.trial))]
+def by_question(steps: Iterable[Step]) -> list[list[Step]]:
+    return [list(its) for _, its in groupby(steps, lambda step: (step.question.id, step.trial))]

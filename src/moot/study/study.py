@@ -11,6 +11,7 @@ from moot.journal.budget import BudgetSpent
 from moot.study.folder import writing
 from moot.study.plan import Plan
 from moot.study.rehearsal import Estimate
+from moot.study.restarting import begin
 from moot.study.runner import Runner, Watcher
 
 log = logging.getLogger("moot")
@@ -33,7 +34,7 @@ class Study:
         plan = self.plan
         await asyncio.to_thread(plan.supply.providers.fetch)
         with writing(plan.out) as folder:
-            folder.begin(plan.manifest, plan.dataset)
+            begin(folder, plan.manifest, plan.dataset)
             paid = folder.journal.ledger.spend().calls
             reuse = f"; the folder holds {paid:,} already" if paid else ""
             log.info("%s: %s%s", self.title, self.estimate, reuse)

@@ -169,6 +169,8 @@ class Task:
             and (merged := await self._merge(turns))
         ):
             return merged
+        if not turns:
+            return Decision(None, "unparsed", 0.0)
         if not groups:
             return await self.decided_by(max(turns, key=lambda turn: turn.cut_off), turns)
         leaders = [group for group in groups if votes(group) == most]
@@ -190,6 +192,7 @@ class Task:
         """One agent's answer as the team's, with the share of the others that agree."""
         if final.answer is None:
             return Decision(None, "truncated" if final.cut_off else "unparsed", 0.0, final.text)
+        others = others or [final]
         agreement = len(await self.backers(final.answer, others)) / len(others)
         return Decision(final.answer, "ok", agreement, final.said)
 

@@ -7,8 +7,8 @@ from moot.analysis.breakdown import Band
 from moot.common.text import brief
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Figure, Point, Series
+from moot.report.phrases import gauge_cell, percent, percent_range
 from moot.report.sections.findings import Findings, left_out
-from moot.report.sections.phrases import gauge_cell, percent, percent_range
 
 MOST_LINES = 4
 MOST_VALUES_ACROSS = 12

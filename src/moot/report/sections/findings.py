@@ -7,7 +7,7 @@ from functools import cached_property
 from moot.analysis import Summary, TeamSummary
 from moot.analysis.words import Word
 from moot.common.text import counted
-from moot.report.sections.phrases import short_names
+from moot.report.phrases import short_names
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,7 @@ class Findings:
         )
 
     def spend(self, team: TeamSummary) -> float:
-        money = self.summary.unit == "dollars"
-        return (team.cost_per_question or 0) if money else team.tokens_per_question
+        return team.spend(self.summary.unit)
 
 
 def left_out(total: int, shown: int) -> str:

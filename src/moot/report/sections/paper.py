@@ -9,8 +9,8 @@ from moot.analysis.anova import FTest
 from moot.common.text import counted
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series
+from moot.report.phrases import p_value
 from moot.report.sections.findings import Findings
-from moot.report.sections.phrases import p_value
 
 MOST_PANELS = 8
 MOST_LINES = 8

@@ -6,8 +6,8 @@ from moot.analysis.probe import MAJORITIES, Direction, Pressure
 from moot.common.text import counted
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Figure, Point, Series
+from moot.report.phrases import gauge_cell, percent_range, points, points_range
 from moot.report.sections.findings import Findings
-from moot.report.sections.phrases import gauge_cell, percent_range, points, points_range
 
 
 def pressure(found: Findings) -> Iterator[Block]:

@@ -6,8 +6,8 @@ from moot.analysis.race import Candidate
 from moot.common.text import counted, dollars
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Figure, Point, Series
+from moot.report.phrases import gauge_cell, short_names
 from moot.report.sections.findings import Findings, left_out
-from moot.report.sections.phrases import gauge_cell, short_names
 
 MOST_LINES = 8
 

@@ -8,8 +8,8 @@ from moot.analysis.social import Yielding
 from moot.report.content import Block, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series
 from moot.report.figures.plots import Colour
+from moot.report.phrases import share_of
 from moot.report.sections.findings import Findings, left_out
-from moot.report.sections.phrases import share_of
 
 MOST_LINES = 8
 MOST_BARS = 14

@@ -6,14 +6,14 @@ from moot.analysis import TeamSummary
 from moot.analysis.paired import Difference
 from moot.common.text import dollars
 from moot.report.content import Block, Cell, Table
-from moot.report.sections.findings import Findings
-from moot.report.sections.phrases import (
+from moot.report.phrases import (
     gauge_cell,
     p_value,
     percent_range,
     points,
     points_range,
 )
+from moot.report.sections.findings import Findings
 
 _PAIRED = (
     "In points of accuracy, on the questions that both finished. The interval is for one pair "

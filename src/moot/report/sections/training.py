@@ -8,8 +8,8 @@ from moot.report.content import Block, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series
 from moot.report.figures.plots import Colour
 from moot.report.learning import outcome, score
+from moot.report.phrases import percent
 from moot.report.sections.findings import Findings
-from moot.report.sections.phrases import percent
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 

@@ -7,6 +7,7 @@ from itertools import cycle
 
 from moot.analysis import TeamSummary
 from moot.analysis.paired import Difference
+from moot.analysis.spending import in_unit
 from moot.analysis.votes import VoteCurve
 from moot.report.content import Block
 from moot.report.figures import XY, Figure, Forest, Point, Series
@@ -76,9 +77,9 @@ def _accuracy_against_spend(found: Findings) -> Figure:
 
 
 def _vote_curve(found: Findings, curve: VoteCurve, colour: Colour) -> Series:
-    money = found.summary.unit == "dollars"
+    unit = found.summary.unit
     points = [
-        Point((p.cost_per_question or 0) if money else p.tokens_per_question, p.accuracy, p.ci)
+        Point(in_unit(unit, p.tokens_per_question, p.cost_per_question), p.accuracy, p.ci)
         for p in curve.points
     ]
     several = len(found.summary.vote_curves) > 1

@@ -62,7 +62,7 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
     validation_tokens = 0
     for number, examples in enumerate([[], *job.stages]):
         try:
-            await trainer.study(examples)
+            await trainer.teach(examples)
             validated = await _examine(runner, job.name, trainer.team, job.validation)
             tested = await _examine(runner, job.name, trainer.team, test)
         except BudgetSpent:

@@ -26,7 +26,7 @@ class Trainer:
         self._judge = replace(runner.judge, model=self.meter)
         self._warned = False
 
-    async def study(self, examples: Sequence[Question]) -> None:
+    async def teach(self, examples: Sequence[Question]) -> None:
         settings = self._runner.plan.settings
         for question in examples:
             task = self._task(question)
@@ -73,7 +73,7 @@ async def rivals(
     )
     trainer = Trainer(runner, alone)
     runner.watcher.planned(len(examples))
-    await trainer.study(examples)
+    await trainer.teach(examples)
     labelled = [] if runner.plan.settings.goal else examples
     shown = " shown the examples" if labelled else ""
 

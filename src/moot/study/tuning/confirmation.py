@@ -18,6 +18,7 @@ from moot.study.rehearsal import Rehearsal, typical
 from moot.study.runner import Runner
 from moot.study.settings import Settings
 from moot.study.study import Study
+from moot.study.summarising import summary_of
 from moot.study.tuning.plan import TuningPlan, plan_tuning
 from moot.study.tuning.search import Search
 from moot.teams import Transcript
@@ -43,7 +44,7 @@ def prepare_tuning(settings: Settings) -> Study:
                 log.info("The unconfirmed winner is in %s", folder.publish(winner[tuning.winner]))
                 raise
             log.warning("The confirmation is cut short. %s", spent)
-        tuning = _conclude(tuning, folder.summary(), folder.by_team())
+        tuning = _conclude(tuning, summary_of(folder), folder.by_team())
         folder.publish(folder.manifest.teams[tuning.best or tuning.winner])
         folder.journal.put_documents(tuning=tuning)
 
@@ -68,11 +69,7 @@ async def _confirm(runner: Runner, job: TuningPlan, name: str) -> None:
 def _conclude(tuning: Tuning, summary: Summary, by_team: dict[str, list[Transcript]]) -> Tuning:
     aim = tuning.aim
     entries = {
-        team.team: Entry(
-            team.team,
-            scores(by_team[team.team]),
-            (team.cost_per_question or 0) if aim.unit == "dollars" else team.tokens_per_question,
-        )
+        team.team: Entry(team.team, scores(by_team[team.team]), team.spend(aim.unit))
         for team in summary.teams
         if team.n
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from moot.analysis.race import Race, Tuning
+from moot.analysis.spending import spend_of
 from moot.analysis.standings import Entry
 from moot.common.errors import MootError
 from moot.common.tasks import for_each
@@ -121,8 +122,8 @@ class Search:
         records = {name: self._records[name] for name in teams}
         if not any(record.scores for record in records.values()):
             raise MootError("No team finished a question; the same command tries again.")
-        money = self._job.aim.unit == "dollars"
+        unit = self._job.aim.unit
         return [
-            Entry(name, dict(its.scores), its.mean.cost if money else its.mean.tokens)
+            Entry(name, dict(its.scores), spend_of(its.spends, unit))
             for name, its in records.items()
         ]

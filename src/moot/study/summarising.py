@@ -1,0 +1,36 @@
+"""From a run's folder to its summary."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from moot.analysis import Evidence, Summary, Training, summarise
+from moot.analysis.probe import probe_of
+from moot.analysis.race import Tuning
+from moot.analysis.verdict import Verdict
+from moot.study.folder import Folder
+from moot.study.manifest import check_columns
+
+
+def summary_of(folder: Folder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
+    """The margin and the columns are those of the last start, unless they are given."""
+    manifest = folder.manifest
+    evidence = Evidence(
+        teams=manifest.teams,
+        transcripts=folder.by_team(),
+        questions=folder.questions(),
+        baselines=manifest.baselines,
+        votes=manifest.votes,
+        spend=folder.journal.ledger.spend(),
+        stopped=manifest.stopped,
+    )
+    columns = check_columns(by, folder.dataset) or manifest.by
+    summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
+    # A probe's conditions are stored as teams, but there is no choosing among them.
+    if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
+        summary = replace(summary, verdict=Verdict(text=""))
+    if manifest.job == "probe":
+        return replace(summary, probe=probe_of(evidence.transcripts))
+    if tuning := folder.document("tuning", Tuning):
+        return replace(summary, tuning=tuning, best=tuning.best)
+    return replace(summary, training=folder.document("training", Training))

@@ -1,0 +1,95 @@
+"""Records what a release promises: `uv run python tests/releases.py VERSION`, once, as it is made.
+
+The archive holds run folders, study files and team files made by that release with a scripted
+model, and a list of its public names and flags. Later releases are tested against every archive.
+"""
+
+import asyncio
+import json
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+
+import aiohttp
+import typer
+
+import moot
+from moot.cli import app
+from moot.serve import Door, Offer, serving
+from moot.study.settings import Settings, gather_settings
+
+ARCHIVES = Path(__file__).parent / "releases"
+
+METHODS = ["society:rounds=DRM,topology=ring", "vote:agents=9,lead=2", "network", "refine", "judge"]
+METHODS += ["reconcile", "moa", "dylan", "council", "escalate:to=fixed/large"]
+STUDIES = {
+    "run": f"teams = {json.dumps(METHODS)}\nlimit = 2",
+    "tune": 'teams = ["society:rounds=D"]',
+    "train": 'teams = ["network:layers=2-1,dropout=0.3"]\nstages = 1',
+    "probe": "limit = 1",
+}
+
+
+class Fixed:
+    """Its reply depends on everything in the request, and on nothing else."""
+
+    def __init__(self, name):
+        pass
+
+    async def complete(self, request):
+        luck = zlib.crc32(repr((request.seed, [m.content for m in request.messages])).encode())
+        return moot.Reply(f"Thought {luck}. Final answer: {2 + luck % 3}", 40, 10)
+
+
+def public_surface():
+    """Each name that a program may use, as a path."""
+    commands = typer.main.get_command(app).commands
+    found = [f"moot.{name}" for name in moot.__all__]
+    found += [f"setting {name}" for name in Settings.__struct_fields__]
+    for name, command in commands.items():
+        options = (p for p in command.params if p.param_type_name == "option")
+        found += [f"moot {name} {flag}" for p in options for flag in (*p.opts, *p.secondary_opts)]
+    for record in (moot.Transcript, moot.Turn, moot.Decision, moot.Request, moot.Reply):
+        fields = enumerate(record.__struct_fields__)
+        found += [f"{record.__name__}[{place}] {field}" for place, field in fields]
+    return found
+
+
+async def serve_once():
+    settings = gather_settings({"team": "vote:agents=2", "model": "fixed/small", "out": "serve"})
+    offer = await asyncio.to_thread(Offer, settings)
+    body = {"model": "vote:agents=2", "messages": [{"role": "user", "content": "What is 1 + 2?"}]}
+    door = Door("127.0.0.1", 0, "", 1, 1000)
+    async with serving(offer, door) as url, aiohttp.ClientSession() as client:
+        (await client.post(f"{url}/chat/completions", json=body)).raise_for_status()
+
+
+def record(version):
+    moot.register_provider("fixed", Fixed)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        rows = "".join(f"What is {n} + 2?,{n + 2}\n" for n in range(8))
+        Path("questions.csv").write_text("question,answer\n" + rows)
+        for job, lines in STUDIES.items():
+            common = f'version = 1\ndata = "questions.csv"\nmodel = "fixed/small"\nout = "{job}"'
+            Path(f"{job}.toml").write_text(f"{common}\n{lines}\n")
+            getattr(moot, job)(f"{job}.toml")
+        asyncio.run(serve_once())
+        expected = {
+            "rows": {job: moot.load(job).rows() for job in [*STUDIES, "serve"]},
+            "replies": {
+                str(path): moot.ask("What is 5 + 2?", team=path).reply
+                for path in Path().glob("*/team.toml")
+            },
+            "public": public_surface(),
+        }
+        Path("expected.json").write_text(json.dumps(expected))
+        shutil.make_archive(str(ARCHIVES / version), "zip")
+        os.chdir(ARCHIVES)
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])

@@ -1,0 +1,56 @@
+"""What an earlier release offered and stored keeps working. See releases.py."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from releases import ARCHIVES, STUDIES, Fixed, public_surface
+
+import moot
+
+
+@pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")) or [None], ids=lambda path: path.stem)
+def expected(request):
+    shutil.unpack_archive(request.param)
+    moot.register_provider("fixed", Fixed)
+    return json.loads(Path("expected.json").read_text())
+
+
+def assert_rows(run, rows):
+    found = json.loads(json.dumps(run.rows()))
+    assert [{key: new[key] for key in old} for old, new in zip(rows, found, strict=True)] == rows
+
+
+def test_every_public_name_and_flag_remains(expected):
+    assert set(expected["public"]) <= set(public_surface())
+
+
+def test_every_folder_opens_whole(expected):
+    for job, rows in expected["rows"].items():
+        assert_rows(moot.load(job), rows)
+        assert moot.load(job).transcripts(rows[0]["id"])[0].rounds[0][0].text.startswith("Thought")
+
+
+@pytest.mark.parametrize("job", STUDIES)
+def test_every_study_replays_from_its_stored_calls_alone(expected, job):
+    paid = moot.load(job).summary.spend.calls
+    with closing(sqlite3.connect(f"{job}/journal.sqlite")) as journal, journal:
+        journal.execute("DELETE FROM transcripts")
+    run = getattr(moot, job)(f"{job}.toml")
+    assert run.summary.spend.calls == paid
+    assert_rows(run, expected["rows"][job])
+
+
+def test_team_files_answer_as_they_did(expected):
+    replies = {path: moot.ask("What is 5 + 2?", team=path).reply for path in expected["replies"]}
+    assert len(replies) == 2
+    assert replies == expected["replies"]
+
+
+def test_a_default_folder_keeps_its_name():
+    moot.register_provider("fixed", Fixed)
+    run = moot.run("arithmetic", team="single", limit=1, model="fixed/small")
+    assert run.path.as_posix() == "moot-runs/arithmetic-b560b8"
