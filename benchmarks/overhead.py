@@ -1,0 +1,73 @@
+"""Whole-process time of one debate in moot, in a bare aiohttp loop and in AutoGen."""
+
+import argparse
+import sys
+from pathlib import Path
+from statistics import median_low
+from tempfile import TemporaryDirectory, mkdtemp
+
+from harness import (
+    CALLS_IN_A_DEBATE,
+    DEBATE,
+    HERE,
+    MOOT,
+    measure,
+    scripted_provider,
+    show,
+    write_questions,
+)
+
+SECONDS_A_REPLY = 0.2
+IN_FLIGHT = 300
+
+
+def autogen_python(folder):
+    """AutoGen is no dependency, so it gets an environment that goes with the folder."""
+    python = Path(folder, "autogen", "bin", "python")
+    measure(["uv", "venv", "--no-project", "--python", sys.executable, python.parents[1]])
+    packages = ["autogen-agentchat", "autogen-ext[openai]"]
+    measure(["uv", "pip", "install", "--python", python, *packages])
+    (installed,) = python.parents[1].glob("lib/*/site-packages/autogen_agentchat-*.dist-info")
+    return python, installed.stem.partition("-")[2]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", type=int, default=300)
+    parser.add_argument("--repeats", type=int, default=3, help="for a median; AutoGen runs once")
+    parser.add_argument("--no-autogen", action="store_true")
+    options = parser.parse_args()
+    with TemporaryDirectory() as folder, scripted_provider(SECONDS_A_REPLY) as provider:
+
+        def rival(python, script):
+            return lambda data: [python, HERE / script, provider.url, data, IN_FLIGHT]
+
+        def moot(data):
+            team = ["--team", DEBATE, "--no-baselines", "--concurrency", IN_FLIGHT]
+            return [*MOOT, "run", data, *team, "--out", mkdtemp(dir=folder), *provider.flags]
+
+        def timed(command, questions):
+            usage, tally = measure(command(write_questions(folder, questions))), provider.tally()
+            if tally["calls"] != questions * CALLS_IN_A_DEBATE:
+                sys.exit(f"The debates differ: one made {tally['calls']} calls.")
+            return usage, tally["most_in_flight"]
+
+        commands = {"bare loop": rival(sys.executable, "rival_bare.py"), "moot": moot}
+        turns = [*commands] * options.repeats
+        if not options.no_autogen:
+            python, version = autogen_python(folder)
+            turns.append(f"AutoGen {version}")
+            commands[turns[-1]] = rival(python, "rival_autogen.py")
+        for command in commands.values():
+            timed(command, 2)  # Fills the caches of bytecode and files.
+        # In turns, so that a busy moment does not fall on one of them alone.
+        laps = [(name, timed(commands[name], options.questions)) for name in turns]
+    results = {name: median_low(lap for its, lap in laps if its == name) for name in commands}
+    for name, (usage, in_flight) in results.items():
+        ratio = usage.seconds / results["bare loop"][0].seconds
+        figure = f"{ratio:.2f}×, {usage}, up to {in_flight} calls at the server"
+        show(name, figure, "at most 1.5×" if name == "moot" else "", ratio <= 1.5)
+
+
+if __name__ == "__main__":
+    main()

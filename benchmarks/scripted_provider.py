@@ -1,0 +1,90 @@
+"""An OpenAI-compatible server on loopback for the speed benchmarks. It prints its base URL.
+
+    python benchmarks/scripted_provider.py SECONDS_A_REPLY SHARE_RIGHT
+
+A reply is about 150 tokens, drawn from the request, and answers the sum in its first question.
+"""
+
+import asyncio
+import re
+import sys
+import time
+from itertools import accumulate
+from random import Random
+from string import ascii_lowercase
+
+import msgspec
+from aiohttp import web
+
+SENTENCES_IN_A_REPLY = 9
+SUM = re.compile(rb"What is (\d+) \+ (\d+)")
+
+
+def sentences():
+    """Words as unevenly used as a language's, with a model's figures and Markdown among them."""
+    draw = Random(0)
+    words = ["".join(draw.choices(ascii_lowercase, k=draw.randint(2, 7))) for _ in range(5000)]
+    zipf = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    for _ in range(20_000):
+        a, b = draw.randrange(100), draw.randrange(100)
+        ending = draw.choice([". ", ". ", ".\n\n", f": {a} + {b} = {a + b}.\n", f", **{a}**. "])
+        yield " ".join(draw.choices(words, cum_weights=zipf, k=11)).capitalize() + ending
+
+
+class Provider:
+    def __init__(self, delay, share_right):
+        self._delay, self._share_right, self._sentences = delay, share_right, list(sentences())
+        self._calls = self._in_flight = self._most_in_flight = self._first_at = 0
+
+    async def complete(self, request):
+        body = await request.read()
+        self._first_at = self._first_at if self._calls else time.time()
+        self._calls += 1
+        self._in_flight += 1
+        self._most_in_flight = max(self._most_in_flight, self._in_flight)
+        try:
+            await asyncio.sleep(self._delay)
+        finally:
+            self._in_flight -= 1
+        draw = Random(hash(body))
+        answer = sum(map(int, SUM.search(body).groups()))
+        if draw.random() >= self._share_right:
+            answer += draw.randint(1, 2)
+        reasons = "".join(draw.choices(self._sentences, k=SENTENCES_IN_A_REPLY))
+        message = {"role": "assistant", "content": f"{reasons}\nFinal answer: {answer}"}
+        taken, given = len(body) // 4, len(message["content"]) // 4
+        usage = {"prompt_tokens": taken, "completion_tokens": given, "total_tokens": taken + given}
+        reply = {
+            "id": "scripted",
+            "object": "chat.completion",
+            "created": 0,
+            "model": "scripted",
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": usage,
+        }
+        return web.Response(body=msgspec.json.encode(reply), content_type="application/json")
+
+    async def tally(self, request):
+        """Since it was last asked."""
+        tally = {
+            "calls": self._calls,
+            "most_in_flight": self._most_in_flight,
+            "first_at": self._first_at,
+        }
+        self._calls = self._most_in_flight = 0
+        return web.json_response(tally)
+
+
+async def main():
+    provider, app = Provider(*map(float, sys.argv[1:])), web.Application()
+    app.router.add_post("/v1/chat/completions", provider.complete)
+    app.router.add_get("/v1/tally", provider.tally)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+    print(f"http://127.0.0.1:{runner.addresses[0][1]}/v1", flush=True)
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
