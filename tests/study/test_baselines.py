@@ -91,3 +91,38 @@ def test_a_team_files_vote_has_the_files_settings(server, sums, tmp_path):
     run = moot.run(sums(1), team="hot.toml", **server.settings)
     assert names(run)[1] == "single (settings of hot.toml)"
     assert {call.body["temperature"] for call in server.calls} == {1.5}
+
+
+def test_a_vote_is_sized_again_as_a_capped_run_goes_on(server, sums):
+    def script(call):
+        dear = len(server.calls) > 50
+        return priced(100, 400 if dear else 100)(call)
+
+    server.script = script
+    settings = {"out": "out", "max_tokens": 400, **server.settings}
+    moot.run(sums(20), team="single", **settings)
+    debate, *_, vote = moot.run(
+        sums(20), team=DEBATE, budget_tokens=10**6, **settings
+    ).summary.teams[1:]
+    assert 0 <= vote.tokens_per_question - debate.tokens_per_question < 100
+    assert (vote.n, debate.votes) == (20, (vote.team,))
+
+
+def test_a_team_that_failed_at_first_gets_its_vote_on_a_rerun(server, sums):
+    healthy = priced(100, 200)
+    server.script = lambda call: error(400, "no") if "<reply>" in call.prompt else healthy(call)
+    moot.run(sums(2), team=["single", DEBATE], **server.settings)
+    server.script = healthy
+    run = moot.run(sums(2), team=["single", DEBATE], **server.settings)
+    assert run.summary.teams[1].votes == ("vote:agents=6",)
+
+
+@pytest.mark.parametrize("first", [{"team": "single"}, {"team": DEBATE, "baselines": False}])
+def test_a_folder_extended_under_a_cap_gains_whole_questions(server, sums, first):
+    server.script = priced(100, 200)
+    settings = {"max_tokens": 200, **server.settings}
+    spent = moot.run(sums(30), **first, **settings).summary.spend.input_tokens
+    summary = moot.run(sums(30), team=DEBATE, budget_tokens=spent + 8000, **settings).summary
+    assert "vote:agents=6" in [team.team for team in summary.teams]
+    (n,) = {team.n for team in summary.teams}
+    assert 5 <= n < 30

@@ -273,3 +273,23 @@ def test_bad_training_settings_are_refused_before_any_call(cli, server, items, a
     outcome = cli("train", items(range(20), "a.jsonl"), *arguments, *server.flags)
     assert (outcome.code, server.calls) == (2, [])
     assert named in outcome.err
+
+
+def test_a_second_training_that_is_stopped_leaves_the_team_and_shows_no_old_results(train):
+    trained = train(stages=2).team_file.read_bytes()
+    stopped = train(team="network:memory=notes", budget_tokens=1)
+    assert stopped.team_file.read_bytes() == trained
+    assert (stopped.summary.teams, bool(stopped.summary.stopped)) == ((), True)
+
+
+def test_a_row_that_is_always_rejected_does_not_block_training(train, server):
+    server.script = lambda call: error(400, "no") if "Item 901" in call.prompt else learner(call)
+    run = train(stages=2)
+    assert (run.summary.teams[0].failed, run.team_file.exists()) == (1, True)
+
+
+def test_escalating_to_a_trained_team_takes_its_labels(train, server):
+    target = train(stages=1).team_file
+    server.calls.clear()
+    moot.ask("Item 1: sea", team=f"escalate:to={target}", **server.settings)
+    assert '"gold"' in server.calls[0].prompt

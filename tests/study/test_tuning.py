@@ -151,3 +151,22 @@ def test_the_field_halves_and_a_kept_team_stays():
         sizes.append(len(race.running))
     assert sizes == [9, 5, 3, 3]
     assert race.running == ["t0", "t1", "t15"]
+
+
+def test_a_team_that_mostly_fails_cannot_win_on_its_few_answers(tune, server):
+    def script(call):
+        fails = call.body["model"] == "strong" and number_in(call) % 3
+        return error(400, "no") if fails else simulated(call)
+
+    server.script = script
+    assert tune(40, baselines=False).summary.best == TEAMS[1]
+
+
+def test_a_search_in_a_folder_that_has_spent_much_of_the_cap_still_names_a_team(tune):
+    spent = tune(40, max_tokens=50).summary.spend.input_tokens
+    others = [f"vote:agents={n},models=openai/strong" for n in (2, 3)]
+    summary = tune(
+        40, team=others, max_tokens=50, baselines=False, budget_tokens=spent + 12_000
+    ).summary
+    assert summary.best in others
+    assert summary.spend.input_tokens <= spent + 12_000

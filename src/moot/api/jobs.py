@@ -85,7 +85,8 @@ def _refuse(options: Options, foreign: set[str]) -> None:
 def _prepared(prepare: Prepare, data: Data | None, options: Options) -> Study:
     others: dict[Prepare, set[str]] = {prepare_tuning: _TRAINING, prepare_training: _TUNING}
     _refuse(options, others.get(prepare, _TRAINING | _TUNING | {"test"}))
-    return prepare(gather_settings({"data": as_source(data), **options}))
+    sources = {"data": as_source(data), "test": as_source(options.get("test"))}
+    return prepare(gather_settings({**options, **sources}))
 
 
 def _conduct(prepare: Prepare, data: Data | None, options: Options) -> Run:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypedDict
 
+from moot.api.data import Data
+
 _Team = str | Path
 
 
@@ -54,7 +56,7 @@ class Options(TypedDict, total=False):
     by: str | Sequence[str]
     judge: str
 
-    test: str | Path
+    test: Data
     target: float
     max_tokens_per_question: int
     max_cost_per_question: float

@@ -27,7 +27,8 @@ def conduct(study: Study, *, dry_run: bool, json: bool) -> None:
         raise MootError(summary.stopped)
     folder, team = str(study.plan.out), study.plan.out / TEAM_FILE
     other = ["serve", str(team)] if team.exists() else ["show", folder, study.plan.questions[0].id]
-    notice(f"\nNext: moot report {shlex.quote(folder)}, or moot {shlex.join(other)}")
+    address = " with your --base-url" * bool(team.exists() and study.plan.settings.base_urls)
+    notice(f"\nNext: moot report {shlex.quote(folder)}, or moot {shlex.join(other)}{address}")
     if bar.failures:
         raise MootError(
             f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "

@@ -1,6 +1,8 @@
 """The spending cap. Each call's worst case is reserved before it is sent."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 
@@ -81,6 +83,15 @@ class Budget:
         if self.cap.cost < inf:
             caps.append(f"{dollars(self.used.cost)} of --max-cost {dollars(self.cap.cost)}")
         return BudgetSpent(f"Stopped at {' and '.join(caps)}: {reason}; raise the cap to go on.")
+
+    @contextmanager
+    def only(self, share: float) -> Iterator[None]:
+        """Keep the rest of the cap for what comes after."""
+        whole, self.cap = self.cap, self.cap * share
+        try:
+            yield
+        finally:
+            self.cap, self._refused = whole, False
 
     def guard(self, model: Model) -> Model:
         return _Guarded(self, model)

@@ -91,7 +91,7 @@ def _default_team(folder: Folder) -> str:
     best = max(
         graded, key=lambda t: (t.answered + t.failed, t.team == recommended, t.accuracy)
     ).team
-    if best != recommended:
+    if recommended not in (None, best):
         log.info("The recommended %s has not answered every row; add it with --team.", recommended)
     log.info("Using the answers of %s; --team picks another.", best)
     return best

@@ -14,7 +14,7 @@ from moot.study.settings import Settings
 from moot.study.supply import Supply
 from moot.teams import PROMPTS, Team
 
-NO_QUESTIONS = Dataset("requests", Form(), (), ())
+NO_QUESTIONS = Dataset("requests", Form(), ("id", "question"), ())
 
 
 class Offer:

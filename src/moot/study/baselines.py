@@ -1,7 +1,8 @@
 """The single agent, and for each team the plain vote that costs as much."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 from statistics import fmean
 
@@ -20,16 +21,28 @@ Cell = tuple[Question, int]
 """A question and a trial."""
 
 
-async def add_baselines(runner: Runner, names: Sequence[str]) -> None:
-    folder = runner.folder
+async def add_baselines(runner: Runner, later: Collection[tuple[str, int]] = ()) -> None:
+    """On every graded question and trial that the plan's teams have answered, but those `later`."""
+    folder, names = runner.folder, list(runner.plan.manifest.teams)
     graded = {question.id: question for question in folder.questions() if question.answers}
-    finished = folder.journal.finished()
-    asked = {(q, trial) for team, q, trial in finished if team in names and q in graded}
-    cells = [(graded[q], trial) for q, trial in sorted(asked)]
-    if not cells or _settled(runner, names, cells):
+    answered = [
+        (team, question, trial)
+        for team, question, trial in folder.journal.finished()
+        if team in runner.plan.manifest.teams
+        and question in graded
+        and (question, trial) not in later
+    ]
+    cells = [(graded[q], trial) for q, trial in sorted({key[1:] for key in answered})]
+    counts = dict.fromkeys(names, 0) | Counter(team for team, _, _ in answered)
+    manifest = folder.manifest
+    sized = counts.items() <= manifest.votes_sized_on.items()
+    if not cells or (sized and not _unfinished(runner, _needed(runner), cells)):
         return
-    teams, by_team = folder.manifest.teams, folder.by_team(names)
-    done = {name: [t for t in by_team[name] if t.correct is not None] for name in names}
+    done = {
+        name: [t for t in its if t.correct is not None and (t.id, t.trial) not in later]
+        for name, its in folder.by_team(names).items()
+    }
+    teams = manifest.teams
     added: dict[str, Team] = {}
     votes: dict[str, tuple[str, ...]] = dict.fromkeys(names, ())
     for voter, members in voters_of({name: teams[name] for name in names}):
@@ -42,15 +55,25 @@ async def add_baselines(runner: Runner, names: Sequence[str]) -> None:
         for name, size in sizes.items():
             votes[name] += (named[size],)
     folder.set_baselines(added, votes)
+    folder.amend(votes_sized_on=manifest.votes_sized_on | counts)
     await runner.finish(_unfinished(runner, list(added), cells))
 
 
-def _settled(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> bool:
+def lacking_baselines(runner: Runner) -> set[tuple[str, int]]:
+    """The plan's graded questions and trials that some baseline has yet to answer."""
+    plan = runner.plan
+    cells = [
+        (q, trial) for trial in range(plan.settings.trials) for q in plan.questions if q.answers
+    ]
+    if runner.folder.manifest.votes.keys() >= plan.manifest.teams.keys():
+        cells = [step[:2] for step in _unfinished(runner, _needed(runner), cells)]
+    return {(question.id, trial) for question, trial in cells}
+
+
+def _needed(runner: Runner) -> list[str]:
     manifest = runner.folder.manifest
-    if not manifest.votes.keys() >= set(names):
-        return False
-    needed = {*manifest.baselines, *(vote for name in names for vote in manifest.votes[name])}
-    return not _unfinished(runner, list(needed), cells)
+    votes = (vote for name in runner.plan.manifest.teams for vote in manifest.votes.get(name, ()))
+    return list({*manifest.baselines, *votes})
 
 
 def _unfinished(runner: Runner, names: Sequence[str], cells: Sequence[Cell]) -> list[Step]:

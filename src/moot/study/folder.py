@@ -68,7 +68,8 @@ class Folder:
     def dataset(self) -> Dataset:
         dataset = self._decoded(self.journal.document("dataset") or "", Dataset)
         # A server's questions arrive one by one, and are stored so.
-        served = (self._decoded(body, Question) for body in self.journal.documents(SERVED))
+        asked = (self._decoded(body, Question) for body in self.journal.documents(SERVED))
+        served = (replace(q, row={"id": q.id, "question": q.text}) for q in asked)
         return replace(dataset, questions=(*dataset.questions, *served))
 
     def put(self, manifest: Manifest, dataset: Dataset) -> None:
@@ -111,7 +112,7 @@ class Folder:
 
     def document(self, name: str, record: type[T]) -> T | None:
         stored = self.journal.document(name)
-        return self._decoded(stored, record) if stored else None
+        return None if stored in (None, "null") else self._decoded(stored or "", record)
 
     def _decoded(self, stored: str, record: type[T]) -> T:
         try:

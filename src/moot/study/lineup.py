@@ -44,9 +44,13 @@ def line_up(settings: Settings) -> tuple[dict[str, Team], Form]:
         if is_team_file(spec):
             teams[name] = team = read_team(Path(spec))
             form = _agreed(form, team.form, spec)
+            if settings.instruction and team.form.instruction not in ("", settings.instruction):
+                log.warning("%s keeps its own instruction; edit the file to change it.", name)
             log.info("%s runs as its file says, on %s", name, ", ".join(team.all_models))
         else:
             teams[name] = parse_spec(spec, base, cap).with_cap(cap)
+        if target := teams[name].target:
+            form = _agreed(form, target.form, f"The target of {name}")
     return teams, form
 
 

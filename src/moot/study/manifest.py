@@ -32,6 +32,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The teams that moot added, which answer only the questions with known answers."""
     votes: dict[str, tuple[str, ...]] = {}
     """By team, the names of its equal-spend votes: one for each of its models."""
+    votes_sized_on: dict[str, int] = {}
+    """By team, how many of its transcripts had been measured when its votes were sized."""
     stopped: str = ""
     """Why the last start ended early, if a spending cap was the reason."""
     judge: str = ""

@@ -17,10 +17,11 @@ from moot.questions.template import filled, placeholders
 from moot.teams import PROMPTS, Team
 
 _OPTION_LINE = re.compile(r"\(?([A-Z])[).]\s+(\S.*)")
-_OPTIONS = re.compile(r"(?<![\w)])\(?A[).]\s.{1,500}?\s\(?B[).]\s", re.DOTALL)
-_QUANTITY = re.compile(
-    r"\bhow (?:many|much|old|far|long)\b"
-    r"|\d\s{0,9}(?:[+*/×÷^]|- |% of|x |times|plus|minus|divided by)\s{0,9}\d",
+_INLINE_OPTIONS = re.compile(r"(?<![\w)])\(?A\)\s.{1,500}?\s\(?B\)\s", re.DOTALL)
+_QUANTITY = re.compile(r"\bhow (?:many|much|old|far|long)\b[^.?!]{0,300}\?\s*$", re.IGNORECASE)
+_SUM = re.compile(
+    r"(?:what(?: is|'s)|calculate|compute|evaluate)? ?(?=[^\d]*\d)"
+    r"(?:[-\d\s.,+*/×÷^%()x=?]|times|plus|minus|divided by|of)+",
     re.IGNORECASE,
 )
 LONGEST_SHORT_QUESTION = 4000
@@ -28,7 +29,10 @@ LONGEST_SHORT_QUESTION = 4000
 
 def pose(team: Team, text: str, choices: Sequence[str] = ()) -> tuple[Team, Question]:
     """The question, and the team with an answer kind for it if it had none."""
-    text, choices = _through_template(well_formed(text).strip(), team.form), tuple(choices)
+    text, choices = (
+        _through_template(well_formed(text).strip(), team.form),
+        tuple(map(str, choices)),
+    )
     if not text:
         raise BadInput("The question is empty.")
     if len(choices) > len(ascii_uppercase):
@@ -72,8 +76,9 @@ def _likely_kind(text: str, choices: Sequence[str], form: Form) -> str:
         return "choice"
     if len(text) > LONGEST_SHORT_QUESTION:
         return "text"
-    if _OPTIONS.search(text):
+    if _split_options(text)[1] or _INLINE_OPTIONS.search(text):
         return "choice"
     if re.search(r"\\(?:frac|sqrt|boxed)", text):
         return "math"
-    return "number" if any(map(str.isdigit, text)) and _QUANTITY.search(text) else "text"
+    word_problem = any(map(str.isdigit, text)) and _QUANTITY.search(text)
+    return "number" if word_problem or _SUM.fullmatch(text) else "text"

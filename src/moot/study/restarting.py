@@ -18,11 +18,13 @@ def begin(folder: Folder, manifest: Manifest, dataset: Dataset) -> None:
     # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
     if folder.journal.ledger.spend().calls == 0:
         folder.journal.drop_transcripts(folder.journal.answered())
+    elif manifest.job == folder.manifest.job == "serve":
+        # Requests are a log and not a comparison, so a team may be edited between starts.
+        manifest = replace(manifest, teams=folder.manifest.teams | manifest.teams)
     else:
         with located(folder.path):
             manifest = folder.manifest.extended_by(manifest)
-            if manifest.job != "serve":
-                _set_aside_outdated(folder, dataset)
+            _set_aside_outdated(folder, dataset)
         if manifest.judge != folder.manifest.judge:
             log.warning(
                 "The judge has changed, so the old grades are left out; the teams named now "

@@ -95,9 +95,9 @@ class Runner:
                 self.watcher.finished(transcript.error)
 
         self.watcher.planned(len(steps))
-        batches = by_question(steps) if self.in_turn else ([step] for step in steps)
+        batches = _by_question(steps) if self.in_turn else ([step] for step in steps)
         await for_each(batches, work, self.at_once)
 
 
-def by_question(steps: Iterable[Step]) -> list[list[Step]]:
+def _by_question(steps: Iterable[Step]) -> list[list[Step]]:
     return [list(its) for _, its in groupby(steps, lambda step: (step.question.id, step.trial))]

@@ -15,9 +15,13 @@ from moot.study.manifest import check_columns
 def summary_of(folder: Folder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
     """The margin and the columns are those of the last start, unless they are given."""
     manifest = folder.manifest
+    tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)
+    # Until a search or a training has its result, any stored teams are an earlier one's.
+    outdated = {"tune": not tuning, "train": not training or training.chosen is None}
+    teams = {} if outdated.get(manifest.job) else manifest.teams
     evidence = Evidence(
-        teams=manifest.teams,
-        transcripts=folder.by_team(),
+        teams=teams,
+        transcripts=folder.by_team() if teams else {},
         questions=folder.questions(),
         baselines=manifest.baselines,
         votes=manifest.votes,
@@ -31,6 +35,4 @@ def summary_of(folder: Folder, margin: float | None = None, by: Sequence[str] = 
         summary = replace(summary, verdict=Verdict(text=""))
     if manifest.job == "probe":
         return replace(summary, probe=probe_of(evidence.transcripts))
-    if tuning := folder.document("tuning", Tuning):
-        return replace(summary, tuning=tuning, best=tuning.best)
-    return replace(summary, training=folder.document("training", Training))
+    return replace(summary, tuning=tuning, best=tuning.best if tuning else None, training=training)

@@ -10,7 +10,7 @@ from moot.analysis.learning import Stage, Training, best_stage, scores_of, stage
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
 from moot.journal.budget import BudgetSpent
-from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
+from moot.models import Model, Reply, Request, TryAgain
 from moot.questions import Question
 from moot.study.runner import Runner
 from moot.study.settings import Settings
@@ -32,9 +32,7 @@ class _Unskippable:
     async def complete(self, request: Request) -> Reply:
         try:
             return await self._model.complete(request)
-        except ContextOverflow:
-            raise
-        except CallFailed as failure:
+        except TryAgain as failure:
             raise MootError(f"A call failed ({failure}); the same command resumes.") from None
 
 
@@ -42,6 +40,7 @@ def prepare_training(settings: Settings) -> Study:
     job = plan_training(settings)
 
     async def work(opened: Runner) -> None:
+        opened.folder.journal.put_documents(training=None)
         runner = opened.through(_Unskippable(opened.model))
         team, training = await _train(runner, job)
         runner.folder.publish(team)
@@ -66,7 +65,8 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
             validated = await _examine(runner, job.name, trainer.team, job.validation)
             tested = await _examine(runner, job.name, trainer.team, test)
         except BudgetSpent:
-            log.info("The best stage so far is in %s", runner.folder.publish(best))
+            if stages and best_stage(stages):
+                log.info("The best stage so far is in %s", runner.folder.publish(best))
             raise
         validation_tokens += sum(transcript.tokens for transcript in validated)
         stage = Stage(

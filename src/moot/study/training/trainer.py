@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from moot.models import ContextOverflow
+from moot.models import CallFailed
 from moot.questions import Question
 from moot.study.runner import Runner
 from moot.study.training.teachers import critic, known_answer
@@ -36,8 +36,8 @@ class Trainer:
                 teacher = known_answer(question, self._judge if settings.judge else None)
             try:
                 self.team = await learn(task, teacher)
-            except ContextOverflow:
-                log.warning("Example %s alone outgrows the context; it is skipped.", question.id)
+            except CallFailed as failure:
+                log.warning("Example %s is skipped: %s", question.id, failure)
             if not self._warned and any(turn.dropped for turns in task.rounds for turn in turns):
                 self._warned = True
                 log.warning(

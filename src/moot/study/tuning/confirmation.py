@@ -31,6 +31,7 @@ def prepare_tuning(settings: Settings) -> Study:
 
     async def work(runner: Runner) -> None:
         folder = runner.folder
+        folder.journal.put_documents(tuning=None)
         tuning = await Search(runner, job).run()
         folder.journal.put_documents(tuning=tuning)
         winner = {tuning.winner: job.candidates[tuning.winner]}

@@ -12,7 +12,7 @@ from moot.common.errors import MootError
 from moot.common.tasks import for_each
 from moot.common.text import counted
 from moot.journal import call_key
-from moot.journal.budget import Amount
+from moot.journal.budget import Amount, BudgetSpent
 from moot.models import Model, Reply, Request
 from moot.questions import Question
 from moot.study.runner import Runner
@@ -21,7 +21,9 @@ from moot.study.tuning.plan import TuningPlan
 log = logging.getLogger("moot")
 
 SHARE_OF_CAP = 0.6
-"""The rest is for the confirmation."""
+"""What the race plans on. The rest is for the confirmation."""
+MOST_OF_CAP = 0.8
+"""Where the race ends regardless, as when lost calls or an earlier search took part of the cap."""
 
 
 class _Tally:
@@ -56,6 +58,7 @@ class Search:
         self._tally = _Tally(runner.model)
         self._runner, self._job = runner.through(self._tally), job
         self._records = {name: _Record() for name in job.candidates}
+        self._share = runner.budget.cap * SHARE_OF_CAP
         self._asked = 0
 
     async def run(self) -> Tuning:
@@ -64,11 +67,20 @@ class Search:
         race = Race(list(job.candidates), len(job.search), job.aim, keep=singles)
         for lap, checkpoint in enumerate(race.checkpoints, 1):
             laps_left = len(race.checkpoints) - lap
-            await self._lap(race.running, checkpoint, laps_left)
+            try:
+                with self._runner.budget.only(MOST_OF_CAP):
+                    await self._lap(race.running, checkpoint, laps_left)
+            except BudgetSpent:
+                if not self._asked:
+                    raise self._runner.budget.spent(
+                        "the race's share of it is too small for one question, at about "
+                        f"{job.plan.each.tokens:,} tokens"
+                    ) from None
+                laps_left = 0
             race.record(self._entries(race.running), laps_left)
             left = counted(len(race.running), "team")
             log.info("After %s: %s left", counted(self._asked, "question"), left)
-            if len(race.running) == 1:
+            if len(race.running) == 1 or not laps_left:
                 break
         return Tuning(
             aim=job.aim,
@@ -80,19 +92,17 @@ class Search:
 
     async def _lap(self, teams: Sequence[str], checkpoint: int, laps_left: int) -> None:
         """Under a cap, each lap has an equal part of what is left, and ends when that is spent."""
-        budget, tally = self._runner.budget, self._tally
-        if not budget.capped:
+        tally = self._tally
+        if not self._runner.budget.capped:
             await self._ask(teams, checkpoint)
             return
         start, first = tally.spent, self._asked
-        allowance = (budget.cap * SHARE_OF_CAP - start) * (1 / (laps_left + 1))
+        allowance = (self._share - start) * (1 / (laps_left + 1))
         each = sum((self._records[name].mean for name in teams), Amount())
         if not first:
             each = Amount(self._job.plan.each.tokens, self._job.plan.each.cost or 0)
-            if not (budget.cap * SHARE_OF_CAP).covers(each):
-                raise budget.spent(
-                    f"one question takes these teams about {each.tokens:,.0f} tokens"
-                )
+            if not self._share.covers(each):
+                raise BudgetSpent
         while self._asked < checkpoint:
             fitting = (allowance + start - tally.spent).holds(each)
             if fitting < 1 and self._asked:
@@ -120,8 +130,13 @@ class Search:
 
     def _entries(self, teams: Sequence[str]) -> list[Entry]:
         records = {name: self._records[name] for name in teams}
-        if not any(record.scores for record in records.values()):
+        most = max(len(record.scores) for record in records.values())
+        if not most:
             raise MootError("No team finished a question; the same command tries again.")
+        for name in teams:
+            if len(records[name].scores) < most / 2:
+                log.warning("%s leaves the race: it failed on most questions.", name)
+                del records[name]
         unit = self._job.aim.unit
         return [
             Entry(name, dict(its.scores), spend_of(its.spends, unit))
