@@ -36,6 +36,10 @@ def isolated(tmp_path, monkeypatch, dead_end):
     for variable in list(os.environ):
         if variable.upper().endswith("_PROXY") or variable in TUNING_VARIABLES:
             monkeypatch.delenv(variable)
+    # Tests run side by side, and llama.cpp's threads spin while they wait for a core.
+    monkeypatch.setenv("MOOT_THREADS", "1")
+    # Or each process that a test starts would compile every library again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("MOOT_MODEL", "openai/no-model-was-chosen")
     monkeypatch.setattr("moot.models.retrying.RETRY_WAITS", (0.001, 0.001))
 

@@ -71,16 +71,15 @@ class Ray:
 
 
 @pytest.fixture(scope="module")
-def local_ray(tmp_path_factory):
+def local_ray():
     find_weights(TINY)
     with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("MOOT_SLOTS", "2")
-        # Where no bytecode is kept, each of Ray's many processes would compile Ray again.
-        if sys.dont_write_bytecode:
-            patch.setenv("PYTHONDONTWRITEBYTECODE", "")
-            patch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.mktemp("bytecode")))
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        # By default Ray's workers yield to every other process, and starve on a busy machine.
+        patch.setenv("RAY_worker_niceness", "0")
         yield Ray(stack)
 
 

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from moot.cli import ask, demo, export, probe, report, run, serve, show, train, tune
+from moot.cli.collector import collect_rarely
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
 
@@ -31,6 +32,7 @@ for command in (
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app(prog_name="moot")
     except MootError as error:

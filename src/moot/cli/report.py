@@ -3,7 +3,6 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from moot.cli.collector import collect_rarely
 from moot.cli.flags import Json, with_flags
 
 
@@ -22,7 +21,6 @@ def report(
     **flags: Any,
 ) -> None:
     """Print a run's tables, and write DIR/report.html. Calls no model."""
-    collect_rarely()
     from moot.cli.console import notice, out, print_json
     from moot.report.formats.terminal import sections_view
     from moot.report.publishing import FIGURES_FOLDER, PAGE_FILE, TABLES_FOLDER, publish_report

@@ -2,7 +2,6 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from moot.cli.collector import collect_rarely
 from moot.cli.flags import DATA_FLAGS, MODEL_FLAGS, DryRun, Json, settings_from, with_flags
 
 
@@ -23,7 +22,6 @@ def run(
     **flags: Any,
 ) -> None:
     """Have teams answer every question, and grade them."""
-    collect_rarely()
     from moot.cli.studies import conduct
     from moot.study.comparing import prepare_run
 

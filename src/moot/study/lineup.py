@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
 from moot.common.errors import BadInput
 from moot.models.providers import default_model
@@ -50,7 +50,7 @@ def line_up(settings: Settings) -> tuple[dict[str, Team], Form]:
         else:
             teams[name] = parse_spec(spec, base, cap).with_cap(cap)
         if target := teams[name].target:
-            form = _agreed(form, target.form, f"The target of {name}")
+            form = _filled(form, target.form)
     return teams, form
 
 
@@ -67,5 +67,10 @@ def _agreed(form: Form, wanted: Form, team_file: str) -> Form:
                 f"{team_file} has the {name} {value!r}, but this run has {values[name]!r}; "
                 "change one of them."
             )
-        values[name] = values[name] or value
-    return Form(**values)
+    return _filled(form, wanted)
+
+
+def _filled(form: Form, fallback: Form) -> Form:
+    return Form(
+        *(own or other for own, other in zip(astuple(form), astuple(fallback), strict=True))
+    )
