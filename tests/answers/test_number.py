@@ -183,3 +183,8 @@ def test_known_wants_only_a_number(cell):
 def test_same(first, second, same):
     first, second = NUMBER.known(first), NUMBER.known(second)
     assert NUMBER.same(first, second) == NUMBER.same(second, first) == same
+
+
+def test_a_repeating_decimal_is_the_same_rounded_or_cut():
+    assert Number().same("5.666666666666667", "5.666666666666666")
+    assert not Number().same("5.666666666666667", "5.666666666666665")

@@ -111,20 +111,24 @@ def _rounds_to(long: str, short: str) -> bool:
         value, rounded = Fraction(long), Fraction(short)
     except (ValueError, ZeroDivisionError):
         return False
-    if not _repeats(value, _places(long)):
+    if (simple := _repeating(value, _places(long))) is None:
         return False
     places, significant = _places(short), len(short.replace(".", "").lstrip("-0"))
     if places == 0 or significant < (3 if places == 1 else 2):
         return False
     step = Fraction(1, 10**places)
-    truncated = places >= 3 and int(value / step) * step == rounded
-    return truncated or abs(value - rounded) <= step / 2
+    # The fraction itself counts too, since `long` may have rounded its last digit either way.
+    return any(
+        (places >= 3 and int(exact / step) * step == rounded) or abs(exact - rounded) <= step / 2
+        for exact in (value, simple)
+    )
 
 
-def _repeats(value: Fraction, places: int) -> bool:
-    """Whether many decimal places are those of a simple fraction that never ends."""
+def _repeating(value: Fraction, places: int) -> Fraction | None:
+    """The simple fraction that never ends, if these many decimal places are those of one."""
     simple = value.limit_denominator(10 ** max(0, min(6, places // 2 - 2)))
-    return not terminates(simple) and abs(simple - value) <= Fraction(1, 10**places)
+    repeats = not terminates(simple) and abs(simple - value) <= Fraction(1, 10**places)
+    return simple if repeats else None
 
 
 def _places(decimal: str) -> int:
