@@ -28,6 +28,10 @@ class Amount:
     tokens: float = 0
     cost: float = 0
 
+    @classmethod
+    def of(cls, reply: Reply) -> "Amount":
+        return cls(reply.input_tokens + reply.output_tokens, reply.cost or 0)
+
     def __add__(self, other: "Amount") -> "Amount":
         return Amount(self.tokens + other.tokens, self.cost + other.cost)
 
@@ -118,7 +122,7 @@ class Budget:
         else:
             if (cost := self._prices.cost(request.model, reply)) is not None:
                 reply = replace(reply, cost=cost)
-            charge = Amount(reply.input_tokens + reply.output_tokens, reply.cost or 0)
+            charge = Amount.of(reply)
             # A server that adds a prompt of its own will do so again.
             if (surplus := reply.input_tokens - most_input) > 0:
                 self._unforeseen_tokens += surplus

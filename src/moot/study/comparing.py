@@ -3,7 +3,6 @@
 from itertools import chain
 
 from moot.common.text import counted
-from moot.journal.budget import Amount
 from moot.questions import Dataset
 from moot.study.baselines import add_baselines, lacking_baselines
 from moot.study.plan import make_plan
@@ -47,8 +46,7 @@ async def _in_waves(runner: Runner, waiting: dict[tuple[str, int], list[Step]]) 
     sized by what questions have really cost. So the run ends with whole questions.
     """
     plan, budget = runner.plan, runner.budget
-    guess = plan.each + plan.each_baseline
-    each = Amount(guess.tokens, guess.cost or 0)
+    each = (plan.each + plan.each_baseline).amount
     started, before = 0, budget.used
     if earlier := len(plan.questions) * plan.settings.trials - len(waiting):
         each = min(each, before * (1 / earlier), key=lambda amount: amount.tokens)

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.tasks import run_sync
@@ -14,7 +16,7 @@ from moot.study.manifest import JobName, Manifest, check_columns
 from moot.study.rehearsal import Estimate, Rehearsal, typical
 from moot.study.settings import Settings
 from moot.study.supply import Supply
-from moot.teams import PROMPTS
+from moot.teams import PROMPTS, Team
 
 RUNS_FOLDER = Path("moot-runs")
 
@@ -34,8 +36,8 @@ class Plan:
     """The most agents that speak at once."""
     out: Path
 
-    def with_manifest(self, manifest: Manifest) -> "Plan":
-        return replace(self, manifest=manifest)
+    def with_teams(self, teams: dict[str, Team]) -> "Plan":
+        return replace(self, manifest=structs.replace(self.manifest, teams=teams))
 
     @property
     def estimate(self) -> Estimate:

@@ -15,6 +15,7 @@ from moot.analysis.spending import LARGEST_VOTE, spend_of, unit_of
 from moot.common.errors import located
 from moot.common.text import counted, dollars
 from moot.journal import call_key
+from moot.journal.budget import Amount
 from moot.models import Reply, Request, estimate_tokens
 from moot.models.prices import Prices
 from moot.questions import Question
@@ -40,6 +41,10 @@ class Estimate(Struct, frozen=True):
 
     def __mul__(self, times: int) -> "Estimate":
         return Estimate(self.calls * times, self.tokens * times, self.cost and self.cost * times)
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(self.tokens, self.cost or 0)
 
     def __str__(self) -> str:
         cost = "price unknown" if self.cost is None else dollars(float(f"{self.cost:.2g}"))

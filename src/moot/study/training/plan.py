@@ -75,7 +75,7 @@ def plan_training(settings: Settings) -> TrainingPlan:
     )
     ((name, network),) = plan.manifest.teams.items()
     # The folder's teams are the trained ones, which join it once there are any.
-    plan = plan.with_manifest(replace(plan.manifest, teams={}))
+    plan = plan.with_teams({})
     estimate = run_sync(estimate_training(plan, network, stages, len(validation)))
     return TrainingPlan(plan, name, network, stages, validation, estimate)
 

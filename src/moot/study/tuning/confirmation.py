@@ -60,7 +60,7 @@ async def _confirm(runner: Runner, job: TuningPlan, name: str) -> None:
     plan, teams = job.plan, {name: job.candidates[name]}
     rehearsal, question = Rehearsal(plan.supply.prices), typical(plan.questions)
     each = await rehearsal.play(teams, question, warn=False)
-    plan = replace(plan, manifest=structs.replace(plan.manifest, teams=teams), each=each)
+    plan = replace(plan.with_teams(teams), each=each)
     if plan.settings.baselines:
         plan = replace(plan, each_baseline=await rehearsal.play_baselines(teams, question))
     log.info("Confirming %s", name)

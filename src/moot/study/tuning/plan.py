@@ -1,6 +1,5 @@
 """Which teams race, for what, on which questions, and which are kept back to confirm the winner."""
 
-import logging
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -18,8 +17,6 @@ from moot.study.settings import Settings
 from moot.study.splits import apart_from, only
 from moot.study.tuning.space import default_teams, plain_teams
 from moot.teams import Team
-
-log = logging.getLogger("moot")
 
 FEWEST_QUESTIONS = 5
 
@@ -58,7 +55,7 @@ def plan_tuning(settings: Settings) -> TuningPlan:
     candidates, aim = plan.manifest.teams, _aim(settings, plan)
     estimate = run_sync(_estimate(plan, search, aim))
     # The folder's teams are the winner and its baselines, which join it once they are known.
-    plan = plan.with_manifest(replace(plan.manifest, teams={}))
+    plan = plan.with_teams({})
     return TuningPlan(plan, candidates, search, aim, estimate)
 
 

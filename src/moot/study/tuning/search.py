@@ -38,7 +38,7 @@ class _Tally:
         reply = await self._model.complete(request)
         if (key := call_key(request)) not in self.keys:
             self.keys.add(key)
-            self.spent += Amount(reply.input_tokens + reply.output_tokens, reply.cost or 0)
+            self.spent += Amount.of(reply)
         return reply
 
 
@@ -100,7 +100,7 @@ class Search:
         allowance = (self._share - start) * (1 / (laps_left + 1))
         each = sum((self._records[name].mean for name in teams), Amount())
         if not first:
-            each = Amount(self._job.plan.each.tokens, self._job.plan.each.cost or 0)
+            each = self._job.plan.each.amount
             if not self._share.covers(each):
                 raise BudgetSpent
         while self._asked < checkpoint:
