@@ -10,8 +10,7 @@ from scripted_server import ScriptedServer, error
 
 import moot
 from moot.report.publishing import publish_report
-from moot.study.folder import reading
-from moot.study.summarising import summary_of
+from moot.run_folder import read_folder, summary_of
 
 MARKUP = '</script><!-- <img src="none.png" onerror="alert(1)"><b>bold</b> & $x$ {{ 1 + 1 }}'
 TALKERS, LONER = "society:traits=oe,rounds=D", "<b>loner</b>"
@@ -44,7 +43,7 @@ def folder(tmp_path_factory):
     teams = {TALKERS: TALKERS, LONER: "single"}
     moot.run(str(data), teams=teams, out=out, baselines=False, **server.settings)
     server.close()
-    with pytest.MonkeyPatch.context() as patch, reading(out) as run:
+    with pytest.MonkeyPatch.context() as patch, read_folder(out) as run:
         patch.setattr("moot.report.page.archive.CHUNK_TRANSCRIPTS", 4)
         publish_report(run, summary_of(run, by=["<u>"]))
     return out
@@ -84,7 +83,7 @@ def test_filters_search_and_pages(visit, folder):
 def test_markup_shows_as_text_and_prompts_are_whole(visit, folder):
     page = visit(folder)
     page.click(".transcript > summary")
-    with reading(folder) as run:
+    with read_folder(folder) as run:
         turns = list(run.transcripts("q0")[0].turns())
     expect(page.locator(".reply")).to_have_count(4)
     assert page.locator(".reply").all_text_contents() == [f"{MARKUP}\nFinal answer: 2"] * 4

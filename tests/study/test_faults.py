@@ -15,7 +15,7 @@ from aiohttp import web
 from scripted_server import completion, error
 
 import moot
-from moot.study.folder import writing
+from moot.run_folder import lock_folder
 
 DEBATE = "society:traits=ooe,rounds=DDD"
 
@@ -209,7 +209,7 @@ def test_replicas_share_the_questions_and_one_may_die_and_return(
 
 def test_a_second_process_on_the_folder_is_turned_away(server, sums, command):
     before = run(server, sums(1), team="single").rows()
-    with writing(Path("out")):
+    with lock_folder(Path("out")):
         arguments = [sys.executable, "-m", "moot", *command(sums(2))]
         second = subprocess.run(arguments, capture_output=True, text=True)
     assert (second.returncode, len(server.calls)) == (2, 1)

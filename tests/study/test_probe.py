@@ -8,7 +8,7 @@ from scripted_server import error
 
 from moot.analysis.probe import probe_of
 from moot.report.probe import probe_view
-from moot.study.folder import reading
+from moot.run_folder import read_folder
 
 
 def number(call):
@@ -43,7 +43,7 @@ def probe(cli, server):
     def run(data, *flags, code=0):
         outcome = cli("probe", data, "--out", "out", *server.flags, *flags)
         assert outcome.code == code, outcome.err
-        with reading(Path("out")) as folder:
+        with read_folder(Path("out")) as folder:
             return probe_of(folder.by_team())
 
     return run

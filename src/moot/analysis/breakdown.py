@@ -9,8 +9,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval, scores, wilson
-from moot.questions import Question
-from moot.questions.cells import as_text
+from moot.questions import Question, as_text
 from moot.teams import Transcript
 
 MOST_VALUES = 20

@@ -6,8 +6,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from moot.teams import Transcript
-from moot.teams.memory import agent_name
+from moot.teams import Transcript, agent_name
 
 
 class Scores(Struct, frozen=True):

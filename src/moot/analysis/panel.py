@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from moot.teams import Transcript, Turn
-from moot.teams.task import Ties
+from moot.teams import Ties, Transcript, Turn
 
 Round = Sequence[Turn]
 

@@ -10,9 +10,7 @@ from msgspec.structs import replace
 
 from moot.analysis.panel import panel_rounds, vote_score
 from moot.common.hashing import digest
-from moot.teams import Team, Transcript
-from moot.teams.registry import method_named
-from moot.teams.task import Ties
+from moot.teams import Team, Ties, Transcript, method_named
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from rich.console import Console
 
 from moot.analysis import Summary
 from moot.common.errors import MootError
-from moot.report.export import labelled_table, long_rows, long_table
-from moot.report.tables import summary_view
-from moot.study.folder import TEAM_FILE, reading
-from moot.study.summarising import summary_of
+from moot.report import labelled_table, long_rows, long_table, summary_view
+from moot.run_folder import TEAM_FILE, read_folder, summary_of
 from moot.teams import Transcript
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class Run:
 
     def rows(self) -> list[dict[str, Any]]:
         """One row per team, question and trial, as `moot export` gives them."""
-        with reading(self.path) as folder:
+        with read_folder(self.path) as folder:
             return list(long_rows(folder))
 
     def to_pandas(self, team: str | None = None, *, labelled: bool = False) -> "DataFrame":
@@ -45,16 +43,16 @@ class Run:
             import pandas
         except ImportError:
             raise MootError("to_pandas needs pandas; install it, or use rows().") from None
-        with reading(self.path) as folder:
+        with read_folder(self.path) as folder:
             columns, rows = (labelled_table if labelled else long_table)(folder, team)
             return pandas.DataFrame(rows, columns=columns)
 
     def transcripts(self, question_id: str) -> list[Transcript]:
-        with reading(self.path) as folder:
+        with read_folder(self.path) as folder:
             return folder.transcripts(question_id)
 
 
 def load(folder: str | Path) -> Run:
     """Open a stored run. This makes no model call."""
-    with reading(Path(folder).expanduser()) as stored:
+    with read_folder(Path(folder).expanduser()) as stored:
         return Run(stored.path, summary_of(stored))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from moot.cli import ask, demo, export, probe, report, run, serve, show, train, tune
+from moot.cli import ask, demo, probe, results, run, serve, train, tune
 from moot.cli.collector import collect_rarely
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
@@ -20,13 +20,13 @@ for command in (
     demo.demo,
     ask.ask,
     run.run,
-    report.report,
+    results.report,
     tune.tune,
     train.train,
     probe.probe,
     serve.serve,
-    show.show,
-    export.export,
+    results.show,
+    results.export,
 ):
     app.command()(command)
 

@@ -19,8 +19,7 @@ def ask(
 ) -> None:
     """Put one question to one team, and watch the rounds."""
     from moot.cli.console import err, out, print_estimate, print_json
-    from moot.report.export import transcript_row
-    from moot.report.transcripts import decision_view, round_view
+    from moot.report import decision_view, round_view, transcript_row
     from moot.study.asking import Asking
 
     asking = Asking(question, choices or (), settings_from(flags))

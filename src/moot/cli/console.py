@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from moot.common.text import counted, dollars
 from moot.models import Reply
-from moot.report.transcripts import plain
+from moot.report import plain
 from moot.study.rehearsal import Estimate
 from moot.study.runner import Watcher
 

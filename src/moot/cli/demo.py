@@ -22,13 +22,11 @@ DEMO = {
 def demo(*, json: Json = False, **flags: Any) -> None:
     """Run a small real study on the embedded model; no key needed."""
     from moot.cli.console import notice, out, print_json, progress
-    from moot.questions.generate import arithmetic
-    from moot.report.tables import summary_view
-    from moot.report.transcripts import plain, question_view, transcript_view
+    from moot.questions import arithmetic
+    from moot.report import plain, question_view, summary_view, transcript_view
+    from moot.run_folder import read_folder, summary_of
     from moot.study.comparing import prepare_run
-    from moot.study.folder import reading
     from moot.study.settings import gather_settings
-    from moot.study.summarising import summary_of
 
     settings = gather_settings(DEMO | flags)
     model = settings.models[0]
@@ -37,7 +35,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     plan = study.plan
     with progress() as bar:
         study.carry_out(bar)
-    with reading(plan.out) as run:
+    with read_folder(plan.out) as run:
         summary = summary_of(run)
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY

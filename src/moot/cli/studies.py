@@ -5,10 +5,9 @@ import shlex
 from moot.cli.console import notice, out, print_estimate, print_json, progress
 from moot.common.errors import MootError
 from moot.common.text import counted
-from moot.report.tables import summary_view
-from moot.study.folder import TEAM_FILE, reading
+from moot.report import summary_view
+from moot.run_folder import TEAM_FILE, read_folder, summary_of
 from moot.study.study import Study
-from moot.study.summarising import summary_of
 
 
 def conduct(study: Study, *, dry_run: bool, json: bool) -> None:
@@ -17,7 +16,7 @@ def conduct(study: Study, *, dry_run: bool, json: bool) -> None:
         return
     with progress() as bar:
         study.carry_out(bar)
-    with reading(study.plan.out) as run:
+    with read_folder(study.plan.out) as run:
         summary = summary_of(run)
     if json:
         print_json(summary)

@@ -8,6 +8,7 @@ from moot.common.errors import MootError
 from moot.common.hashing import seed_from
 
 Finish = Literal["stop", "length", "refusal"]
+Thinking = Literal["off", "low", "medium", "high"]
 
 
 class Message(Struct, frozen=True):
@@ -32,12 +33,29 @@ class Request(Struct, frozen=True):
     max_tokens: int
     grammar: str | None = None
     """GBNF that the reply should follow; a model that cannot enforce one ignores it."""
+    schema: dict[str, Any] | None = None
+    """A JSON Schema that the reply should follow; a model that cannot enforce one ignores it."""
+    logprobs: bool = False
+    """Whether to ask for the reply's token probabilities. Many models give none."""
+    thinking: Thinking | None = None
+    """How long the model should think first; None leaves the model's own default."""
+    params: dict[str, Any] | None = None
+    """Extra parameters, which are sent to the provider unchanged."""
 
     @property
     def seed(self) -> int:
         """Differs by draw, and by turn so that an agent's replies do not share their luck."""
         draw = self.draw
         return seed_from(draw.seed, draw.trial, draw.question, draw.seat, len(self.messages))
+
+
+class TokenLogprob(Struct, frozen=True, array_like=True):
+    """One token of a reply, with the natural logarithm of its probability."""
+
+    token: str
+    logprob: float
+    top: tuple[tuple[str, float], ...] = ()
+    """The likeliest tokens at this position with their log-probabilities, if the server says."""
 
 
 class Reply(Struct, frozen=True):
@@ -56,6 +74,8 @@ class Reply(Struct, frozen=True):
     """The part of `input_tokens` that was written to a cache, which some providers charge for."""
     cost: float | None = None
     """In US dollars; None where the price is unknown."""
+    logprobs: tuple[TokenLogprob, ...] = ()
+    """One for each token that was generated; empty unless they were asked for and given."""
 
 
 class Model(Protocol):

@@ -1,7 +1,20 @@
 """Questions, from files and generators."""
 
-from moot.questions.layout import Layout
+from moot.questions.cells import as_text
+from moot.questions.generate import arithmetic
 from moot.questions.load import load_questions
 from moot.questions.question import Dataset, Form, Question, content_id
+from moot.questions.single import single_question
+from moot.settings import Layout
 
-__all__ = ["Dataset", "Form", "Layout", "Question", "content_id", "load_questions"]
+__all__ = [
+    "Dataset",
+    "Form",
+    "Layout",
+    "Question",
+    "arithmetic",
+    "as_text",
+    "content_id",
+    "load_questions",
+    "single_question",
+]

@@ -9,11 +9,11 @@ from string import ascii_lowercase
 from moot.common.errors import BadInput, unknown
 from moot.questions import names
 from moot.questions.cells import as_text, is_figure
-from moot.questions.layout import Layout
 from moot.questions.names import name_key
 from moot.questions.question import Form
 from moot.questions.table import Table
 from moot.questions.template import placeholders
+from moot.settings import Layout
 
 _SAMPLE_ROWS = 1000
 

@@ -10,9 +10,9 @@ from moot.questions.columns import Roles
 from moot.questions.decimals import respell_numbers
 from moot.questions.drafts import Draft
 from moot.questions.inference import label_spelling
-from moot.questions.layout import Layout
 from moot.questions.option_keys import letter_answers
 from moot.questions.question import Form
+from moot.settings import Layout
 
 
 def settle_answers(

@@ -16,12 +16,12 @@ from moot.questions.generate import GENERATED
 from moot.questions.ids import assign_ids
 from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind, labels_among
 from moot.questions.known import settle_answers
-from moot.questions.layout import Layout
 from moot.questions.limits import check_shape
 from moot.questions.question import Dataset, Form, Question
 from moot.questions.sources import read_source
 from moot.questions.subjects import field_of
 from moot.questions.table import Row, Table, unique_names
+from moot.settings import Layout
 
 log = logging.getLogger("moot")
 

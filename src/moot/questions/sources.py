@@ -12,10 +12,10 @@ from moot.questions import names
 from moot.questions.benchmarks import BENCHMARKS, names_benchmark, read_benchmark
 from moot.questions.folder import read_folder
 from moot.questions.formats import Hints, read_file
-from moot.questions.layout import Layout
 from moot.questions.question import Form
 from moot.questions.table import Table
 from moot.questions.template import placeholders
+from moot.settings import Layout
 
 
 class Source(NamedTuple):

@@ -1,1 +1,18 @@
-"""Views of a run: the terminal and exports."""
+"""A run's results as terminal text, a web page, figures and exported files."""
+
+from moot.report.export import labelled_table, long_rows, long_table, transcript_row
+from moot.report.tables import summary_view
+from moot.report.transcripts import decision_view, plain, question_view, round_view, transcript_view
+
+__all__ = [
+    "decision_view",
+    "labelled_table",
+    "long_rows",
+    "long_table",
+    "plain",
+    "question_view",
+    "round_view",
+    "summary_view",
+    "transcript_row",
+    "transcript_view",
+]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.common.errors import BadInput, unknown
-from moot.study.folder import Folder
-from moot.study.summarising import summary_of
+from moot.run_folder import RunFolder, summary_of
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
@@ -36,7 +35,7 @@ def transcript_row(transcript: Transcript) -> Row:
     }
 
 
-def long_rows(folder: Folder, team: str | None = None) -> Iterator[Row]:
+def long_rows(folder: RunFolder, team: str | None = None) -> Iterator[Row]:
     """One per team, question and trial, with the user's own cells under `row`."""
     check_team(folder, team)
     return (
@@ -47,7 +46,7 @@ def long_rows(folder: Folder, team: str | None = None) -> Iterator[Row]:
     )
 
 
-def long_table(folder: Folder, team: str | None) -> tuple[list[str], Iterator[Row]]:
+def long_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
     """The long rows made flat: the user's column `x` becomes `row.x`."""
     blank = Transcript("", "", 0, (), None, "ok", 0.0, 0, 0, 0)
     columns = [*transcript_row(blank), *(f"row.{name}" for name in folder.dataset.columns)]
@@ -55,7 +54,7 @@ def long_table(folder: Folder, team: str | None) -> tuple[list[str], Iterator[Ro
     return columns, (row | {f"row.{k}": v for k, v in row["row"].items()} for row in rows)
 
 
-def labelled_table(folder: Folder, team: str | None) -> tuple[list[str], Iterator[Row]]:
+def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
     """The user's own rows, in order, with one team's answers from its first finished trial."""
     check_team(folder, team)
     name = team or _default_team(folder)
@@ -64,12 +63,12 @@ def labelled_table(folder: Folder, team: str | None) -> tuple[list[str], Iterato
     return [*own, *ADDED_COLUMNS], rows
 
 
-def check_team(folder: Folder, team: str | None) -> None:
+def check_team(folder: RunFolder, team: str | None) -> None:
     if team is not None and team not in folder.manifest.teams:
         raise unknown("team", team, folder.manifest.teams)
 
 
-def _added_cells(folder: Folder, question: str, team: str) -> Row:
+def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
     trials = [t for t in folder.transcripts(question, texts=False) if t.team == team]
     cells: tuple[Any, ...] = (None, None, "not asked")
     if first := min(trials, key=lambda t: t.status == "failed", default=None):
@@ -77,7 +76,7 @@ def _added_cells(folder: Folder, question: str, team: str) -> Row:
     return dict(zip(ADDED_COLUMNS, cells, strict=True))
 
 
-def _default_team(folder: Folder) -> str:
+def _default_team(folder: RunFolder) -> str:
     """The only team that the user named, or else the best that answered every row."""
     own = [name for name in folder.manifest.teams if name not in folder.manifest.baselines]
     if len(own) == 1 and folder.manifest.job != "tune":

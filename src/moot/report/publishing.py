@@ -16,7 +16,7 @@ from moot.report.formats.markdown import markdown_table
 from moot.report.page.archive import Archive
 from moot.report.page.html import page_html
 from moot.report.sections import Findings, sections_of
-from moot.study.folder import Folder
+from moot.run_folder import RunFolder
 from moot.teams import Turn
 
 PAGE_FILE = "report.html"
@@ -28,7 +28,7 @@ TABLE_FORMATS = {"md": markdown_table, "tex": latex_table}
 
 
 def publish_report(
-    run: Folder, summary: Summary, *, tables: str | None = None, figures: bool = False
+    run: RunFolder, summary: Summary, *, tables: str | None = None, figures: bool = False
 ) -> list[Section]:
     """`tables` is one of TABLE_FORMATS. Returns what the page says, for the terminal."""
     try:
@@ -52,7 +52,7 @@ def publish_report(
     return sections
 
 
-def _archived_turns(run: Folder, archive: Archive, stride: int) -> Iterator[Turn]:
+def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[Turn]:
     """Archives every question, and on the way yields the turns of one in every `stride`."""
     answered = ((q, its) for q in run.questions() if (its := run.transcripts(q.id)))
     for number, (question, transcripts) in enumerate(answered):
@@ -61,7 +61,7 @@ def _archived_turns(run: Folder, archive: Archive, stride: int) -> Iterator[Turn
             yield from dict.fromkeys(turn for one in transcripts for turn in one.turns())
 
 
-def _unfinished(run: Folder) -> int:
+def _unfinished(run: RunFolder) -> int:
     manifest = run.manifest
     if manifest.job in ("train", "tune", "serve"):
         return 0  # These choose their work as they go.
@@ -71,7 +71,7 @@ def _unfinished(run: Folder) -> int:
     return max(0, sum(due) * manifest.trials - len(run.journal.finished()))
 
 
-def _facts(run: Folder, summary: Summary) -> list[tuple[str, str]]:
+def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
     manifest, spend = run.manifest, summary.spend
     models = list(
         dict.fromkeys(model for team in manifest.teams.values() for model in team.all_models)

@@ -14,10 +14,10 @@ from moot.journal import Journal, Journaled
 from moot.journal.budget import BudgetSpent
 from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
 from moot.questions import Question
+from moot.run_folder import RunFolder, lock_folder
 from moot.serve.offer import NO_QUESTIONS, Offer
 from moot.serve.refusals import Refusal
 from moot.serve.requests import ChatRequest
-from moot.study.folder import Folder, writing
 from moot.study.posing import pose
 from moot.study.restarting import begin
 from moot.teams import Team, Transcript, answer
@@ -32,7 +32,7 @@ class Served(NamedTuple):
 
 class Desk:
     def __init__(
-        self, offer: Offer, model: Model, folder: Folder | None, most_waiting: int
+        self, offer: Offer, model: Model, folder: RunFolder | None, most_waiting: int
     ) -> None:
         self._offer, self._model, self._folder = offer, model, folder
         manifest = folder.manifest if folder else offer.manifest
@@ -104,7 +104,7 @@ class _Watched:
 async def open_desk(offer: Offer, most_waiting: int) -> AsyncIterator[Desk]:
     """With no folder nothing that is said is kept, and the caps last as long as the process."""
     with ExitStack() as stack:
-        folder = stack.enter_context(writing(offer.out)) if offer.out else None
+        folder = stack.enter_context(lock_folder(offer.out)) if offer.out else None
         if folder:
             begin(folder, offer.manifest, NO_QUESTIONS)
         journal = folder.journal if folder else stack.enter_context(closing(Journal()))

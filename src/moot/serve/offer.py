@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from moot.common.tasks import run_sync
 from moot.questions import Dataset, Form
+from moot.run_folder.manifest import Manifest
 from moot.study.lineup import base_team, line_up, with_form
-from moot.study.manifest import Manifest
 from moot.study.posing import pose
 from moot.study.rehearsal import Rehearsal
 from moot.study.settings import Settings

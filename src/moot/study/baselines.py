@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from moot.analysis.spending import LARGEST_VOTE, Spent, spend_of, unit_of
+from moot.analysis import LARGEST_VOTE, Spent, spend_of, unit_of
 from moot.common.tasks import gather_some, settle
 from moot.models import CallFailed
 from moot.questions import Question

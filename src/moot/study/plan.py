@@ -11,8 +11,8 @@ from moot.common.hashing import digest
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, load_questions
+from moot.run_folder.manifest import JobName, Manifest, check_columns
 from moot.study.lineup import base_team, line_up, with_form
-from moot.study.manifest import JobName, Manifest, check_columns
 from moot.study.rehearsal import Estimate, Rehearsal, typical
 from moot.study.settings import Settings
 from moot.study.supply import Supply

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
-from moot.analysis.make_ups import make_ups
+from moot.analysis import make_ups
 
 SOCIETIES = ("ooo", "ooe", "oee", "eee")
 STRATEGIES = tuple("".join(rounds) for rounds in product("DR", repeat=3))

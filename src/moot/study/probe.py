@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from moot.analysis.probe import CONTROL, OPPOSITIONS
+from moot.analysis import CONTROL, OPPOSITIONS
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted

@@ -11,7 +11,7 @@ from math import ceil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moot.analysis.spending import LARGEST_VOTE, spend_of, unit_of
+from moot.analysis import LARGEST_VOTE, spend_of, unit_of
 from moot.common.errors import located
 from moot.common.text import counted, dollars
 from moot.journal import call_key

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.questions import Dataset, Question
-from moot.study.folder import Folder
-from moot.study.manifest import Manifest
+from moot.run_folder import RunFolder
+from moot.run_folder.manifest import Manifest
 
 log = logging.getLogger("moot")
 
 
-def begin(folder: Folder, manifest: Manifest, dataset: Dataset) -> None:
+def begin(folder: RunFolder, manifest: Manifest, dataset: Dataset) -> None:
     """Record this start, which must be a new run or an extension of the one here."""
     # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
     if folder.journal.ledger.spend().calls == 0:
@@ -36,7 +36,7 @@ def begin(folder: Folder, manifest: Manifest, dataset: Dataset) -> None:
     folder.put(manifest, dataset)
 
 
-def _set_aside_outdated(folder: Folder, dataset: Dataset) -> None:
+def _set_aside_outdated(folder: RunFolder, dataset: Dataset) -> None:
     old = {question.id: question for question in folder.dataset.questions}
     new = {question.id: question for question in dataset.questions}
     answered = folder.journal.answered()

@@ -10,7 +10,7 @@ from moot.common.tasks import for_each
 from moot.journal.budget import Budget
 from moot.models import Model, Reply
 from moot.questions import Question
-from moot.study.folder import Folder
+from moot.run_folder import RunFolder
 from moot.study.grading import grade
 from moot.study.judging import Judge
 from moot.study.plan import Plan
@@ -40,7 +40,7 @@ class Runner:
     """An open folder with its models connected: what run, train, tune and probe work with."""
 
     plan: Plan
-    folder: Folder
+    folder: RunFolder
     model: Model
     budget: Budget
     watcher: Watcher

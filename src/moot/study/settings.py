@@ -9,7 +9,7 @@ from msgspec import Meta, field
 from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
 from moot.questions import Layout
-from moot.study.manifest import DEFAULT_MARGIN
+from moot.run_folder.manifest import DEFAULT_MARGIN
 from moot.study.plugins import load_installed_plugins
 from moot.study.presets import PRESETS
 from moot.teams.spec import rooted

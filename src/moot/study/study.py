@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from moot.common.tasks import run_sync
 from moot.journal import Journaled
 from moot.journal.budget import BudgetSpent
-from moot.study.folder import writing
+from moot.run_folder import lock_folder
 from moot.study.plan import Plan
 from moot.study.rehearsal import Estimate
 from moot.study.restarting import begin
@@ -33,7 +33,7 @@ class Study:
         """Open the folder, connect the models, and do the work, or as much as a cap allows."""
         plan = self.plan
         await asyncio.to_thread(plan.supply.providers.fetch)
-        with writing(plan.out) as folder:
+        with lock_folder(plan.out) as folder:
             begin(folder, plan.manifest, plan.dataset)
             paid = folder.journal.ledger.spend().calls
             reuse = f"; the folder holds {paid:,} already" if paid else ""

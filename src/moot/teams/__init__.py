@@ -3,11 +3,12 @@
 from moot.teams import methods
 from moot.teams.agent import Agent, Said
 from moot.teams.answering import Meter, answer
+from moot.teams.memory import agent_name
 from moot.teams.prompts import PROMPTS
-from moot.teams.registry import method
-from moot.teams.task import OnRound, Task
+from moot.teams.registry import method, method_named
+from moot.teams.task import OnRound, Task, Ties
 from moot.teams.team import Team
-from moot.teams.transcript import Decision, Status, Transcript, Turn
+from moot.teams.transcript import Decision, Score, Status, Transcript, Turn
 
 __all__ = [
     "PROMPTS",
@@ -16,12 +17,16 @@ __all__ = [
     "Meter",
     "OnRound",
     "Said",
+    "Score",
     "Status",
     "Task",
     "Team",
+    "Ties",
     "Transcript",
     "Turn",
+    "agent_name",
     "answer",
     "method",
+    "method_named",
     "methods",
 ]

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
 
@@ -32,6 +32,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """A critique, a ranking or the like, from which no answer was wanted."""
     dropped: int = 0
     """How many of its oldest examples or rounds were left out to fit the model's context."""
+    confidence: float | None = None
+    """The chance that the answer is right, from 0 to 1; None where nothing supports a figure."""
 
     @property
     def said(self) -> str:
@@ -56,6 +58,20 @@ class Decision(Struct, frozen=True):
     agreement: float
     """The share of the deciding agents that gave this answer."""
     reply: str = ""
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """The chance that the answer is right; None where nothing supports a figure."""
+
+
+class Score(Struct, frozen=True, omit_defaults=True):
+    """How good an answer is. In the simplest case it is 1 for right and 0 for wrong."""
+
+    value: float
+    explanation: str = ""
+    parts: dict[str, float] = {}
+    """Named scores that the value sums up, such as one for each field of a record."""
+
+
+_RIGHT_OR_WRONG = {True: Score(1.0), False: Score(0.0)}
 
 
 class Transcript(Struct, frozen=True, omit_defaults=True):
@@ -76,6 +92,17 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     error: str = ""
     right: tuple[str, ...] | None = None
     """Those of the answers given here that are right; None where no answer is known."""
+    confidence: float | None = None
+    """That of the team's decision."""
+    grade: Score | None = None
+    """The score, where it says more than `right` does. Read it through `score`."""
+
+    @property
+    def score(self) -> Score | None:
+        """The score of the team's answer; None if a call failed or nothing graded it."""
+        if self.grade and self.status != "failed":
+            return self.grade
+        return None if (correct := self.correct) is None else _RIGHT_OR_WRONG[correct]
 
     @property
     def correct(self) -> bool | None:

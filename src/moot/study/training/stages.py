@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from moot.analysis.learning import Stage, Training, best_stage, scores_of, stages_without_gain
+from moot.analysis import Stage, Training, best_stage, scores_of, stages_without_gain
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
 from moot.journal.budget import BudgetSpent

@@ -6,19 +6,16 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from moot.analysis import Summary
-from moot.analysis.accuracy import scores
-from moot.analysis.race import Tuning
-from moot.analysis.standings import Entry
+from moot.analysis import Entry, Summary, Tuning, scores
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.journal.budget import BudgetSpent
+from moot.run_folder import summary_of
 from moot.study.comparing import compare
 from moot.study.rehearsal import Rehearsal, typical
 from moot.study.runner import Runner
 from moot.study.settings import Settings
 from moot.study.study import Study
-from moot.study.summarising import summary_of
 from moot.study.tuning.plan import TuningPlan, plan_tuning
 from moot.study.tuning.search import Search
 from moot.teams import Transcript

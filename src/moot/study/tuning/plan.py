@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from moot.analysis.aim import Aim
-from moot.analysis.race import Race
+from moot.analysis import Aim, Race
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.journal.budget import no_price

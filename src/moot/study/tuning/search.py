@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from moot.analysis.race import Race, Tuning
-from moot.analysis.spending import spend_of
-from moot.analysis.standings import Entry
+from moot.analysis import Entry, Race, Tuning, spend_of
 from moot.common.errors import MootError
 from moot.common.tasks import for_each
 from moot.common.text import counted

@@ -8,11 +8,11 @@ from moot.analysis import Evidence, Summary, Training, summarise
 from moot.analysis.probe import probe_of
 from moot.analysis.race import Tuning
 from moot.analysis.verdict import Verdict
-from moot.study.folder import Folder
-from moot.study.manifest import check_columns
+from moot.run_folder.folder import RunFolder
+from moot.run_folder.manifest import check_columns
 
 
-def summary_of(folder: Folder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
+def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
     """The margin and the columns are those of the last start, unless they are given."""
     manifest = folder.manifest
     tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput
 from moot.journal import Journal
 from moot.questions import Dataset, Question
-from moot.study.manifest import Manifest
+from moot.run_folder.manifest import Manifest
 from moot.teams import Team, Transcript
 from moot.teams.spec import write_team
 
@@ -29,7 +29,7 @@ SERVED = "served:"
 
 
 @contextmanager
-def writing(path: Path) -> Iterator["Folder"]:
+def lock_folder(path: Path) -> Iterator["RunFolder"]:
     """The folder, made if need be, and held against other writers."""
     with ExitStack() as stack:
         try:
@@ -41,21 +41,21 @@ def writing(path: Path) -> Iterator["Folder"]:
             ) from None
         except OSError as error:
             raise BadInput(f"Cannot use {path} as a run folder: {error.strerror}.") from None
-        yield Folder(path, stack.enter_context(closing(Journal(path / JOURNAL_FILE))))
+        yield RunFolder(path, stack.enter_context(closing(Journal(path / JOURNAL_FILE))))
 
 
 @contextmanager
-def reading(path: Path) -> Iterator["Folder"]:
+def read_folder(path: Path) -> Iterator["RunFolder"]:
     """An existing run, which may still be going on."""
     if (path / JOURNAL_FILE).is_file():
         with closing(Journal(path / JOURNAL_FILE)) as journal:
             if journal.document("manifest"):
-                yield Folder(path, journal)
+                yield RunFolder(path, journal)
                 return
     raise BadInput(f"{path} holds no run; name the --out folder of one.")
 
 
-class Folder:
+class RunFolder:
     def __init__(self, path: Path, journal: Journal) -> None:
         self.path = path
         self.journal = journal

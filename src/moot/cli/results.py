@@ -1,0 +1,145 @@
+"""The commands that read a run folder: report, show and export."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal
+
+from typer import Argument, Option
+
+from moot.cli.flags import Json, with_flags
+from moot.common.errors import BadInput
+
+
+@with_flags("margin", "by")
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    *,
+    tables: Annotated[
+        Literal["md", "tex"] | None,
+        Option(help="Also write each table into DIR/tables, as Markdown or LaTeX."),
+    ] = None,
+    figures: Annotated[
+        bool, Option("--figures", help="Also write each figure into DIR/figures, as SVG.")
+    ] = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Print a run's tables, and write DIR/report.html. Calls no model."""
+    from moot.cli.console import notice, out, print_json
+    from moot.report.formats.terminal import sections_view
+    from moot.report.publishing import FIGURES_FOLDER, PAGE_FILE, TABLES_FOLDER, publish_report
+    from moot.run_folder import read_folder, summary_of
+    from moot.study.settings import gather_settings
+
+    settings = gather_settings(flags)
+    with read_folder(folder) as run:
+        summary = summary_of(run, None if flags["margin"] is None else settings.margin, settings.by)
+        sections = publish_report(run, summary, tables=tables, figures=figures)
+    if json:
+        print_json(summary)
+    else:
+        out.print(sections_view(sections, out.width), "")
+    written = {PAGE_FILE: True, TABLES_FOLDER: tables, FIGURES_FOLDER: figures}
+    notice(f"Wrote {', '.join(str(folder / name) for name, wanted in written.items() if wanted)}")
+
+
+def show(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    question_id: Annotated[
+        str | None, Argument(metavar="[ID]", help="The question; without it, list them.")
+    ] = None,
+    team: Annotated[str | None, Option(metavar="NAME", help="Only this team.")] = None,
+    prompts: Annotated[bool, Option("--prompts", help="Show what each agent was told.")] = False,
+    json: Json = False,
+) -> None:
+    """Print one question's transcripts."""
+    from rich.rule import Rule
+
+    from moot.cli.console import out, print_json
+    from moot.common.text import brief
+    from moot.report.export import check_team
+    from moot.report.transcripts import plain, question_view, transcript_view
+    from moot.run_folder import read_folder
+
+    with read_folder(folder) as run:
+        questions = {question.id: question for question in run.questions()}
+        if question_id is None:
+            if json:
+                print_json({name: question.text for name, question in questions.items()})
+            else:
+                out.print(plain("\n".join(f"{n}  {brief(q.text)}" for n, q in questions.items())))
+            return
+        if question_id not in questions:
+            raise BadInput(f"{folder} has no question {question_id!r}; leave it out to list them.")
+        check_team(run, team)
+        transcripts = [t for t in run.transcripts(question_id) if team in (None, t.team)]
+    if json:
+        print_json(transcripts)
+        return
+    out.print(question_view(questions[question_id]))
+    if not transcripts:
+        out.print("No team has finished this question yet.")
+    for transcript in transcripts:
+        out.print()
+        out.print(Rule(plain(f"{transcript.team}, trial {transcript.trial}"), align="left"))
+        out.print(transcript_view(transcript, prompts=prompts))
+
+
+Format = Literal["jsonl", "csv", "xlsx"]
+
+
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
+    file_format: Annotated[
+        Format | None,
+        Option("--format", help="jsonl, csv or xlsx. Default: as --to ends, else jsonl."),
+    ] = None,
+    to: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
+    team: Annotated[
+        str | None, Option(metavar="NAME", help="Whose answers; default: the recommended team's.")
+    ] = None,
+    long: Annotated[
+        bool, Option("--long", help="One row per team, question and trial, as jsonl has.")
+    ] = False,
+) -> None:
+    """Write a run's results, or your own rows with the answers added."""
+    import msgspec
+
+    import moot.cli.console  # noqa: F401  (shows notices)
+    from moot.report.export import labelled_table, long_rows, long_table
+    from moot.report.spreadsheets import write_csv, write_xlsx
+    from moot.run_folder import JOURNAL_FILE, read_folder
+
+    chosen = file_format or (to.suffix.lower().removeprefix(".") if to else "")
+    if chosen == "xlsx" and to is None and sys.stdout.isatty():
+        raise BadInput("A workbook needs a file: add --to FILE.xlsx.")
+    with read_folder(folder) as run:
+        if to and to.resolve() in (
+            Path(run.dataset.source).resolve(),
+            (folder / JOURNAL_FILE).resolve(),
+        ):
+            raise BadInput(f"{to} is this run's own data; export to a new file.")
+        with _destination(to) as file:
+            table = long_table if long else labelled_table
+            if chosen == "xlsx":
+                write_xlsx(*table(run, team), file)
+            elif chosen == "csv":
+                write_csv(*table(run, team), file, bom=to is not None)
+            else:
+                file.writelines(msgspec.json.encode(row) + b"\n" for row in long_rows(run, team))
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[BinaryIO]:
+    from moot.common.files import replacing
+
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    try:
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            yield file
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""The jobs: ask, run, tune, train and probe."""
