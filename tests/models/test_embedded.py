@@ -10,7 +10,7 @@ import moot
 from moot.cli.demo import DEMO
 from moot.models import ContextOverflow, Draw, Message, Request
 from moot.models.embedded import Engine, find_weights
-from moot.models.embedded.slots import Slots
+from moot.models.embedded.engine import Slots
 from moot.models.embedded.weights import choose_gguf
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"

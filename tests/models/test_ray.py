@@ -114,7 +114,7 @@ def test_a_pool_keeps_prefixes_errors_and_cancellation_and_stays_on_loopback(
 
         questions = ["Name a fruit.", "What is the capital of France?"]
         firsts = await asyncio.gather(*(pool.complete(request(q)) for q in questions))
-        assert len(set(pool._homes.values())) == 2
+        assert len(set(pool._assigned.values())) == 2
         for question, first in zip(questions, firsts, strict=True):
             more = Message("assistant", first.text), Message("user", "Why?")
             second = await pool.complete(request(question, *more))
@@ -152,7 +152,7 @@ def test_losing_workers(local_ray, cli, sums, monkeypatch):
     async def complete_and_kill(pool, request):
         call = asyncio.ensure_future(complete(pool, request))
         await asyncio.sleep(0)
-        workers_seen.append(len(pool._members))
+        workers_seen.append(len(pool._workers))
         if len(workers_seen) == 6:
             local_ray.workers[0].kill()
         return await call

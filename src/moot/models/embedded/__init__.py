@@ -2,6 +2,6 @@
 
 from moot.models.embedded.cluster import Cluster
 from moot.models.embedded.engine import Engine
-from moot.models.embedded.weights import find_weights
+from moot.models.embedded.weights import DEFAULT_MODEL, check_source, find_weights
 
-__all__ = ["Cluster", "Engine", "find_weights"]
+__all__ = ["DEFAULT_MODEL", "Cluster", "Engine", "check_source", "find_weights"]

@@ -1,66 +1,144 @@
-"""Turn a SmolLM2 checkpoint (safetensors) into the GGUF file that llama.cpp loads."""
+"""Turn a SmolLM checkpoint (safetensors) into the GGUF file that llama.cpp loads."""
 
 import json
-from collections.abc import Iterator
+import math
+import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gguf
+import msgspec
 import numpy as np
+from gguf import GGMLQuantizationType as Format
 from numpy.typing import NDArray
 
 from moot.common.errors import BadInput
 from moot.common.files import replacing
 
+Json = dict[str, Any]
 Tensor = NDArray[np.float32]
 
-WEIGHTS = "model.safetensors"
-CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", WEIGHTS)
-SMOLLM2_VOCABULARY = 49152
+PRECISIONS = ("q4_0", "q8_0")
+_CONFIG_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+_TEMPLATE_FILE = "chat_template.jinja"
+_NUMPY_TYPES = {"BF16": np.uint16, "F16": np.float16, "F32": np.float32}
 
 
-def check_config(path: Path, model: str) -> None:
-    """Refuse other architectures, which would convert without error and then talk nonsense."""
-    config = _read_json(path)
-    if config.get("model_type") != "llama" or config.get("vocab_size") != SMOLLM2_VOCABULARY:
-        raise BadInput(
-            f"{model} is not a SmolLM2 checkpoint, the only kind that moot converts; "
-            "name a GGUF file or a repository of GGUF files instead."
-        )
+@dataclass(frozen=True)
+class Family:
+    """What llama.cpp must be told about one generation of SmolLM."""
+
+    architecture: gguf.MODEL_ARCH
+    pre_tokenizer: str
+    precision: str
+    """What a name without one means. Stored runs rely on it, so it never changes."""
 
 
-def convert(checkpoint: Path, target: Path) -> None:
+# By the `model_type` and `vocab_size` of config.json.
+_FAMILIES = {
+    ("llama", 49152): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "q8_0"),
+    ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "q4_0"),
+}
+
+
+@dataclass(frozen=True)
+class _StoredTensor:
+    """A tensor in a safetensors file. That format's own library cannot give BF16 to NumPy."""
+
+    name: str
+    shape: list[int]
+    dtype: str
+    file: Path
+    offset: int
+
+    def read(self) -> Tensor:
+        count = math.prod(self.shape)
+        values = np.fromfile(self.file, _NUMPY_TYPES[self.dtype], count, offset=self.offset)
+        if self.dtype == "BF16":
+            values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
+        return values.astype(np.float32, copy=False).reshape(self.shape)
+
+
+def checkpoint_files(listing: list[str], model: str) -> list[str]:
+    """Pick from a folder's or a repository's files those that a conversion reads."""
+    weights = sorted(f for f in listing if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", f))
+    shards = [
+        f"model-{number:05}-of-{count}.safetensors"
+        for count in set(re.findall(r"-of-(\d+)", " ".join(weights)))
+        for number in range(1, int(count) + 1)
+    ]
+    needed = [*_CONFIG_FILES, *(shards or ["model.safetensors"])]
+    for file in needed:
+        if file not in listing:
+            raise BadInput(
+                f"{model} is not a model checkpoint: it has no {file}. "
+                "Name a GGUF file, a repository of them, or a SmolLM checkpoint."
+            )
+    return [*needed, _TEMPLATE_FILE] if _TEMPLATE_FILE in listing else needed
+
+
+def family_of(config_file: Path, model: str) -> Family:
+    """Identify a checkpoint. Any other kind would convert without error and talk nonsense."""
+    config = _read_json(config_file)
+    for kind, family in _FAMILIES.items():
+        if kind == (config.get("model_type"), config.get("vocab_size")):
+            return family
+    raise BadInput(
+        f"{model} is not a SmolLM2 or SmolLM3 checkpoint, the only kinds that moot converts; "
+        "name a GGUF file or a repository of GGUF files instead."
+    )
+
+
+def convert(checkpoint: Path, target: Path, precision: str | None) -> None:
+    """Write the GGUF file one tensor at a time, since a whole model may not fit in memory."""
     config = _read_json(checkpoint / "config.json")
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    family = family_of(checkpoint / "config.json", str(checkpoint))
+    matrices = Format[(precision or family.precision).upper()]
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     rotary_heads = {
         "q_proj": config["num_attention_heads"],
         "k_proj": config["num_key_value_heads"],
     }
+    tensors = _list_tensors(checkpoint)
     with replacing(target) as temporary:
-        writer = gguf.GGUFWriter(temporary, "llama")
+        writer = gguf.GGUFWriter(temporary, gguf.MODEL_ARCH_NAMES[family.architecture])
+        writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{matrices.name}"])
         _describe_network(writer, config)
-        _describe_tokenizer(writer, checkpoint)
-        for name, tensor in _tensors(checkpoint / WEIGHTS):
-            if heads := rotary_heads.get(name.split(".")[-2]):
-                tensor = _interleave(tensor, heads)
-            new_name = names.get_name(name, try_suffixes=(".weight",)) or name
-            if tensor.ndim == 1:
-                writer.add_tensor(new_name, tensor)
-            else:
-                q8 = gguf.GGMLQuantizationType.Q8_0
-                writer.add_tensor(new_name, gguf.quantize(tensor, q8), raw_dtype=q8)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
+        _describe_tokenizer(writer, checkpoint, family)
+        for tensor in tensors:
+            name = names.get_name(tensor.name, try_suffixes=(".weight",)) or tensor.name
+            form = _format_of(tensor, matrices)
+            size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, form))
+            writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, form)
+        try:
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
+            writer.write_ti_data_to_file()
+            for tensor in tensors:
+                values = tensor.read()
+                if heads := rotary_heads.get(tensor.name.split(".")[-2]):
+                    values = _interleave(values, heads)
+                writer.write_tensor_data(gguf.quantize(values, _format_of(tensor, matrices)))
+        finally:
+            writer.close()
 
 
-def _read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+def _format_of(tensor: _StoredTensor, matrices: Format) -> Format:
+    if len(tensor.shape) == 1:
+        return Format.F32
+    # These give the logits, where rounding does the most harm.
+    return Format.Q8_0 if tensor.name.split(".")[-2] in ("embed_tokens", "lm_head") else matrices
 
 
-def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+def _read_json(path: Path) -> Json:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Json)
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{path} is damaged ({error}); download the checkpoint again.") from None
+
+
+def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -72,45 +150,64 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path) -> None:
+def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, family: Family) -> None:
     tokenizer = _read_json(checkpoint / "tokenizer.json")
     settings = _read_json(checkpoint / "tokenizer_config.json")
-    ids: dict[str, int] = tokenizer["model"]["vocab"]
+    added = {token["content"]: token for token in tokenizer["added_tokens"]}
+    ids: dict[str, int] = tokenizer["model"]["vocab"] | {t: added[t]["id"] for t in added}
     tokens = sorted(ids, key=ids.__getitem__)
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    types = {
+        text: gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
+        for text, token in added.items()
+    }
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
-    )
+    writer.add_token_types([types.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges(
         [m if isinstance(m, str) else " ".join(m) for m in tokenizer["model"]["merges"]]
     )
-    writer.add_bos_token_id(ids[settings["bos_token"]])
+    writer.add_bos_token_id(ids[settings["bos_token"] or "<|begin_of_text|>"])
     writer.add_eos_token_id(ids[settings["eos_token"]])
     writer.add_add_bos_token(False)
-    if template := settings.get("chat_template"):
+    if template := _chat_template(checkpoint, settings):
         writer.add_chat_template(template)
 
 
-def _tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
-    # Read directly, because the safetensors library cannot give BF16 to NumPy.
-    content = np.memmap(path, mode="r")
-    body = 8 + int.from_bytes(content[:8].tobytes(), "little")
-    header = json.loads(content[8:body].tobytes())
-    header.pop("__metadata__", None)
-    for name, entry in header.items():
-        start, end = entry["data_offsets"]
-        raw = np.asarray(content[body + start : body + end])
-        if entry["dtype"] == "BF16":
-            values = (raw.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-        else:
-            values = raw.view({"F16": np.float16, "F32": np.float32}[entry["dtype"]])
-        yield name, values.astype(np.float32, copy=False).reshape(entry["shape"])
+def _chat_template(checkpoint: Path, settings: Json) -> str:
+    file = checkpoint / _TEMPLATE_FILE
+    template = file.read_text("utf-8") if file.exists() else settings.get("chat_template") or ""
+    # SmolLM3's template states the date, so a run's prompts would change at midnight.
+    return re.sub(r".*(set today =|~ today ~).*\n", "", template)
+
+
+def _list_tensors(checkpoint: Path) -> list[_StoredTensor]:
+    files = checkpoint_files([file.name for file in checkpoint.iterdir()], str(checkpoint))
+    weights = [checkpoint / file for file in files if file.endswith(".safetensors")]
+    return [tensor for file in weights for tensor in _tensors_in(file)]
+
+
+def _tensors_in(path: Path) -> list[_StoredTensor]:
+    size = path.stat().st_size
+    try:
+        with path.open("rb") as file:
+            body = 8 + int.from_bytes(file.read(8), "little")
+            header = json.loads(file.read(body - 8) if body <= size else b"")
+        header.pop("__metadata__", None)
+        whole = body + max(entry["data_offsets"][1] for entry in header.values()) == size
+    except ValueError:
+        whole = False
+    if not whole:
+        raise BadInput(f"{path} is damaged or incomplete; download the checkpoint again.")
+    if others := {entry["dtype"] for entry in header.values()} - _NUMPY_TYPES.keys():
+        raise BadInput(f"{path} holds {min(others)} weights; moot converts only BF16, F16 and F32.")
+    return [
+        _StoredTensor(name, entry["shape"], entry["dtype"], path, body + entry["data_offsets"][0])
+        for name, entry in header.items()
+    ]
 
 
 def _interleave(weights: Tensor, heads: int) -> Tensor:
-    """Per head, go from the checkpoint's half-split rotary order to llama.cpp's pairs."""
+    """Reorder each head from the checkpoint's half-split rotary order to llama.cpp's pairs."""
     rows, columns = weights.shape
     return weights.reshape(heads, 2, -1, columns).swapaxes(1, 2).reshape(rows, columns)

@@ -1,31 +1,42 @@
 """llama.cpp's server, started in this process. Nothing else in moot touches its bindings."""
 
+import asyncio
 import os
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 
 from moot.common.errors import BadInput, MootError
-from moot.models.embedded.slots import Slots
 from moot.models.model import ContextOverflow, Reply, Request
 from moot.models.openai import OpenAIChat
 
-MOST_SLOTS = 12
+MAX_SLOTS = 12
 DEFAULT_CONTEXT = 4096
 MEMORY_SHARE = 0.35
+# A shared start of this many characters is quicker to wait for than to compute again.
+MIN_SHARED_PREFIX = 600
 
 
 class Engine:
-    """Loads the model at its first call, so that a replayed run never waits for it."""
+    """A model in this process. It loads at the first call, so a replayed run never waits."""
 
-    def __init__(self, weights: Path, sharing: int = 1, cores: int | None = None) -> None:
+    def __init__(
+        self,
+        weights: Path,
+        sharing: int = 1,
+        cores: int | None = None,
+        *,
+        context: int | None = None,
+    ) -> None:
         self._weights = weights
-        self._context = _setting("MOOT_CONTEXT", DEFAULT_CONTEXT)
+        self._context = context or setting("MOOT_CONTEXT") or DEFAULT_CONTEXT
         usable = _usable_cores()
-        self._threads = _setting("MOOT_THREADS", min(cores or usable, usable))
-        self.slots = _setting("MOOT_SLOTS", _slots_that_fit(weights, self._context, sharing))
+        self._threads = setting("MOOT_THREADS") or min(cores or usable, usable)
+        self.slots = setting("MOOT_SLOTS") or _slots_that_fit(weights, self._context, sharing)
         self._pins = Slots(self.slots)
         self._server: Any = None
         self._session: aiohttp.ClientSession | None = None
@@ -81,8 +92,57 @@ class Engine:
         return OpenAIChat(self._session, f"{self._server.listening_address}/v1", "embedded", key)
 
 
-def _setting(variable: str, default: int) -> int:
-    value = os.environ.get(variable) or str(default)
+class Slots:
+    """Pins each conversation to one of llama.cpp's slots, where its prefix stays cached."""
+
+    def __init__(self, count: int) -> None:
+        # Slot -> the last request that it served, least recently used first.
+        self._holders: dict[int, Request | None] = dict.fromkeys(range(count))
+        self._busy: set[int] = set()
+        self._freed = asyncio.Event()
+
+    @asynccontextmanager
+    async def hold(self, request: Request) -> AsyncIterator[int]:
+        while (slot := self._choose(request)) is None:
+            self._freed.clear()
+            await self._freed.wait()
+        del self._holders[slot]
+        self._holders[slot] = request
+        self._busy.add(slot)
+        try:
+            yield slot
+        finally:
+            self._busy.remove(slot)
+            # A moment later, so that a follow-up can claim its slot before the queue does.
+            asyncio.get_running_loop().call_later(0.01, self._freed.set)
+
+    def _choose(self, request: Request) -> int | None:
+        held = [(slot, last) for slot, last in self._holders.items() if last]
+        suitable = (
+            [slot for slot, last in held if _same_conversation(last, request)]
+            or [slot for slot, last in held if _same_memory(last, request)]
+            or self._holders
+        )
+        return next((slot for slot in suitable if slot not in self._busy), None)
+
+
+def _same_conversation(last: Request, request: Request) -> bool:
+    return last.draw == request.draw and last.messages[0] == request.messages[0]
+
+
+def _same_memory(last: Request, request: Request) -> bool:
+    """Whether one seat is asked a new question after a long start that is the same."""
+    if last.draw.seat != request.draw.seat:
+        return False
+    old, new = ("".join(message.content for message in r.messages) for r in (last, request))
+    enough = max(MIN_SHARED_PREFIX, len(new) // 2)
+    return len(new) >= enough and old.startswith(new[:enough])
+
+
+def setting(variable: str) -> int | None:
+    """The positive whole number in an environment variable, if it is set."""
+    if not (value := os.environ.get(variable)):
+        return None
     if not value.isdecimal() or int(value) < 1:
         raise BadInput(f"{variable} must be a whole number above zero, not {value!r}.")
     return int(value)
@@ -102,4 +162,4 @@ def _slots_that_fit(weights: Path, context: int, sharing: int) -> int:
     # A generous guess from the file's size; reading the true figure from it takes seconds.
     bytes_per_token = min(size // 5000 + 1, 256 * 1024)
     spare = (psutil.virtual_memory().available / sharing - size) * MEMORY_SHARE
-    return max(1, min(MOST_SLOTS, int(spare / (bytes_per_token * context))))
+    return max(1, min(MAX_SLOTS, int(spare / (bytes_per_token * context))))
