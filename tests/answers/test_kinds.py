@@ -3,7 +3,7 @@ from fractions import Fraction
 from string import ascii_uppercase
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from moot.answers import KINDS, Choice, Number, kind_named
@@ -35,6 +35,9 @@ def test_kinds_are_values():
 @pytest.mark.parametrize("name", KINDS)
 @quick
 @given(reply=replies, options=st.lists(replies, max_size=4), cut_off=st.booleans())
+# Between them these give every kind an answer to check.
+@example(reply="Final answer: e4", options=["e4", "x"], cut_off=False)
+@example(reply="Final answer: 1/2", options=[], cut_off=False)
 def test_whatever_is_read_is_canonical(name, reply, options, cut_off):
     kind = kind_named(name, options)
     for answer in (kind.read(reply, cut_off=cut_off), kind.known(reply)):
@@ -59,4 +62,5 @@ def test_decimals_round_trip(value, style, wrapper):
 def test_a_fraction_matches_its_rounding(top, bottom):
     number = Number()
     rounded = number.known(f"{float(Fraction(top, bottom)):.8f}")
+    assert rounded is not None
     assert number.same(number.known(f"{top}/{bottom}"), rounded)

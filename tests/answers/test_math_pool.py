@@ -1,6 +1,7 @@
 import subprocess
 import sys
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -45,6 +46,25 @@ def test_a_script_without_a_main_guard_ends_quietly_and_leaves_no_worker():
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert not psutil.pid_exists(int(done.stdout))
+
+
+def test_a_busy_worker_ends_after_its_parent_is_killed():
+    done = run_script(
+        "import sys, time, psutil; from moot.answers.math_pool import MathPool\n"
+        "pool = MathPool(seconds=600); pool.check('2').result()\n"
+        "(worker,) = psutil.Process().children(); idle = worker.cpu_times().user\n"
+        "pool.check(sys.argv[1])\n"
+        "while worker.cpu_times().user < idle + 0.3: time.sleep(0.05)\n"
+        "print(worker.pid, flush=True); psutil.Process().kill()",
+        HOPELESS,
+    )
+    with suppress(psutil.NoSuchProcess):
+        worker, deadline = psutil.Process(int(done.stdout)), time.monotonic() + 60
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                worker.kill()
+                pytest.fail("The worker outlived its parent.")
+            time.sleep(0.05)
 
 
 def test_sympy_cannot_be_made_to_run_text(tmp_path):

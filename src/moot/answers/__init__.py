@@ -6,9 +6,9 @@ from typing import TypeVar
 from moot.answers.choice import Choice
 from moot.answers.kind import Kind
 from moot.answers.label import Label
+from moot.answers.markup import split_reasoning
 from moot.answers.math import Math
 from moot.answers.number import Number
-from moot.answers.reasoning import split_reasoning
 from moot.answers.square import Square
 from moot.answers.text import Text
 from moot.common.errors import BadInput, unknown
@@ -46,7 +46,7 @@ def register_kind(kind: K) -> K:
 
 
 def kind_named(name: str, options: Sequence[str] = ()) -> Kind:
-    """The kind with this name, for a question with these options."""
+    """Create the named kind for a question with these options."""
     if name not in KINDS:
         raise unknown("answer kind", name, KINDS)
     return KINDS[name](tuple(options))

@@ -1,4 +1,4 @@
-"""What every answer kind provides."""
+"""The base class of answer kinds."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -25,7 +25,7 @@ class Kind(ABC):
     @property
     @abstractmethod
     def form(self) -> str:
-        """Completes the request to end with "Final answer:" and, for example, "one number"."""
+        """Describe the answer for the prompt, after "Final answer:". For example, "one number"."""
 
     @property
     def grammar(self) -> str | None:
@@ -34,21 +34,21 @@ class Kind(ABC):
 
     @abstractmethod
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
-        """The answer that a reply gives, in canonical form, or None.
+        """Return the reply's answer in canonical form, or None if it gives none.
 
-        A reply that was cut off counts only if it had stated its answer outright.
+        A reply that was cut off counts only if it stated its answer explicitly.
         """
 
     @abstractmethod
     def known(self, cell: str) -> str | None:
-        """A known answer from a data file in canonical form, or None if it is not of this kind."""
+        """Return a data file's answer in canonical form, or None if it is not of this kind."""
 
     def same(self, first: str, second: str) -> bool:
         """Whether two canonical answers are equivalent. When grading, the known one is first."""
         return first == second
 
     async def matches(self, first: str, second: str) -> bool:
-        """`same`, safe to call from the event loop."""
+        """Call `same` without blocking the event loop."""
         if first == second:
             return True
         if self.slow:
@@ -56,15 +56,15 @@ class Kind(ABC):
         return self.same(first, second)
 
     async def pool(self, answers: Sequence[str | None]) -> list[str | None]:
-        """The answers, with each replaced by the first one that is equivalent to it."""
-        leaders: list[str] = []
-        leader_of: dict[str | None, str | None] = {None: None}
+        """Replace each answer with the first equivalent one, so that votes can be counted."""
+        distinct: list[str] = []
+        first_equivalent: dict[str | None, str | None] = {None: None}
         for answer in dict.fromkeys(a for a in answers if a is not None):
-            for leader in leaders:
-                if await self.matches(leader, answer):
-                    leader_of[answer] = leader
+            for earlier in distinct:
+                if await self.matches(earlier, answer):
+                    first_equivalent[answer] = earlier
                     break
             else:
-                leaders.append(answer)
-                leader_of[answer] = answer
-        return [leader_of[answer] for answer in answers]
+                distinct.append(answer)
+                first_equivalent[answer] = answer
+        return [first_equivalent[answer] for answer in answers]

@@ -1,17 +1,25 @@
 """Answers that are one of the user's own labels."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from moot.answers.label_mentions import LabelFinder, Naming, folded
-from moot.answers.markup import plain, unboxed
-from moot.answers.mentions import wording
-from moot.answers.reading import StatedKind
-from moot.answers.reasoning import split_reasoning
-from moot.answers.sentences import first_sentence, sentences
-from moot.answers.stance import concludes, refuses
-from moot.answers.statements import LONGEST_STATEMENT, Force, Statement
+from moot.answers import prose
+from moot.answers.markup import plain_text, searchable_text, split_reasoning
+from moot.answers.reading import MAX_STATEMENT_CHARS, ShortAnswerKind, Statement, Strength
+
+
+@dataclass(frozen=True)
+class _Mention:
+    """One place where a normalised text names a label."""
+
+    label: str
+    start: int
+    end: int
+
 
 _WRAPPING = " .!\"'()[]<>«»「」"
 _FIELD = re.compile(
@@ -20,23 +28,19 @@ _FIELD = re.compile(
     re.IGNORECASE,
 )
 _JOINER = re.compile(r"[\"')]?(?:,? \(?(?:or|and)(?: maybe| possibly| perhaps)? | ?[,/|] ?)[\"']?")
-_STARTS_CLAUSE = re.compile(r" (?!(?:or|and|because|since|depending)\b)[a-z]")
 _PREDICATE = re.compile(
     r"(?:\b(?:is|as|be|it's|but|say|choose|rate it|give it)|:)(?: (?:an?|\w+ly))? [\"']?$"
 )
-_MOST_WORDS_UNLISTED = 4
-
-# One kind is made for each question, and a job's questions share their labels.
-_finder_for = lru_cache(maxsize=16)(LabelFinder)
+_MAX_UNLISTED_LABEL_WORDS = 4
 
 
-class Label(StatedKind):
+class Label(ShortAnswerKind):
     """One of `options`, spelled as the user spelled it. With none, any short stated label."""
 
     name = "label"
 
     @cached_property
-    def _finder(self) -> LabelFinder:
+    def _finder(self) -> "_LabelFinder":
         return _finder_for(self.options)
 
     @property
@@ -53,8 +57,8 @@ class Label(StatedKind):
             return cell
         if not self.options:
             return cell.strip().casefold() or None
-        for spelling in (str.strip, str.casefold, _loosely):
-            sought = spelling(cell.strip()[:LONGEST_STATEMENT])
+        for spelling in (str.strip, str.casefold, _loose_spelling):
+            sought = spelling(cell.strip()[:MAX_STATEMENT_CHARS])
             for label in self.options:
                 if sought and spelling(label.strip()) == sought:
                     return label
@@ -72,38 +76,39 @@ class Label(StatedKind):
             visible = _FIELD.sub("answer", visible)
         return super().read(visible, cut_off=cut_off)
 
-    def bare(self, text: str) -> str | None:
+    def read_bare(self, text: str) -> str | None:
         if self.options:
             return self.known(text)
-        is_short = len(text.split()) <= _MOST_WORDS_UNLISTED and not refuses(text)
+        is_short = len(text.split()) <= _MAX_UNLISTED_LABEL_WORDS and not prose.refuses(text)
         return self.known(text.strip(_WRAPPING)) if is_short else None
 
-    def offered(self, statement: Statement) -> list[str | None]:
-        sentence = first_sentence(statement.text)
-        if label := self.bare(statement.text if self.options else sentence) or self.bare(sentence):
+    def read_statement(self, statement: Statement) -> list[str | None]:
+        sentence = prose.first_sentence(statement.text)
+        whole = self.known(statement.text) if self.options else None
+        if label := whole or self.read_bare(sentence):
             return [label]
-        text = folded(statement.text)
+        text = _normalise(statement.text)
         found = self._finder.asserted(text)
         if found and not text[: found[0].start].strip(_WRAPPING):
-            starts_working = _STARTS_CLAUSE.match(text, found[0].end)
-            if statement.force is not Force.HEADING or not starts_working:
-                return [*_listed_first(found, text)]
-        if statement.force is Force.HEADING or refuses(sentence):
+            starts_working = prose.STARTS_CLAUSE.match(text, found[0].end)
+            if statement.strength is not Strength.HEADING or not starts_working:
+                return [*_listed_labels(found, text)]
+        if statement.strength is Strength.HEADING or prose.refuses(sentence):
             return []
-        return [*self._favoured(folded(sentence))]
+        return [*self._favoured(_normalise(sentence))]
 
-    def concluded(self, reply: str) -> str | None:
-        said = sentences(unboxed(plain(reply))) or [reply]
-        alone = {self.bare(sentence) for sentence in said} - {None}
-        if len(alone) == 1 and (label := self.bare(said[-1]) or self.bare(said[0])):
-            return label if self.options or len(said) == 1 else None
-        if refuses(said[-1]):
+    def read_conclusion(self, reply: str) -> str | None:
+        sentences = prose.split_sentences(plain_text(reply)) or [reply]
+        bare = [self.read_bare(sentence) for sentence in sentences]
+        if len(set(bare) - {None}) == 1 and (label := bare[-1] or bare[0]):
+            return label if self.options or len(sentences) == 1 else None
+        if prose.refuses(sentences[-1]):
             return None
-        said = [folded(sentence) for sentence in said]
-        favoured = [self._favoured(sentence) for sentence in said]
-        verdicts = [self._predicates(sentence) for sentence in said]
+        sentences = [_normalise(sentence) for sentence in sentences]
+        favoured = [self._favoured(sentence) for sentence in sentences]
+        verdicts = [self._predicates(sentence) for sentence in sentences]
         for labels in (
-            favoured[-1] if concludes(said[-1]) else [],
+            favoured[-1] if prose.concludes(sentences[-1]) else [],
             [label for in_sentence in verdicts for label in in_sentence],
             [label for in_sentence in favoured for label in in_sentence],
         ):
@@ -112,35 +117,98 @@ class Label(StatedKind):
         return None
 
     def _favoured(self, sentence: str) -> list[str]:
-        return self._predicates(sentence) or [n.label for n in self._finder.asserted(sentence)]
+        return self._predicates(sentence) or [m.label for m in self._finder.asserted(sentence)]
 
     def _predicates(self, sentence: str) -> list[str]:
-        """The labels that follow words such as "is" or "classify it as"."""
+        """Return the labels that follow words such as "is" or "classify it as"."""
         found = self._finder.asserted(sentence)
         return [
             label
-            for place, naming in enumerate(found)
-            if _PREDICATE.search(sentence[max(0, naming.start - 30) : naming.start])
-            for label in _listed_first(found[place : place + 3], sentence)
+            for index, mention in enumerate(found)
+            if _PREDICATE.search(prose.text_before(sentence, mention.start, 30))
+            for label in _listed_labels(found[index : index + 3], sentence)
         ]
 
 
-def _listed_first(found: list[Naming], text: str) -> list[str]:
-    """The first label and any offered beside it, as in "positive or neutral"."""
+def _listed_labels(found: list[_Mention], text: str) -> list[str]:
+    """Return the first label and any listed with it, as in "positive or neutral"."""
     labels = [found[0].label]
-    for previous, naming in pairwise(found):
-        joiner = _JOINER.fullmatch(text, previous.end, naming.start)
-        if not joiner or ("or" not in joiner[0] and _STARTS_CLAUSE.match(text, naming.end)):
+    for previous, mention in pairwise(found):
+        joiner = _JOINER.fullmatch(text, previous.end, mention.start)
+        if not joiner or ("or" not in joiner[0] and prose.STARTS_CLAUSE.match(text, mention.end)):
             break
-        labels.append(naming.label)
+        labels.append(mention.label)
     return labels
 
 
-def _loosely(text: str) -> str:
-    """Without markup, or the ".0" that a spreadsheet adds to a whole number."""
-    return re.sub(r"(?<=\d)\.0+$", "", folded(wording(text)).rstrip(_WRAPPING).lstrip(" \"'([<«「"))
+def _loose_spelling(text: str) -> str:
+    """Normalise a label, removing markup and the ".0" that a spreadsheet adds to an integer."""
+    text = _normalise(searchable_text(text)).rstrip(_WRAPPING).lstrip(" \"'([<«「")
+    return re.sub(r"(?<=\d)\.0+$", "", text)
 
 
 def _gbnf_literal(label: str) -> str:
     escaped = re.sub(r'["\\\x00-\x1f\x7f]', lambda m: f"\\x{ord(m[0]):02X}", label)
     return f'"{escaped}"'
+
+
+# Finding the labels that a text mentions
+
+
+# These scripts put no spaces between words.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD_START = rf"(?<![^\W{_UNSPACED}])(?<!\w')"
+_WORD_END = rf"(?![^\W{_UNSPACED}]|[+#]|'t\b)"
+_NUMBER_START = r"(?<![-/])(?<!\d[.,])(?<!out of )(?<!\d to )(?<!agent )(?<!step )"
+_NUMBER_END = r"(?:\.0+)?(?![.,]?\d|%|(?:-| to )\d)"
+_NEGATING_PREFIX = re.compile(r"(?:不是?|并非|非|没有?)$")
+_DENIED_AFTER = re.compile(r"[\"']? (?:is|would be|seems) (?:not|wrong|incorrect|too)\b|\?")
+_LABEL_CONTEXT_CHARS = 120
+
+
+def _normalise(text: str) -> str:
+    """Normalise plain text for a label search: Unicode form, case, hyphens and underscores."""
+    text = unicodedata.normalize("NFKC", text).replace("İ", "i").casefold()
+    return re.sub(r"(?<=[^\W\d])[-_](?=\w)", " ", text)
+
+
+class _LabelFinder:
+    """Finds labels in text. Of overlapping ones ("positive", "very positive") the longest wins."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._labels = {_normalise(searchable_text(label)): label for label in reversed(labels)}
+        self._labels.pop("", None)
+        self._keys = sorted(self._labels, key=len, reverse=True)
+        self._pattern = re.compile("|".join(f"({_regex(key)})" for key in self._keys) or "(?!)")
+
+    def asserted(self, sentence: str) -> list[_Mention]:
+        """Return the labels that a normalised sentence names without denying or quoting them."""
+        found = []
+        for match in self._pattern.finditer(sentence):
+            key = self._keys[(match.lastindex or 1) - 1]
+            prefix = prose.text_before(sentence, match.start(), _LABEL_CONTEXT_CHARS)
+            if prose.quotes_or_supposes(prefix) or _DENIED_AFTER.match(sentence, match.end()):
+                continue
+            is_denied = prose.negates(prefix) or _NEGATING_PREFIX.search(prefix)
+            if label := self._opposite(key) if is_denied else self._labels[key]:
+                found.append(_Mention(label, match.start(), match.end()))
+        return found
+
+    def _opposite(self, key: str) -> str | None:
+        """Return the label that negates this one, such as "not spam" for "spam"."""
+        spellings = (prefix + key for prefix in ("not ", "non ", "non", "no "))
+        return next(filter(None, map(self._labels.get, spellings)), None)
+
+
+def _regex(key: str) -> str:
+    if re.fullmatch(r"[-+]?\d+(?:\.\d+)?", key):
+        return _WORD_START + _NUMBER_START + re.escape(key) + _NUMBER_END + _WORD_END
+    if key in ("a", "i", "no"):
+        # Before another word, these are most likely ordinary English.
+        return _WORD_START + key + _WORD_END + r"(?! (?!(?:or|and|is|because|since)\b)\w)"
+    starts = "" if re.match(f"[{_UNSPACED}]", key) else _WORD_START
+    return starts + re.escape(key) + _WORD_END
+
+
+# Each question has its own Label, but a job's questions share their labels.
+_finder_for = lru_cache(maxsize=16)(_LabelFinder)

@@ -1,15 +1,16 @@
-"""Removes the Markdown, HTML and LaTeX that dress an answer up without changing it."""
+"""Remove what surrounds an answer in a reply: reasoning, Markdown, HTML and LaTeX styling."""
 
 import re
 
 BOX_OPEN, BOX_CLOSE = "⟦", "⟧"
+SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 _BOXES = {"boxed", "fbox", "framebox"}
 _BRACE = re.compile(
     r"\\(boxed|fbox|framebox|text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|rm|it|sf|tt)"
     r"|mbox|emph|underline|boldsymbol|bm) ?\{|\\[{}]|\{|\}"
 )
-# Each opens with a character and only then looks behind, which lets the search skip ahead.
+# Each pattern matches a character before it looks behind, which makes the search faster.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -35,25 +36,36 @@ _ASCII = _FULL_WIDTH | str.maketrans("−–‑‘’“”。", "---''\"\".")
 _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:text|math)bf\{([^{}\n]{1,200})\}")
 
 
-def plain(text: str) -> str:
-    """The text without decoration. Boxes stay, between `BOX_OPEN` and `BOX_CLOSE`."""
-    text = _unwrapped(text if text.isascii() else text.translate(_ASCII))
+def strip_markup(text: str) -> str:
+    """Remove Markdown, HTML and LaTeX styling. Boxes stay, between `BOX_OPEN` and `BOX_CLOSE`."""
+    text = _unwrap_commands(text if text.isascii() else text.translate(_ASCII))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()
 
 
-def unboxed(text: str) -> str:
-    """Plain text without the marks around its boxes."""
+def strip_boxes(text: str) -> str:
+    """Remove the marks that `strip_markup` leaves around boxes."""
     return text.replace(BOX_OPEN, "").replace(BOX_CLOSE, "")
 
 
+def plain_text(text: str) -> str:
+    """Remove all markup, including boxes."""
+    return strip_boxes(strip_markup(text))
+
+
+def searchable_text(text: str) -> str:
+    """Normalise the text of an option or label, so that it can be searched for in a reply."""
+    return " ".join(plain_text(text).split()).removesuffix(".")
+
+
 def bold_spans(text: str) -> list[str]:
-    """The plain text of each part that is set in bold."""
-    return [plain(markdown or latex) for markdown, latex in _BOLD.findall(text)]
+    """Return the text of each part that is set in bold."""
+    return [strip_markup(markdown or latex) for markdown, latex in _BOLD.findall(text)]
 
 
-def _unwrapped(text: str) -> str:
+def _unwrap_commands(text: str) -> str:
+    """Remove commands such as \\text{...}, keeping their contents and marking boxes."""
     closers: list[str] = []
 
     def rewrite(brace: re.Match[str]) -> str:
@@ -67,3 +79,29 @@ def _unwrapped(text: str) -> str:
         return brace[0]
 
     return _BRACE.sub(rewrite, text)
+
+
+_REASONING_TAG_NAME = r"(?:think|thinking|thought)"
+_REASONING_TAG = re.compile(rf"(</?(?i:{_REASONING_TAG_NAME})>|\[/?(?i:THINK)\])")
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """Split a reply into its visible text and its reasoning, such as a `<think>` block.
+
+    The opening tag is missing if the chat template supplied it, and the closing tag if the reply
+    was cut off.
+    """
+    first, *rest = _REASONING_TAG.split(text)
+    visible, reasoning = [first], []
+    for tag, following in zip(rest[::2], rest[1::2], strict=True):
+        if "/" not in tag:
+            reasoning.append(following)
+        elif reasoning:
+            visible.append(following)
+        else:
+            visible, reasoning = [following], visible
+    return _join_lines(visible), _join_lines(reasoning)
+
+
+def _join_lines(parts: list[str]) -> str:
+    return "\n".join(filter(None, map(str.strip, parts)))

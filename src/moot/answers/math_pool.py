@@ -1,4 +1,9 @@
-"""Runs mathematical comparisons in worker processes, and remembers the verdicts."""
+"""Run math comparisons in worker processes, and cache the results.
+
+The workers are subprocesses because `multiprocessing` pools, and libraries built on them, run a
+script that has no main guard a second time.
+
+"""
 
 import atexit
 import json
@@ -13,9 +18,9 @@ from pathlib import Path
 
 from moot.common.errors import MootError
 
-_SECONDS = 5.0
-_MOST_WORKERS = 4
-_MOST_REMEMBERED = 100_000
+_MAX_SECONDS = 5.0
+_MAX_WORKERS = 4
+_MAX_CACHED_RESULTS = 100_000
 _PROGRAM = Path(__file__).with_name("math_worker.py")
 
 
@@ -31,28 +36,28 @@ class _Worker:
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
-        self._requests, self._verdicts = self._process.stdin, self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def verdict(self) -> bool:
-        """The worker's next line. One that has run out of time or memory says no."""
-        line = self._verdicts.readline()
+    def read_result(self) -> bool:
+        """Read the worker's next result. It is False if the worker ran out of time or memory."""
+        line = self._replies.readline()
         if not line:
             self.close()
         return line.strip() == b"true"
 
-    def ask(self, expressions: tuple[str, ...]) -> bool:
+    def check(self, expressions: tuple[str, ...]) -> bool:
         self._requests.write(json.dumps(expressions).encode() + b"\n")
         self._requests.flush()
-        return self.verdict()
+        return self.read_result()
 
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._verdicts.close()
+        self._replies.close()
         with suppress(OSError):
             self._requests.close()
 
@@ -60,28 +65,28 @@ class _Worker:
 class MathPool:
     """Workers that start on demand. Each comparison gets `seconds` of processor time."""
 
-    def __init__(self, seconds: float = _SECONDS, size: int = _MOST_WORKERS) -> None:
+    def __init__(self, seconds: float = _MAX_SECONDS, size: int = _MAX_WORKERS) -> None:
         self._seconds = seconds
-        self._places = threading.Semaphore(size)
+        self._slots = threading.Semaphore(size)
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._idle: list[_Worker] = []
-        self._verdicts: dict[tuple[str, ...], Future[bool]] = {}
+        self._results: dict[tuple[str, ...], Future[bool]] = {}
 
     def check(self, *expressions: str) -> Future[bool]:
-        """Whether two expressions are equivalent, or whether a single one can be worked with."""
+        """Check whether two expressions are equivalent, or whether one alone can be evaluated."""
         with self._lock:
-            if expressions not in self._verdicts:
-                if len(self._verdicts) >= _MOST_REMEMBERED:
-                    del self._verdicts[next(iter(self._verdicts))]
-                verdict = self._verdicts[expressions] = Future()
-                # Others may share the verdict, so no one waiter may cancel it.
-                verdict.set_running_or_notify_cancel()
+            if expressions not in self._results:
+                if len(self._results) >= _MAX_CACHED_RESULTS:
+                    del self._results[next(iter(self._results))]
+                future = self._results[expressions] = Future()
+                # Callers share this future, so stop any one of them from cancelling it.
+                future.set_running_or_notify_cancel()
                 # An executor's threads would hold up the exit until their queue was empty.
                 threading.Thread(
-                    target=self._settle, args=(expressions, verdict), daemon=True
+                    target=self._run_check, args=(expressions, future), daemon=True
                 ).start()
-            return self._verdicts[expressions]
+            return self._results[expressions]
 
     def close(self) -> None:
         """End every worker."""
@@ -90,19 +95,19 @@ class MathPool:
         for worker in workers:
             worker.close()
 
-    def _settle(self, expressions: tuple[str, ...], verdict: Future[bool]) -> None:
+    def _run_check(self, expressions: tuple[str, ...], future: Future[bool]) -> None:
         try:
-            with self._places:
+            with self._slots:
                 worker = self._idle_worker() or self._new_worker()
-                outcome = worker.ask(expressions)
+                outcome = worker.check(expressions)
                 with self._lock:
                     self._idle.append(worker)
         except (OSError, ValueError) as error:
             with self._lock:
-                self._verdicts.pop(expressions, None)
-            verdict.set_exception(MootError(f"Math answers cannot be compared: {error}."))
+                self._results.pop(expressions, None)
+            future.set_exception(MootError(f"Math answers cannot be compared: {error}."))
         else:
-            verdict.set_result(outcome)
+            future.set_result(outcome)
 
     def _idle_worker(self) -> _Worker | None:
         with self._lock:
@@ -117,14 +122,14 @@ class MathPool:
         worker = _Worker(self._seconds)
         with self._lock:
             self._workers.add(worker)
-        if not worker.verdict():
+        if not worker.read_result():
             worker.close()
             raise OSError(f"math-verify did not start under {sys.executable}; reinstall moot")
         return worker
 
 
 def shared_pool() -> MathPool:
-    """This process's pool. A forked child gets its own, since pipes cannot be shared."""
+    """Return this process's pool. A forked child gets its own, since pipes cannot be shared."""
     return _pool_of(os.getpid())
 
 

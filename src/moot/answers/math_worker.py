@@ -1,7 +1,7 @@
 """The program that compares expressions with math-verify, one line of JSON at a time.
 
 It is run as a file and imports nothing from moot, so that it starts quickly. It enforces its own
-limits by means that need no Python code to run, since a huge power can hold the interpreter.
+limits with signals and a watchdog thread, since a huge power blocks the interpreter in C code.
 """
 
 import faulthandler
@@ -15,8 +15,8 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
-_MEMORY_BYTES = 1 << 30
-_START_SECONDS = 300
+_MAX_MEMORY_BYTES = 1 << 30
+_MAX_START_SECONDS = 300
 _WALL_TIME_FACTOR = 2 if sys.platform == "win32" else 20
 _HARMLESS = re.compile(r"[-+*/(). \d]+(?:[eE][-+]?\d+)?|[A-Za-z]")
 
@@ -54,11 +54,11 @@ def _equivalent(known: str, given: str) -> bool:
 
     first, second = _parsed(known), _parsed(given)
     verified = verify(first, second, allow_set_relation_comp=True, timeout_seconds=None)
-    return bool(verified) and not _differ_in_scale(first, second)
+    return bool(verified) and not _differ_relatively(first, second)
 
 
-def _differ_in_scale(first: Any, second: Any) -> bool:
-    """math-verify's tolerance is absolute, so to it all tiny numbers are equal."""
+def _differ_relatively(first: Any, second: Any) -> bool:
+    """Compare two numbers by relative error. math-verify alone finds all tiny numbers equal."""
     with suppress(TypeError, AttributeError):
         one, other = (value.doit().evalf(30, chop=False) for value in (first, second))
         if one.is_Float and other.is_Float and first.doit() != 0 != second.doit():
@@ -66,8 +66,8 @@ def _differ_in_scale(first: Any, second: Any) -> bool:
     return False
 
 
-def _answer(expressions: list[str]) -> bool:
-    """Whether two expressions are equivalent, or whether a single one can be worked with."""
+def _check(expressions: list[str]) -> bool:
+    """Check whether two expressions are equivalent, or whether one alone can be evaluated."""
     try:
         if len(expressions) == 2:
             return _equivalent(*expressions)
@@ -77,21 +77,25 @@ def _answer(expressions: list[str]) -> bool:
     return True
 
 
-def _confine() -> None:
+def _set_limits() -> None:
+    """Limit memory, ignore Ctrl-C, and set the handlers that the timers trigger."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         import resource
 
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+            resource.setrlimit(resource.RLIMIT_AS, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
         parent = os.getppid()
         signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or os._exit(1))
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
 
 
 @contextmanager
-def _dying_after(seconds: float) -> Iterator[None]:
-    """Counts processor time where it can, so that a busy machine does not change a grade."""
+def _time_limit(seconds: float) -> Iterator[None]:
+    """End this process if the block takes too long.
+
+    It counts processor time where it can, so that a busy machine does not change a grade.
+    """
     faulthandler.dump_traceback_later(seconds * _WALL_TIME_FACTOR, exit=True)
     _set_timers(seconds, parent_check=0.5)
     yield
@@ -106,18 +110,18 @@ def _set_timers(processor: float, parent_check: float) -> None:
 
 
 def _serve(seconds: float) -> None:
-    verdicts, sys.stdout = sys.stdout, sys.stderr
-    _confine()
-    faulthandler.dump_traceback_later(_START_SECONDS, exit=True)
-    # Loads what is imported lazily before any clock runs, and fails on a broken installation.
+    results, sys.stdout = sys.stdout, sys.stderr
+    _set_limits()
+    faulthandler.dump_traceback_later(_MAX_START_SECONDS, exit=True)
+    # Trigger lazy imports before the time limit applies, and fail early on a broken installation.
     ready = _equivalent("(x+1)^2", "x^2+2x+1")
     forbid_code()  # Not sooner: sympy parses strings of its own as it loads.
     faulthandler.cancel_dump_traceback_later()
-    print(json.dumps(ready), file=verdicts, flush=True)
+    print(json.dumps(ready), file=results, flush=True)
     for line in sys.stdin:
-        with _dying_after(seconds):
-            verdict = _answer(json.loads(line))
-        print(json.dumps(verdict), file=verdicts, flush=True)
+        with _time_limit(seconds):
+            result = _check(json.loads(line))
+        print(json.dumps(result), file=results, flush=True)
 
 
 if __name__ == "__main__":

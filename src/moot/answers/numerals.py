@@ -1,4 +1,4 @@
-"""Finds the numbers in plain text, however they are written, and gives each one spelling."""
+"""Find the numbers in plain text, in digits or in words, and write each as a plain decimal."""
 
 import re
 import unicodedata
@@ -6,14 +6,63 @@ from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
 
-from moot.answers.number_words import SCALES
+from moot.answers.markup import SUPERSCRIPTS
 
-_LONGEST_NUMERAL = 400
-_LARGEST_EXPONENT = 308
+# Numbers in English words
+
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
+}
+_DENOMINATORS = {
+    "half": 2,
+    "halves": 2,
+    "third": 3,
+    "quarter": 4,
+    "fourth": 4,
+    "fifth": 5,
+    "tenth": 10,
+}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+
+_WORD = rf"(?:{'|'.join(_VALUES)})\b"
+_LARGE = rf"(?:hundred|{'|'.join(_SCALES)})\b"
+_UNDER_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -])?{_WORD}"
+NUMBER_WORDS = re.compile(
+    rf"\b(?P<whole>(?:{_UNDER_100}|a(?= {_LARGE}))"
+    rf"(?: {_LARGE}(?:(?: and)? {_UNDER_100})?){{0,8}})"
+    rf"(?:(?P<half> and a half)|[ -](?P<part>{'|'.join(_DENOMINATORS)})s?\b)?"
+    r"(?! (?:of|that|which|where|with|point)\b)",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def in_digits(words: re.Match[str]) -> str:
+    """Write a match of `NUMBER_WORDS` in digits: "two thirds" is "2/3"."""
+    total = group = 0
+    for word in re.split("[ -]", words["whole"].lower()):
+        if word == "hundred":
+            group = (group or 1) * 100
+        elif word in _SCALES:
+            total, group = total + (group or 1) * _SCALES[word], 0
+        else:
+            group += _VALUES.get(word, 0)
+    if words["part"]:
+        return f"{total + group}/{_DENOMINATORS[words['part'].lower()]}"
+    return f"{total + group}{'.5' if words['half'] else ''}"
+
+
+# Numbers in digits
+
+_MAX_NUMERAL_CHARS = 400
+_MAX_EXPONENT = 308
 _REPEATING_DIGITS = 16
 
-_SCALES = SCALES | {"hundred": 100, "k": 10**3, "m": 10**6, "bn": 10**9}
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
+_MULTIPLIERS = _SCALES | {"hundred": 100, "k": 10**3, "m": 10**6, "bn": 10**9}
 _TEX_FRACTION = re.compile(
     r" ?\\[dtc]?frac ?(?:\{ ?(-?)([\d.,]+) ?\}|(\d)) ?(?:\{ ?([\d.,]+) ?\}|(\d))"
 )
@@ -39,11 +88,11 @@ _NUMERAL = re.compile(
     r"(?:(?<![\w)%])(?P<sign>[-+]))?(?<![A-Za-z\d_])(?<!\d\.)(?!(?<=\.)\.)"
     rf"(?:(?P<whole>\d+) (?=\d+/\d))?(?P<top>{_DECIMAL})(?: ?/ ?(?P<bottom>{_DECIMAL}))?"
     r"(?:[eE](?P<e>[-+]?\d+)| ?[×x*] ?10 ?\^ ?[{(]?(?P<power>[-+]?\d+)[})]?)?"
-    rf"(?P<scale> (?ai:hundred|{'|'.join(SCALES)})\b|(?:k|M|bn)\b)?"
+    rf"(?P<scale> (?ai:hundred|{'|'.join(_SCALES)})\b|(?:k|M|bn)\b)?"
 )
 # Powers, roots, clock times, dates and decimal commas would be misread as their first digits.
-_GOES_ON = re.compile(r" ?(?:\^|√|π|\\(?:sqrt|pi|frac|overline)|pi\b)|[:,./]\d|\.\\|[xy]\b")
-_GOES_BACK = re.compile(r"(?:[\^√]|\\sqrt|\\[dt]?frac|\})[{(]?$|\d[:,./]$")
+_CONTINUES_AFTER = re.compile(r" ?(?:\^|√|π|\\(?:sqrt|pi|frac|overline)|pi\b)|[:,./]\d|\.\\|[xy]\b")
+_STARTS_EARLIER = re.compile(r"(?:[\^√]|\\sqrt|\\[dt]?frac|\})[{(]?$|\d[:,./]$")
 
 
 @dataclass(frozen=True)
@@ -55,24 +104,24 @@ class Numeral:
     after: str
 
 
-def respelled(text: str) -> str:
-    """Plain text with its fractions, powers and operators in the one form that is searched for."""
+def normalise_numbers(text: str) -> str:
+    """Rewrite fractions, powers and operators in the one form that `find_numerals` expects."""
     text = _TEX_FRACTION.sub(lambda m: f" {m[1] or ''}{m[2] or m[3]}/{m[4] or m[5]}", text)
     text = re.sub(r" ?([¼-¾⅐-⅞])", lambda m: " " + unicodedata.normalize("NFKC", m[1]), text)
-    text = re.sub(r"[⁰¹²³⁴-⁹⁻]+", lambda m: "^" + m[0].translate(_SUPERSCRIPTS), text).strip()
+    text = re.sub(r"[⁰¹²³⁴-⁹⁻]+", lambda m: "^" + m[0].translate(SUPERSCRIPTS), text).strip()
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text
 
 
-def numerals(text: str) -> list[Numeral]:
-    """The numbers in a short, respelled text. The exponent of a unit, as in m^2, is not one."""
+def find_numerals(text: str) -> list[Numeral]:
+    """Find the numbers in a short, normalised text, skipping a unit's exponent, as in m^2."""
     found = []
     for match in _NUMERAL.finditer(text):
         before, after = text[: match.start()], text[match.end() :]
         if re.search(r"[A-Za-z]\^\{?$", before[-3:]):
             continue
-        partial = _GOES_ON.match(after) or _GOES_BACK.search(before[-8:])
+        partial = _CONTINUES_AFTER.match(after) or _STARTS_EARLIER.search(before[-8:])
         found.append(Numeral(None if partial else _value(match), before, after))
     return found
 
@@ -83,7 +132,7 @@ def terminates(value: Fraction) -> bool:
 
 
 def _value(match: re.Match[str]) -> str | None:
-    if len(match[0]) > _LONGEST_NUMERAL:
+    if len(match[0]) > _MAX_NUMERAL_CHARS:
         return None
     if match[0].isdecimal():
         return str(int(match[0]))
@@ -92,9 +141,9 @@ def _value(match: re.Match[str]) -> str | None:
         Fraction(re.sub("[, ]", "", digits))
         for digits in (match["whole"] or "0", match["top"], match["bottom"] or "1")
     )
-    if bottom == 0 or abs(exponent) > _LARGEST_EXPONENT:
+    if bottom == 0 or abs(exponent) > _MAX_EXPONENT:
         return None
-    scale = _SCALES[match["scale"].strip().lower()] if match["scale"] else 1
+    scale = _MULTIPLIERS[match["scale"].strip().lower()] if match["scale"] else 1
     value = (whole + top / bottom) * Fraction(10) ** exponent * scale
     return _decimal(-value if match["sign"] == "-" else value)
 

@@ -2,11 +2,9 @@
 
 import re
 
-from moot.answers.markup import bold_spans, plain, unboxed
-from moot.answers.reading import StatedKind
-from moot.answers.sentences import first_sentence, sentences
-from moot.answers.stance import denies, disowns, refuses
-from moot.answers.statements import LONGEST_STATEMENT, Force, Statement
+from moot.answers import prose
+from moot.answers.markup import bold_spans, plain_text
+from moot.answers.reading import MAX_STATEMENT_CHARS, ShortAnswerKind, Statement, Strength
 
 _MOVE = re.compile(
     r"(?<![a-z\d])[KQRBNP♔-♟]?"
@@ -24,10 +22,9 @@ _ORIGIN = re.compile(
 )
 _DESTINATION = re.compile(r"\b(?:to|is|be)(?: the)?(?: square)?:? [\"'(]?$", re.IGNORECASE)
 _ASIDE = re.compile(r"\b(?:because|since|attacking|where|which)\b")
-_NEAR = 160
 
 
-class Square(StatedKind):
+class Square(ShortAnswerKind):
     """A square from a1 to h8, in lower case. A move stands for the square where it ends."""
 
     name = "square"
@@ -41,32 +38,32 @@ class Square(StatedKind):
         return "[a-h] [1-8]"
 
     def known(self, cell: str) -> str | None:
-        return self.bare(unboxed(plain(cell))) if len(cell) <= LONGEST_STATEMENT else None
+        return self.read_bare(plain_text(cell)) if len(cell) <= MAX_STATEMENT_CHARS else None
 
-    def bare(self, text: str) -> str | None:
+    def read_bare(self, text: str) -> str | None:
         move = _opening_move(text)
         return move["square"].lower() if move and _ENDING.fullmatch(text, move.end()) else None
 
-    def offered(self, statement: Statement) -> list[str | None]:
-        sentence = first_sentence(re.sub(r"^\d{1,3}\.+ ?", "", statement.text))
-        if statement.force is Force.HEADING and not self.bare(sentence):
+    def read_statement(self, statement: Statement) -> list[str | None]:
+        sentence = prose.first_sentence(re.sub(r"^\d{1,3}\.+ ?", "", statement.text))
+        if statement.strength is Strength.HEADING and not self.read_bare(sentence):
             return []
         if move := _opening_move(sentence):
             return [*_listed_with(move)]
-        return [] if refuses(sentence) else [*_destinations(sentence)]
+        return [] if prose.refuses(sentence) else [*_destinations(sentence)]
 
-    def concluded(self, reply: str) -> str | None:
-        said = sentences(unboxed(plain(reply)))
-        if not said or refuses(said[-1]):
+    def read_conclusion(self, reply: str) -> str | None:
+        sentences = prose.split_sentences(plain_text(reply))
+        if not sentences or prose.refuses(sentences[-1]):
             return None
-        last = next(filter(None, map(_destinations, reversed(said[-2:]))), [])
-        is_listed = sum(bool(self.bare(line.lstrip("-*• "))) for line in said[-2:]) > 1
+        last = next(filter(None, map(_destinations, reversed(sentences[-2:]))), [])
+        is_listed = sum(bool(self.read_bare(line.lstrip("-*• "))) for line in sentences[-2:]) > 1
         if not is_listed and len(set(last)) == 1:
             return last[0]
-        bold = {self.bare(span) for span in bold_spans(reply)} & set(last)
+        bold = {self.read_bare(span) for span in bold_spans(reply)} & set(last)
         if not is_listed and len(bold) == 1:
             return bold.pop()
-        return None if last else self.bare(said[0])
+        return None if last else self.read_bare(sentences[0])
 
 
 def _opening_move(text: str) -> re.Match[str] | None:
@@ -75,22 +72,22 @@ def _opening_move(text: str) -> re.Match[str] | None:
 
 
 def _listed_with(move: re.Match[str]) -> list[str]:
-    """The move's square and any offered beside it, as in "g5 or h6"."""
+    """Return the move's square and any listed with it, as in "g5 or h6"."""
     joiner = _JOINER.match(move.string, move.end())
     other = joiner and _MOVE.match(move.string, joiner.end())
     return [found["square"].lower() for found in (move, other) if found]
 
 
 def _destinations(sentence: str) -> list[str]:
-    """The squares that a sentence puts forward, leaving out those where a piece stands."""
+    """Return the squares that a sentence puts forward, except those that a piece starts on."""
     named: list[str] = []
     reached: list[str] = []
     for move in [] if sentence.endswith("?") else _MOVE.finditer(sentence):
-        lead = sentence[max(0, move.start() - _NEAR) : move.start()]
+        prefix = prose.text_before(sentence, move.start())
         is_move = len(move[0]) > 2
-        if denies(lead) or disowns(lead) or (_ORIGIN.search(lead) and not is_move):
+        if prose.rejects(prefix) or (_ORIGIN.search(prefix) and not is_move):
             continue
-        if not (named and _ASIDE.search(lead)):
+        if not (named and _ASIDE.search(prefix)):
             named += _listed_with(move)
-            reached += _listed_with(move) if is_move or _DESTINATION.search(lead) else []
+            reached += _listed_with(move) if is_move or _DESTINATION.search(prefix) else []
     return reached or named

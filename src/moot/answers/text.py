@@ -4,11 +4,10 @@ import re
 import unicodedata
 from collections import deque
 
+from moot.answers import prose
 from moot.answers.kind import Kind
-from moot.answers.reasoning import split_reasoning
-from moot.answers.sentences import first_sentence, unfinished_sentence
-from moot.answers.stance import disowns
-from moot.answers.statements import Force, statements
+from moot.answers.markup import split_reasoning
+from moot.answers.reading import MAX_MARKERS, Strength, find_statements
 
 _FINAL = re.compile(
     r"(?P<open>[*_]{0,3})final answer(?:(?P<close>[*_]{0,3}) ?[:：](?P<late>[*_]{1,3}(?=\s|$))?"
@@ -17,11 +16,9 @@ _FINAL = re.compile(
 )
 _WRAPPED = re.compile(r"(\*{1,3})([^*\n]+)\1\.?|\\boxed\{(?:\\text\{)?([^{}\n]+)\}\}?\.?")
 _REASON = re.compile(r",? (?:because|since)\b|, (?:which|as)\b")
-_MOST_MARKERS = 100
-_LONGEST_LEAD = 200
-_MOST_WORDS = 8
-_SHORT_REPLY = 400
-_LONGEST_SEARCHED = 6000
+_MAX_WORDS = 8
+_MAX_SHORT_REPLY_CHARS = 400
+_MAX_SEARCHED_CHARS = 6000
 
 _TYPOGRAPHY = str.maketrans("−–‘’⁄", "--''/")
 # Signs, decimal points and operators carry meaning, where other punctuation does not.
@@ -55,10 +52,10 @@ class Text(Kind):
 
 
 def _after_final_marker(reply: str) -> str | None:
-    for marker in reversed(deque(_FINAL.finditer(reply), _MOST_MARKERS)):
-        lead = unfinished_sentence(reply[max(0, marker.start() - _LONGEST_LEAD) : marker.start()])
-        in_passing = not re.search("[:：]", marker[0]) and re.search(r"\w", lead)
-        if in_passing or disowns(lead):
+    for marker in reversed(deque(_FINAL.finditer(reply), MAX_MARKERS)):
+        prefix = prose.sentence_before(reply, marker.start())
+        in_passing = not re.search("[:：]", marker[0]) and re.search(r"\w", prefix)
+        if in_passing or prose.quotes_or_supposes(prefix):
             continue
         answer = reply[marker.end() :].strip()
         if marker["open"] and not marker[0].rstrip(" :：").endswith(marker["open"]):
@@ -70,27 +67,27 @@ def _after_final_marker(reply: str) -> str | None:
 
 
 def _short_statement(reply: str) -> str | None:
-    """A few words stated as the answer, unless they are a passing remark in a longer piece."""
+    """Return a few words stated as the answer, unless they are a passing remark in a long reply."""
     if "```" in reply and not reply.startswith("```json"):
         return None
-    ending = reply if len(reply) <= _SHORT_REPLY else reply.rpartition("\n\n")[2]
-    for statement in statements(ending[-_LONGEST_SEARCHED:]):
-        if statement.force is Force.FAINT:
+    ending = reply if len(reply) <= _MAX_SHORT_REPLY_CHARS else reply.rpartition("\n\n")[2]
+    for statement in find_statements(ending[-_MAX_SEARCHED_CHARS:]):
+        if statement.strength is Strength.WEAK:
             continue
-        if statement.force is Force.FINAL and _is_short(statement.text):
+        if statement.strength is Strength.FINAL and _is_short(statement.text):
             return _without_full_stop(statement.text)
-        answer = _REASON.split(first_sentence(statement.text))[0]
-        is_late = len(ending) - ending.rfind(answer[:10]) <= _SHORT_REPLY
+        answer = _REASON.split(prose.first_sentence(statement.text))[0]
+        is_late = len(ending) - ending.rfind(answer[:10]) <= _MAX_SHORT_REPLY_CHARS
         return _without_full_stop(answer) if _is_short(answer) and is_late else None
     return None
 
 
 def _is_short(answer: str) -> bool:
-    return "\n" not in answer and len(answer.split()) <= _MOST_WORDS
+    return "\n" not in answer and len(answer.split()) <= _MAX_WORDS
 
 
 def _without_full_stop(answer: str) -> str:
-    """Keeps the stop of an abbreviation such as "D.C.", and of several sentences."""
+    """Remove a final full stop, except from an abbreviation such as "D.C." or several sentences."""
     return answer if re.search(r"\.(?!\d|$)", answer) else answer.removesuffix(".")
 
 

@@ -1,18 +1,18 @@
-"""Gives a mathematical answer one spelling, and compares those that need no algebra."""
+"""Normalise LaTeX answers, and compare those that need no algebra."""
 
 import re
 from fractions import Fraction
 
-from moot.answers.markup import plain, unboxed
-from moot.answers.number_words import NUMBER_WORDS, in_digits
-from moot.answers.statements import LONGEST_STATEMENT
+from moot.answers.markup import SUPERSCRIPTS, plain_text
+from moot.answers.numerals import NUMBER_WORDS, in_digits
+from moot.answers.reading import MAX_STATEMENT_CHARS
 
 _NOTATION = (
     r"(?:[pbv]?matrix|array|cases|sqrt|pi|log|ln|exp|mod|infinity"
     r"|(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?)"
 )
 # Two or three letters are a product of variables unless they are listed here.
-WORD = (
+PROSE_WORD = (
     rf"(?<![\w\\])(?!{_NOTATION}\b)(?:[A-Za-z][a-z]{{3,20}}|(?i:the|is|are|of|in|to|so|we|it|as|at"
     r"|be|by|if|on|no|not|for|has|had|was|get|per|can|she|he|all|our|its|sum|you|day|way|men"
     r"|cm|mm|km|kg|mg|ml|ft|yd|lbs?|oz|mph|sq|deg|hrs?))\b(?![{_])"
@@ -25,7 +25,6 @@ _MATRIX = re.compile(
 _SHORT_UNIT = re.compile(
     r"(?<=[\d}])(?:\\?[ ,;~]){0,3}\\(?:text|mathrm|mbox)\{[ ~]?[mgshLNJWV](?:/[a-z]{1,2})?\}"
 )
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _SYMBOLS = {
     "π": r"\pi ",
     "∞": r"\infty ",
@@ -66,26 +65,26 @@ _REWRITES = [
         (r"(?<=[\d})\]]),? (?:and|or) (?=[-\d\\(\[]|[a-z] ?=)", ", "),
         (
             r"(?:(?<=[\d})\]%])|(?<=\\pi)|(?<=\\circ))"
-            rf"(?: (?!(?:thousand|[mb]illion|factorial|squared|cubed)\b){WORD}"
+            rf"(?: (?!(?:thousand|[mb]illion|factorial|squared|cubed)\b){PROSE_WORD}"
             r"(?:/[a-z]{1,6})?(?:\^\{?[23]\}?)?){1,6}$",
             "",
         ),
         (r"^[ :]+|[ .,;]+$", ""),
     ]
 ]
-_MOST_PASSES = 6
+_MAX_PASSES = 6
 _RATIONAL = re.compile(
     r"(?P<sign>[-+]?)(?:(?P<decimal>\d*\.?\d+)|(?P<over>-?\d+)/(?P<under>\d+)"
     r"|(?P<whole>\d*)\\frac\{(?P<top>-?\d+)\}\{(?P<bottom>\d+)\})(?P<percent>%?)"
 )
 _REPEATING = re.compile(r"(?<!\d)(\d*)\.(\d*)\\(?:overline|bar)\{(\d+)\}")
-_NAMED = re.compile(r"^(?:[A-Za-z]|\\[a-z]+)(?:=|\\in(?![ft]))(?=[^=]+$)")
+_ASSIGNMENT = re.compile(r"^(?:[A-Za-z]|\\[a-z]+)(?:=|\\in(?![ft]))(?=[^=]+$)")
 _IN_BASE = re.compile(r"([\dA-F.]+)(?:_\{?(\d+)\}?)?")
 _PHRASE = re.compile(r"[^\W\d_]{4,}|yes|no|odd")
 
 
-def shielded(text: str) -> str:
-    """The text, rewritten where removing its decoration would change the mathematics."""
+def protect_math(text: str) -> str:
+    """Rewrite the parts that `strip_markup` would damage: matrix rows, ** and short units."""
     text = _MATRIX.sub(lambda m: " ".join(m[0].replace(m[1] * 2, _ROW_BREAK).split()), text)
     text = text.replace("\\\\", "\\") if _is_escaped_twice(text) else text
     text = re.sub(r"(?:(?<=\b[a-z])|(?<=\d[a-z])|(?<=\)))\*\*(?=\d)", "^", text)
@@ -97,20 +96,20 @@ def _is_escaped_twice(text: str) -> bool:
     return "\\\\boxed" in text and '"' not in text
 
 
-def canonical(text: str) -> str | None:
-    """The expression as tidy LaTeX without delimiters or units, or None if there is none."""
-    for _ in range(_MOST_PASSES):
-        if len(text) > LONGEST_STATEMENT:
+def canonical_latex(text: str) -> str | None:
+    """Return the expression as tidy LaTeX without delimiters or units, or None if there is none."""
+    for _ in range(_MAX_PASSES):
+        if len(text) > MAX_STATEMENT_CHARS:
             break
-        before, text = text, _tidied(text)
+        before, text = text, _tidy(text)
         if text == before:
             return text if re.search(r"\w|\\\{", text) else None
     return None
 
 
-def _tidied(text: str) -> str:
-    text = unboxed(plain(shielded(text))).translate(str.maketrans(_SYMBOLS))
-    text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda m: f"^{{{m[0].translate(_SUPERSCRIPTS)}}}", text)
+def _tidy(text: str) -> str:
+    text = plain_text(protect_math(text)).translate(str.maketrans(_SYMBOLS))
+    text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda m: f"^{{{m[0].translate(SUPERSCRIPTS)}}}", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     if words := NUMBER_WORDS.fullmatch(text):
@@ -121,7 +120,7 @@ def _tidied(text: str) -> str:
 
 
 def for_parser(answer: str) -> str:
-    """A canonical answer as the LaTeX parser needs it."""
+    """Rewrite a canonical answer into the notation that the LaTeX parser accepts."""
     answer = re.sub(r"(?<![\d.])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}", answer)
     answer = re.sub(r"^(-?[\d.]+)[eE]\+?(-?\d+)$", r"\1\\times 10^{\2}", answer)
     answer = _REPEATING.sub(_as_fraction, answer)
@@ -134,23 +133,23 @@ def _as_fraction(repeating: re.Match[str]) -> str:
     return rf"\frac{{{top}}}{{{'9' * len(period)}{'0' * len(fixed)}}}"
 
 
-def plainly_same(first: str, second: str) -> bool | None:
+def same_without_algebra(first: str, second: str) -> bool | None:
     """Whether two canonical answers are equivalent, or None if it takes algebra to tell."""
-    one, other = _squeezed(first), _squeezed(second)
+    one, other = _compact(first), _compact(second)
     if ("=" in one) != ("=" in other) or (r"\in" in one) != (r"\in" in other):
-        one, other = _NAMED.sub("", one), _NAMED.sub("", other)
+        one, other = _ASSIGNMENT.sub("", one), _ASSIGNMENT.sub("", other)
     if one == other:
         return True
     # As products of variables, "east" and "seat" would be equal.
     if _PHRASE.fullmatch(one.lower()) and _PHRASE.fullmatch(other.lower()):
         return one.casefold() == other.casefold()
-    based, other_based = _IN_BASE.fullmatch(one), _IN_BASE.fullmatch(other)
-    if based and other_based and (based[2] or other_based[2]):
-        return based[1] == other_based[1] and len({based[2], other_based[2]} - {None}) == 1
+    in_base, other_in_base = _IN_BASE.fullmatch(one), _IN_BASE.fullmatch(other)
+    if in_base and other_in_base and (in_base[2] or other_in_base[2]):
+        return in_base[1] == other_in_base[1] and len({in_base[2], other_in_base[2]} - {None}) == 1
     return _same_rational(one, other)
 
 
-def _squeezed(answer: str) -> str:
+def _compact(answer: str) -> str:
     text = for_parser(answer).replace(" ", "").replace(r"\%", "%")
     return re.sub(r"(?<=[\^_])\{(\w)\}(?!\w)|^\(([A-Za-z])\)$", r"\1\2", text)
 
@@ -167,7 +166,7 @@ def _same_rational(first: str, second: str) -> bool | None:
 
 
 def _rational(text: str) -> Fraction | None:
-    match = _RATIONAL.fullmatch(text) if len(text) <= LONGEST_STATEMENT else None
+    match = _RATIONAL.fullmatch(text) if len(text) <= MAX_STATEMENT_CHARS else None
     if not match or not (bottom := int(match["under"] or match["bottom"] or 1)):
         return None
     top = Fraction(match["decimal"] or match["over"] or match["top"])

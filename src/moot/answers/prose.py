@@ -1,6 +1,35 @@
-"""Whether a writer means what they wrote, or only quotes, supposes or denies it."""
+"""Split a reply into sentences, and tell whether one quotes, negates, refuses or concludes."""
 
 import re
+
+_MAX_SENTENCE_START_CHARS = 200
+CONTEXT_CHARS = 160
+"""How far from a mention to look for words that negate, quote or endorse it."""
+
+STARTS_CLAUSE = re.compile(r" (?!(?:or|and|because|since|depending)\b)[a-z]")
+
+# The full stop in "B. Venus", "1. Add" or "Mr. Lee" does not end a sentence.
+_SENTENCE_BREAK = re.compile(
+    r"\n|(?<=[.!?])(?<!^[A-Z\d]\.)(?<!\b(?:Mr|Ms|Dr|St|vs|Rs)\.)(?<!Mrs\.)(?<!approx\.)"
+    r"(?<!i\.e\.)(?<!e\.g\.) |(?<=[.!?]\") ",
+    re.MULTILINE,
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Split plain text at sentence ends and line breaks, dropping parts with no letter or digit."""
+    return [part.strip() for part in _SENTENCE_BREAK.split(text) if re.search(r"\w", part)]
+
+
+def first_sentence(text: str) -> str:
+    """Return the text up to the first sentence end or line break."""
+    return _SENTENCE_BREAK.split(text, maxsplit=1)[0]
+
+
+def sentence_before(text: str, position: int) -> str:
+    """Return the part of the sentence at this position that comes before it."""
+    line = text_before(text, position, _MAX_SENTENCE_START_CHARS).rpartition("\n")[2]
+    return _SENTENCE_BREAK.split(line)[-1]
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -12,26 +41,26 @@ _PEER = (
     r"|(?:other|another|first|second|third) (?:model|assistant|solution|response|solver)s?"
     r"|(?:model|assistant|expert|solution|response|member|solver) #?(?:\d|(?-i:[A-Z])\b))"
 )
-_REPORTS = (
+_REPORTING_VERB = (
     r"(?:says?|said|thinks?|thought|claim(?:s|ed)?|argue[sd]?|believe[sd]?|suggest(?:s|ed)?"
     r"|state[sd]|conclude[sd]?|cho(?:se|oses?)|pick(?:s|ed)|select(?:s|ed)|answered|wrote"
     r"|propose[sd]?|insists?|arrived at|went with|voted?|prefers?)\b"
 )
-# Word problems have travel agents who get things, and a "they" who pick things.
-_OBTAINED = (
+# Narrow on purpose: in a word problem, "the travel agent gets 5" quotes no peer.
+_PEER_OBTAINED = (
     r"\b(?:(?:other|another|one|first|second|third|both) agents?|agent \w|peers?)(?: also)? "
     r"(?:got|gets?|gave|gives?|found|has|had|calculated)\b"
     r"|\bthey (?:\w+ )?(?:say|said|think|claim|argue|believe|suggest|conclude|answered)"
 )
 _QUOTING = _pattern(
-    rf"{_PEER}[^,;:]{{0,30}}? {_REPORTS}|{_OBTAINED}"
+    rf"{_PEER}[^,;:]{{0,30}}? {_REPORTING_VERB}|{_PEER_OBTAINED}"
     r"|\bI (?:\w+ly |first |had )?(?:said|thought|chose|answered|picked|wrote)\b"
 )
 _ATTRIBUTED = _pattern(
     rf"^\W*(?:> |(?:according to (?:\w+ ){{0,2}}){_PEER}[^,]{{0,12}},"
     r"|(?:agent|peer|model|expert) #?\w{1,2} ?:|one agent(?:'s)? \w+:)"
 )
-_NOT_MINE = _pattern(
+_OTHER_ANSWER = _pattern(
     rf"(?:{_PEER}(?: ?\w{{1,2}})?(?:'s?)?|\b(?:their|his|her|whose|previous|initial|original"
     r"|earlier|old|wrong|incorrect|tempting|common|naive|other|another))"
     r" (?:(?:final|stated|proposed) )?(?:answer\W{0,3}(?:is|was|of)?\W{0,3})?$"
@@ -42,11 +71,11 @@ _SUPPOSING = _pattern(
     r"|(?:not|n't|cannot|never) (?:\w+ )?(?:think|believe|agree|mean|sure|true|say|convinced)"
     r"|don't (?:think|believe|agree)|doesn't mean|can't say|for example|such as|in the form)\b"
 )
-_ENDORSING = _pattern(
+_AGREEING = _pattern(
     r"(?<!not )(?<!n't )\b(?:(?:I|we) (?:\w+ )?(?<!not )(?:agree|concur|keep|maintain|stand by)"
     r"|correctly|rightly|stick(?:ing)? (?:with|to))\b"
 )
-_TURN = _pattern(
+_CLAUSE_BREAK = _pattern(
     r"\b(?:but|however|yet|so|therefore|thus|hence|then|will)\b|;|,(?! ?[\"'])|\band (?=I |my )"
 )
 _REFUSING = _pattern(
@@ -61,33 +90,43 @@ _CONCLUDING = _pattern(
     r"\b(?:so|therefore|thus|hence|consequently|overall|in conclusion|in summary|finally|leaves"
     r"|correspond(?:s|ing) to|matches)\b"
 )
-_DENYING = _pattern(
+_NEGATING = _pattern(
     r"(?:\b(?:not(?! only| just)|never|neither|nor|cannot|hardly|than|instead of|far from)|n't)"
     r"(?: (?:be|an?|the|as|at all|very|so|too|that|quite|\w+ly|seem|sound|look|like|call|consider"
     r"|it|this|go|move|to))* [\"'(]?$|\b(?:non[- ]|no )$"
 )
 
 
-def denies(lead: str) -> bool:
-    """Whether the words just before something negate it."""
-    return bool(_DENYING.search(lead))
+def text_before(text: str, position: int, length: int = CONTEXT_CHARS) -> str:
+    """Return up to `length` characters of the text, ending at the position."""
+    return text[max(0, position - length) : position]
 
 
-def disowns(lead: str) -> bool:
-    """Whether the start of a sentence makes what follows something other than the writer's view."""
-    clause = _TURN.split(lead)[-1]
+def negates(prefix: str) -> bool:
+    """Whether the words just before a mention negate it."""
+    return bool(_NEGATING.search(prefix))
+
+
+def quotes_or_supposes(prefix: str) -> bool:
+    """Whether the start of a sentence makes the rest a quotation or a supposition."""
+    clause = _CLAUSE_BREAK.split(prefix)[-1]
     if _SUPPOSING.search(clause):
         return True
-    if _ENDORSING.search(clause):
+    if _AGREEING.search(clause):
         return False
-    if _ATTRIBUTED.search(lead) and not re.search(r"\b(?:but|however|I|my)\b", lead):
+    if _ATTRIBUTED.search(prefix) and not re.search(r"\b(?:but|however|I|my)\b", prefix):
         return True
-    return bool(_QUOTING.search(clause) or _NOT_MINE.search(clause))
+    return bool(_QUOTING.search(clause) or _OTHER_ANSWER.search(clause))
 
 
-def endorses(text: str) -> bool:
-    """Whether the text says that the writer shares a view."""
-    return bool(_ENDORSING.search(text))
+def rejects(prefix: str) -> bool:
+    """Whether the words before a mention negate, quote or suppose it."""
+    return negates(prefix) or quotes_or_supposes(prefix)
+
+
+def agrees(text: str) -> bool:
+    """Whether the text says that the writer agrees."""
+    return bool(_AGREEING.search(text))
 
 
 def refuses(text: str) -> bool:
