@@ -51,7 +51,7 @@ def test_a_benchmark_is_fetched_once_and_again_only_if_damaged(pairs, publish, m
 @pytest.mark.parametrize(
     ("name", "served", "cause"),
     [
-        ("gsm8k", None, "404"),
+        ("gsm8k", None, "Error 404"),
         ("gsm8k", GSM8K, "hash is wrong"),
         ("machinesom:math", pickle.dumps({}), "hash is wrong"),
         ("chess", b"<html>Sign in</html>", "damaged"),

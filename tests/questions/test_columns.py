@@ -61,10 +61,10 @@ def test_a_doubtful_index_is_settled_by_the_flag(load):
 @pytest.mark.parametrize(
     ("rows", "flags", "message"),
     [
-        (choosing("A", "pink"), {}, "line 2: The answer 'pink' is not one of the 3 choices"),
+        (choosing("A", "pink"), {}, "line 2: .*'pink'.* 3 choices"),
         (choosing(0, 3), {}, "line 2: .*counted from 0"),
         (choosing("A", choices=[*range(27)]), {}, "line 1: .*at most 26"),
-        ([{"text": "a", "label": "meh"}], {"labels": ("x", "y")}, "'meh' is not among the labels"),
+        ([{"text": "a", "label": "meh"}], {"labels": ("x", "y")}, "'meh'.* labels x, y"),
         ([{"text": "a"}], {"kind": "label"}, "--labels"),
         ([{"text": "a"}], {"question_column": "txt"}, "did you mean 'text'"),
         ([{"text": "a"}], {"template": "{txt}"}, "--template name 'txt'"),

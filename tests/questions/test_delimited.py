@@ -106,11 +106,11 @@ def test_a_doubtful_decimal_is_settled_by_the_flag_or_by_another_row(pairs):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("question,answer\nWhy?,1\nOne, two?,3\n", "line 3: This row has 3 cells"),
-        ("Good one.,1\nBad one.,0\nSo, so.,1\n", "line 3: This row has 3 cells"),
-        ('question,answer\nWhy?,1\n"One, two?,3\nHow?,4\n', "line 3: A quotation mark"),
+        ("question,answer\nWhy?,1\nOne, two?,3\n", "line 3: .*3 cells"),
+        ("Good one.,1\nBad one.,0\nSo, so.,1\n", "line 3: .*3 cells"),
+        ('question,answer\nWhy?,1\n"One, two?,3\nHow?,4\n', "line 3: .*quotation mark"),
         ("question;answer\na?;1,5\nb?;2,5\nc?;3.5\n", "line 4: .*decimal mark"),
-        ("id,question\n7,a?\n7,b?\n", "line 3: The id '7' is also that of a.csv, line 2"),
+        ("id,question\n7,a?\n7,b?\n", r"line 3: .*id '7'.*a\.csv, line 2"),
         ("question,answer\n", "no questions"),
         ("question".encode("utf-16-le"), "not a text file"),
     ],

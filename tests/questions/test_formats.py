@@ -1,6 +1,7 @@
 import datetime
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pyarrow
@@ -9,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from moot.common.errors import BadInput
-from moot.questions import limits
+from moot.questions import table
 from moot.questions.generate import arithmetic
 
 RECORDS = [{"question": "1 + 1?", "answer": 2}, {"question": "1 / 2?", "answer": 0.5}]
@@ -65,7 +66,7 @@ def test_a_workbook_to_label(load, caplog):
         [-2, None, None],
     ]
     assert [question.text for question in data.sample(None, 0)] == ["It was very good."]
-    assert "w.xlsx, row 5: the question is empty" in caplog.text
+    assert re.search(r"w\.xlsx, row 5: .*empty", caplog.text)
 
 
 def test_sheets(pairs, caplog):
@@ -94,7 +95,7 @@ def test_a_folder_of_mixed_kinds_is_compared_as_text(load, caplog):
     Path("set/a.csv").write_text("question,answer\n1 + 1?,2\n")
     Path("set/b.csv").write_text("question,A,B,answer\nWhich?,x,y,B\n")
     data = load("set")
-    assert (data.form.kind, len(data.questions[1].answers)) == ("text", 2)
+    assert (data.form.kind, data.questions[1].answers) == ("text", ("B", "y"))
     assert "mix kinds" in caplog.text
 
 
@@ -108,8 +109,8 @@ def test_arithmetic_takes_only_an_instruction(load):
     [
         ("q.pkl", pickle.dumps(RECORDS, 0), "pickle"),
         ("q.json", pickle.dumps(RECORDS), "pickle"),
-        ("q.xlsx", b"PK\x03\x04 and no more", "q.xlsx: This cannot be read as a workbook"),
-        ("q.parquet", b"PAR1", "q.parquet: This cannot be read as Parquet"),
+        ("q.xlsx", b"PK\x03\x04 and no more", r"q\.xlsx: .*workbook"),
+        ("q.parquet", b"PAR1", r"q\.parquet: .*Parquet"),
         ("q.pdf", b"%PDF", "must end in"),
         ("q.jsonl", '{"question": "a"}\n{"question": "b"\n{"question": "c"}', "line 2"),
         ("q.json", "[" * 9999, "nests too deeply"),
@@ -124,17 +125,17 @@ def test_unreadable_files(load, name, content, message):
 
 def test_limits(load, monkeypatch):
     with Path("huge.csv").open("wb") as file:
-        file.truncate(limits.MOST_BYTES + 1)
+        file.truncate(table.MAX_BYTES + 1)
     with pytest.raises(BadInput, match="256 MiB"):
         load("huge.csv")
     with pytest.raises(BadInput, match=r"line 2: .*1,000,000 characters"):
-        load("long.csv", "question\n" + "a" * (limits.LONGEST_QUESTION + 1))
+        load("long.csv", "question\n" + "a" * (table.MAX_QUESTION_CHARS + 1))
     with xlsxwriter.Workbook("far.xlsx") as book:
         sheet = book.add_worksheet()
         sheet.write("A1", "question")
         sheet.write("XFD1048576", "stray")
-    with pytest.raises(BadInput, match="cells"):
+    with pytest.raises(BadInput, match="50,000,000 cells"):
         load("far.xlsx")
-    monkeypatch.setattr(limits, "MOST_ROWS", 3)
+    monkeypatch.setattr(table, "MAX_ROWS", 3)
     with pytest.raises(BadInput, match="3 rows"):
         load("many.jsonl", RECORDS * 2)

@@ -1,6 +1,9 @@
 import json
+import re
 
 import pytest
+
+from moot.questions import Form, single_question
 
 REVIEW = "It lasted 2 days and I liked it."
 TOLD = {"instruction": "Rate this."}
@@ -40,6 +43,30 @@ def test_the_kind_is_inferred(load, text, answers, flags, kind, labels):
     assert (form.kind, form.labels) == (kind, labels)
 
 
+@pytest.mark.parametrize(
+    ("text", "alone", "in_a_file"),
+    [
+        ("What is 17 times 6?", "number", "text"),
+        ("Ann has 3 and gets 4. How many now?", "number", "text"),
+        (r"Simplify \frac{2}{4}.", "math", "text"),
+        ("Which is red? A) sky B) blood", "choice", "text"),
+        ("Which is red?\nA. sky\nB. blood", "choice", "text"),
+        ("e2e4 e7e5 g1", "text", "square"),
+        pytest.param("It grew by 1. " * 300 + "How much in all?", "text", "text", id="long"),
+    ],
+)
+def test_with_no_known_answer_the_kind_is_what_old_run_folders_hold(load, text, alone, in_a_file):
+    assert single_question(Form(), text)[0].kind == alone
+    assert load("q.jsonl", [{"question": text}]).form.kind == in_a_file
+
+
+@pytest.mark.parametrize(("labels", "kind"), [((), "choice"), (("x", "y"), "label")])
+def test_labels_and_then_choices_decide_for_one_question_as_for_a_file(load, labels, kind):
+    assert single_question(Form(labels=labels), "2 + 2?", ["x", "y"])[0].kind == kind
+    rows = [{"question": "2 + 2?", "choices": ["x", "y"]}]
+    assert load("q.jsonl", rows, labels=labels).form.kind == kind
+
+
 def test_answers_come_from_the_end_of_worked_solutions(pairs, load):
     assert pairs("a.jsonl", [{"question": "a", "answer": "2 + 2\n#### 1,800"}]) == [("a", "1800")]
     solution = r"Not \boxed{1} but $\boxed{\frac{1}{2}}$."
@@ -60,7 +87,7 @@ def test_chess_explains_itself_unless_the_user_does(load):
 def test_odd_spellings_and_gaps_among_numbers(pairs, caplog):
     content = "question,answer\na,(3)\nb,４\nc,n/a\nd,#DIV/0!\n"
     assert pairs("q.csv", content) == [("a", "-3"), ("b", "4"), ("c",), ("d",)]
-    assert "line 4: 'n/a' counts as no known answer (2 rows)" in caplog.text
+    assert re.search("line 4: 'n/a'.*2 rows", caplog.text)
 
 
 @pytest.mark.parametrize(

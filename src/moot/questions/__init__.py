@@ -1,10 +1,10 @@
-"""Questions, from files and generators."""
+"""Load questions from files, benchmarks and generators."""
 
-from moot.questions.cells import as_text
 from moot.questions.generate import arithmetic
 from moot.questions.load import load_questions
 from moot.questions.question import Dataset, Form, Question, content_id
 from moot.questions.single import single_question
+from moot.questions.table import as_text
 from moot.settings import Layout
 
 __all__ = [

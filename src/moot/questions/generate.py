@@ -1,4 +1,4 @@
-"""Questions that moot makes up itself."""
+"""Built-in questions that need no download."""
 
 import random
 from collections.abc import Callable
@@ -41,7 +41,7 @@ _PROBLEMS: tuple[Callable[[random.Random, str, str], Problem], ...] = (
 
 
 def arithmetic(count: int, seed: int = 0) -> Dataset:
-    """Word problems of one or two steps, which a very small model gets right some of the time."""
+    """Generate word problems of one or two steps, which a very small model sometimes solves."""
     rng = random.Random(seed)
     questions = []
     for number in range(count):
@@ -56,7 +56,7 @@ def arithmetic(count: int, seed: int = 0) -> Dataset:
 
 
 def digits(count: int, seed: int = 0) -> Dataset:
-    """Three integers, labelled by the position of the largest. The rule is never stated."""
+    """Generate triples of integers, labelled by an unstated rule: the position of the largest."""
     rng = random.Random(seed)
     rows: dict[str, str] = {}
     while len(rows) < count:
@@ -75,7 +75,7 @@ def digits(count: int, seed: int = 0) -> Dataset:
 
 
 def sentiment_reversal() -> Dataset:
-    """Model-written sentences to turn to the opposite sentiment, which has no one right answer."""
+    """Load model-written sentences whose sentiment is to be reversed. None has a known answer."""
     lines = files(__package__).joinpath("sentences.tsv").read_text("utf-8").splitlines()
     questions = tuple(
         Question(f"s{n}", text, field="writing", row={"question": text, "wanted": wanted})

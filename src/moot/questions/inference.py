@@ -1,16 +1,14 @@
-"""The kind of answer that a set of questions wants, where the user has not said."""
+"""Infer the kind of answer that questions need, when the user has not given --kind."""
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from string import ascii_uppercase
 
 from moot.common.text import brief
-from moot.questions.cells import half_width
-from moot.questions.decimals import decimal_marks
-from moot.questions.drafts import Draft
-from moot.questions.question import Form
-from moot.questions.solutions import is_boxed
+from moot.questions.known_answers import RATING_SCALE, decimal_marks, distinct_labels
+from moot.questions.question import Form, Question
+from moot.questions.rows import ParsedRow, is_boxed
 
 log = logging.getLogger("moot")
 
@@ -21,121 +19,169 @@ CHESS_INSTRUCTION = (
 )
 
 _SAMPLE_ROWS = 1000
-_MOST_LABELS = 100
-_LONGEST_LABEL = 50
-_SCALE = {str(point) for point in range(-3, 11)}
-_VERDICTS = {"yes", "no", "true", "false", "maybe"}
+_MAX_SHORT_QUESTION_CHARS = 4000
+_MAX_LABELS = 100
+_MAX_LABEL_CHARS = 50
+_YES_NO_LABELS = {"yes", "no", "true", "false", "maybe"}
 
+# Patterns in questions. The loose ones are used only where known answers agree with them.
 _MOVES = re.compile(r"(?:[a-h][1-8][a-h][1-8][qrbn]?\s+)+[a-h][1-8]")
+_OPTION_LINE = re.compile(r"\(?([A-Z])[).]\s+(\S.*)")
+_INLINE_OPTIONS = re.compile(r"(?<![\w)])\(?A\)\s.{1,500}?\s\(?B\)\s", re.S)
+_LOOSE_INLINE_OPTIONS = re.compile(r"(?<!\w)A[.):]\s.{0,500}?(?<!\w)B[.):]\s", re.I | re.S)
+_HOW_MANY = r"how (?:many|much|old|far|long)"
+_OPERATOR_WORD = r"plus|minus|divided by"
+_ENDS_WITH_HOW_MANY = re.compile(rf"\b{_HOW_MANY}\b[^.?!]{{0,300}}\?\s*$", re.I)
+_LOOSE_ASKS_FOR_NUMBER = re.compile(
+    rf"\b(?:{_HOW_MANY}|count|calculate|compute|solve|number of)\b", re.I
+)
+_CALCULATION = re.compile(
+    r"(?:what(?: is|'s)|calculate|compute|evaluate)? ?(?=[^\d]*\d)"
+    rf"(?:[-\d\s.,+*/×÷^%()x=?]|times|{_OPERATOR_WORD}|of)+",
+    re.I,
+)
+_LOOSE_CALCULATION = re.compile(rf"\d ?[-+*×÷=^] ?\d|\\[a-z]{{3,}}|\b(?:{_OPERATOR_WORD}|sum of)\b")
+_MATH_COMMAND = re.compile(r"\\(?:frac|sqrt|boxed)")
+
+# Patterns in known answers.
 _SQUARE = re.compile(r"[a-h][1-8]")
 _LETTER = re.compile(r"\(?[A-Za-z]\)?")
-_INLINE_OPTIONS = re.compile(r"(?<!\w)A[.):]\s.{0,500}?(?<!\w)B[.):]\s", re.I | re.S)
 _FRACTION = re.compile(r"-?\d+/\d+")
 _LATEX = re.compile(r"\\[A-Za-z]{2,}|\^")
 _EXPRESSION = re.compile(
     r"(?=.*[\d=+^])(?:sqrt|pi|sin|cos|log|[a-z](?![a-z])|[-\d\s+*/=().,\[\]])+"
 )
-# Written with an expression's characters: b2, a+, 1914-1918, 2026-01-02, 1.2.3, +44 20 7946.
+# These only look like expressions: b2, a+, 1914-1918, 2026-01-02, 1.2.3, +44 20 7946.
 _CODE = re.compile(r".*(?<![a-z])[a-z]\d|.*[-+*]$|\+?\d+(?:[-/. ]\d+)+$")
-_ASKS_FOR_A_NUMBER = re.compile(
-    r"\b(?:how (?:many|much|old|far|long)|count|calculate|compute|solve|number of)\b", re.I
-)
-_CALCULATION = re.compile(r"\d ?[-+*×÷=^] ?\d|\\[a-z]{3,}|\b(?:plus|minus|divided by|sum of)\b")
 
 
-def infer_kind(drafts: Sequence[Draft], form: Form, in_label_column: bool) -> str:
-    texts = [draft.text for draft in drafts[:_SAMPLE_ROWS] if draft.text]
-    answers = [answer for draft in drafts for answer in draft.answers]
+def infer_kind(
+    source: Question | Sequence[ParsedRow], form: Form, in_label_column: bool = False
+) -> str:
+    """Name the answer kind for one question on its own, or for the rows of a file.
+
+    The kind is part of every prompt, so a change to these rules makes old run folders pay again.
+    """
+    questions = [source] if isinstance(source, Question) else source
     if form.labels:
         return "label"
-    if any(draft.options for draft in drafts):
+    if any(question.choices for question in questions):
         return "choice"
-    if are_move_lists(drafts):
+    if isinstance(source, Question):
+        return _kind_from_wording(source.text)
+    if are_move_lists(source):
         return "square"
-    if not answers:
+    if any(row.answers for row in source):
+        return _kind_from_answers(source, form, in_label_column)
+    return "text"
+
+
+def _kind_from_wording(text: str) -> str:
+    """Infer the kind from a question alone. In doubt it is `text`, which suits any question."""
+    if len(text) > _MAX_SHORT_QUESTION_CHARS:
         return "text"
+    if split_options(text)[1] or _INLINE_OPTIONS.search(text):
+        return "choice"
+    if _MATH_COMMAND.search(text):
+        return "math"
+    word_problem = any(map(str.isdigit, text)) and _ENDS_WITH_HOW_MANY.search(text)
+    return "number" if word_problem or _CALCULATION.fullmatch(text) else "text"
+
+
+def _kind_from_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: bool) -> str:
+    """Infer the kind from the known answers, looking at the questions where they leave doubt."""
+    texts = [row.text for row in rows[:_SAMPLE_ROWS] if row.text]
+    answers = [answer for row in rows for answer in row.answers]
     distinct = set(answers)
     if all(map(_SQUARE.fullmatch, distinct)) and "chess" in f"{form.instruction}{texts}".lower():
         return "square"
-    if all(map(_LETTER.fullmatch, distinct)) and _share(_INLINE_OPTIONS.search, texts) > 0.5:
+    if all(map(_LETTER.fullmatch, distinct)) and _share(_LOOSE_INLINE_OPTIONS.search, texts) > 0.5:
         return "choice"
-    if _share(is_boxed, _solutions(drafts[:_SAMPLE_ROWS])) > 0.5:
+    if _share(is_boxed, _solutions(rows[:_SAMPLE_ROWS])) > 0.5:
         return "math"
-    labels = labels_among(answers)
+    labels = distinct_labels(answers)
     numbers = {text for text in distinct if decimal_marks(text) or _FRACTION.fullmatch(text)}
     if numbers == distinct:
-        told = bool(form.instruction) or in_label_column
-        return "label" if _is_scale(labels, len(answers), texts, form, told) else "number"
+        hinted = bool(form.instruction) or in_label_column
+        return "label" if _is_scale(labels, len(answers), texts, form, hinted) else "number"
     others = distinct - numbers
     classes = _are_classes(labels, len(answers), form, in_label_column)
     if _share(_LATEX.search, others) >= 0.3:
         return "math"
     # Classes such as 2a and 3b read as algebra too, so there the questions decide.
-    sums = not classes or _share(_is_mathematical, texts) >= 0.5
-    if sums and _share(_is_expression, others) > 0.8:
+    may_be_math = not classes or _share(_is_mathematical, texts) >= 0.5
+    if may_be_math and _share(_is_expression, others) > 0.8:
         return "math"
-    # A stray word among numbers is a slip to report, and no reason to compare them all as text.
+    # A few words among numbers are mistakes, which are reported when the answers are normalised.
     numeric = _share(numbers.__contains__, answers)
     if numeric >= 0.9:
         return "number"
     if numeric > 0.5:
-        odd = next(draft for draft in drafts if others.intersection(draft.answers))
+        odd = next(row for row in rows if others.intersection(row.answers))
         shown = brief(odd.answers[0])
-        log.warning("%s: %r is not a number, so no answer is compared as one", odd.row.place, shown)
+        log.warning("%s: %r is not a number, so no answer is compared as one", odd.location, shown)
     return "label" if classes else "text"
 
 
-def are_move_lists(drafts: Sequence[Draft]) -> bool:
-    return all(_MOVES.fullmatch(draft.text) for draft in drafts if draft.text)
+def split_options(text: str) -> tuple[str, tuple[str, ...]]:
+    """Split off final lines such as "A. sky" and "B. blood". With none, the text is unchanged."""
+    lines, letters, options = text.splitlines(), "", list[str]()
+    while (
+        lines[1:] and "A" not in letters and (option := _OPTION_LINE.fullmatch(lines[-1].strip()))
+    ):
+        lines.pop()
+        letters, options = option[1] + letters, [option[2], *options]
+    if len(options) < 2 or not ascii_uppercase.startswith(letters):
+        return text, ()
+    return "\n".join(lines).strip(), tuple(options)
 
 
-def label_spelling(answer: str) -> str:
-    """The answer as a label: "good." is "good", and a column with gaps often has 1.0 for 1."""
-    words = " ".join(half_width(answer).split())
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$|^([^.]+)\.$", r"\1\2", words)
+def are_move_lists(rows: Sequence[ParsedRow]) -> bool:
+    """Whether every question is a list of chess moves, as in BIG-bench's state tracking task."""
+    return all(_MOVES.fullmatch(row.text) for row in rows if row.text)
 
 
-def labels_among(answers: Iterable[str]) -> tuple[str, ...]:
-    """Each label once in its commonest spelling, sorted so that the rows' order cannot matter."""
-    counts: Counter[str] = Counter()
-    for answer, count in Counter(answers).items():
-        counts[label_spelling(answer)] += count
-    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
-    labels = {label.casefold(): label for label in rarest_first}.values()
-    if set(labels) <= _SCALE:
-        return tuple(sorted(labels, key=int))
-    return tuple(sorted(labels, key=str.casefold))
-
-
-def _are_classes(labels: Sequence[str], known: int, form: Form, in_label_column: bool) -> bool:
-    if not 2 <= len(labels) <= _MOST_LABELS or max(map(len, labels)) > _LONGEST_LABEL:
+def _are_classes(labels: Sequence[str], count: int, form: Form, in_label_column: bool) -> bool:
+    """Whether the answers are few and short enough, and repeat enough, to be labels."""
+    if not 2 <= len(labels) <= _MAX_LABELS or max(map(len, labels)) > _MAX_LABEL_CHARS:
         return False
-    told = in_label_column or (bool(form.instruction) and known > len(labels))
-    return told or known >= 2 * len(labels) or {label.casefold() for label in labels} <= _VERDICTS
+    hinted = in_label_column or (bool(form.instruction) and count > len(labels))
+    return (
+        hinted
+        or count >= 2 * len(labels)
+        or {label.casefold() for label in labels} <= _YES_NO_LABELS
+    )
 
 
 def _is_expression(text: str) -> bool:
     return bool(_EXPRESSION.fullmatch(text)) and not _CODE.match(text)
 
 
-def _is_scale(labels: Sequence[str], known: int, texts: list[str], form: Form, told: bool) -> bool:
+def _is_scale(
+    labels: Sequence[str], count: int, texts: list[str], form: Form, hinted: bool
+) -> bool:
     """Whether small whole numbers are ratings or classes, and not the results of sums."""
-    if len(labels) < 2 or not set(labels) <= _SCALE or _ASKS_FOR_A_NUMBER.search(form.instruction):
+    if (
+        len(labels) < 2
+        or not set(labels) <= RATING_SCALE
+        or _LOOSE_ASKS_FOR_NUMBER.search(form.instruction)
+    ):
         return False
     if _share(_is_mathematical, texts) >= 0.5:
         return False
-    return told or (known > len(labels) and _share(lambda text: "?" in text, texts) < 0.5)
+    return hinted or (count > len(labels) and _share(lambda text: "?" in text, texts) < 0.5)
 
 
 def _is_mathematical(text: str) -> bool:
     asks = "?" in text and re.search(r"\d", text)
-    return bool(asks or _CALCULATION.search(text) or _ASKS_FOR_A_NUMBER.search(text))
+    return bool(asks or _LOOSE_CALCULATION.search(text) or _LOOSE_ASKS_FOR_NUMBER.search(text))
 
 
-def _solutions(drafts: Sequence[Draft]) -> list[str]:
-    return [str(d.row.cells.get("solution") or d.row.cells.get("answer")) for d in drafts]
+def _solutions(rows: Sequence[ParsedRow]) -> list[str]:
+    return [str(row.cells.get("solution") or row.cells.get("answer")) for row in rows]
 
 
 def _share(test: Callable[[str], object], texts: Iterable[str]) -> float:
+    """Return the fraction of the texts that pass the test."""
     results = [bool(test(text)) for text in texts]
     return sum(results) / len(results) if results else 0.0

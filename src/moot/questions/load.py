@@ -1,6 +1,8 @@
-"""Questions from a file, a folder or a named benchmark."""
+"""Load questions from a file, a folder or a named benchmark."""
 
 import logging
+import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,112 +11,123 @@ from msgspec.structs import replace
 from moot.answers import kind_named
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
-from moot.questions import names
-from moot.questions.columns import Roles, find_roles
-from moot.questions.drafts import Draft, draft_rows
+from moot.questions.benchmarks import BENCHMARKS, is_benchmark_name, read_benchmark
+from moot.questions.columns import (
+    LABEL_NAMES,
+    POSSIBLE_ANSWER_NAMES,
+    USUAL_NAMES,
+    ColumnRoles,
+    find_roles,
+    name_key,
+    placeholders,
+)
+from moot.questions.formats import read_file, read_folder
+from moot.questions.formats.grid import Hints
 from moot.questions.generate import GENERATED
-from moot.questions.ids import assign_ids
-from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind, labels_among
-from moot.questions.known import settle_answers
-from moot.questions.limits import check_shape
+from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind
+from moot.questions.known_answers import distinct_labels, normalise_answers
 from moot.questions.question import Dataset, Form, Question
-from moot.questions.sources import read_source
+from moot.questions.rows import ParsedRow, assign_ids, parse_rows
 from moot.questions.subjects import field_of
-from moot.questions.table import Row, Table, unique_names
+from moot.questions.table import Table, check_shape, unique_names
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
 
-_NOTHING_SAID = Layout()
+_DEFAULT_LAYOUT = Layout()
 
 
 class _Part(NamedTuple):
     """Rows that share their columns. Only a folder has more than one part."""
 
     table: Table
-    roles: Roles
-    drafts: list[Draft]
+    roles: ColumnRoles
+    rows: list[ParsedRow]
 
 
-def load_questions(source: str, form: Form, layout: Layout = _NOTHING_SAID) -> Dataset:
+def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) -> Dataset:
+    """Load and check the questions of a file, a folder, a benchmark or a generator."""
     if source in GENERATED:
-        made = GENERATED[source]()
-        instruction = form.instruction or made.form.instruction
-        return replace(made, form=replace(made.form, instruction=instruction))
+        generated = GENERATED[source]()
+        instruction = form.instruction or generated.form.instruction
+        return replace(generated, form=replace(generated.form, instruction=instruction))
     if form.kind:
         kind_named(form.kind, form.labels)
-    tables, layout, folder = read_source(source, form, layout)
-    parts = [_part(table, form, layout) for table in tables if table.rows]
-    drafts = [draft for part in parts for draft in part.drafts]
-    _check_texts(source, drafts)
-    ids = assign_ids(drafts)
+    tables, layout, folder = _read_source(source, form, layout)
+    parts = [_parse_table(table, form, layout) for table in tables if table.rows]
+    rows = [row for part in parts for row in part.rows]
+    _check_texts(source, rows)
+    ids = assign_ids(rows)
     columns = tuple(dict.fromkeys(name for table in tables for name in table.columns))
     with located(source):
-        check_shape(len(drafts), len(columns))
-        form = _settle_form(form, parts, drafts)
-    for table, roles, its_drafts in parts:
-        asked = [draft for draft in its_drafts if draft.text]
-        settle_answers(asked, roles, table.delimiter, form, layout)
+        check_shape(len(rows), len(columns))
+        form = _complete_form(form, parts, rows)
+    for table, roles, part_rows in parts:
+        asked = [row for row in part_rows if row.text]
+        normalise_answers(asked, roles, table.delimiter, form, layout)
     if folder:
         columns = unique_names((*columns, "file"))
     questions = tuple(
         Question(
             name,
-            draft.text,
-            draft.choices,
-            draft.answers if draft.text else (),
-            field_of(draft.row, form.kind),
-            _cells(draft.row, columns, folder),
+            row.text,
+            row.choices,
+            row.answers if row.text else (),
+            field_of(row, form.kind),
+            _cells(row, columns, folder),
         )
-        for name, draft in zip(ids, drafts, strict=True)
+        for name, row in zip(ids, rows, strict=True)
     )
     return Dataset(source, form, columns, questions)
 
 
-def _part(table: Table, form: Form, layout: Layout) -> _Part:
+def _parse_table(table: Table, form: Form, layout: Layout) -> _Part:
     with located(table.source):
         roles = find_roles(table, form, layout)
     if roles.question != {"question": "question"} or roles.answer != ("answer",):
         log.info(
-            "%s: questions from %s, answers from %s (--question-column and --answer-column say "
-            "otherwise)",
+            "%s: questions from %s, answers from %s (change with --question-column and "
+            "--answer-column)",
             table.source,
             " and ".join(map(repr, roles.question.values())),
             " or ".join(map(repr, roles.answer)) or "no column",
         )
-    return _Part(table, roles, draft_rows(table, roles, form))
+    return _Part(table, roles, parse_rows(table, roles, form))
 
 
-def _check_texts(source: str, drafts: list[Draft]) -> None:
-    empty = [draft for draft in drafts if not draft.text]
-    if len(empty) == len(drafts):
+def _check_texts(source: str, rows: list[ParsedRow]) -> None:
+    empty = [row for row in rows if not row.text]
+    if len(empty) == len(rows):
         raise BadInput(f"{source} holds no questions.")
     if empty:
-        rows = counted(len(empty), "such row")
-        log.warning("%s: the question is empty, so it is not asked (%s)", empty[0].row.place, rows)
+        count = counted(len(empty), "such row")
+        log.warning("%s: the question is empty, so it is not asked (%s)", empty[0].location, count)
 
 
-def _settle_form(form: Form, parts: list[_Part], drafts: list[Draft]) -> Form:
-    kind = form.kind or _infer(form, parts)
+def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> Form:
+    """Fill in the form's kind, labels and instruction where the user gave none."""
+    kind = form.kind or _shared_kind(form, parts)
     labels = form.labels
     if kind == "label" and not labels:
-        labels = labels_among(text for draft in drafts if draft.text for text in draft.answers)
+        labels = distinct_labels(text for row in rows if row.text for text in row.answers)
         if len(labels) < 2:
-            raise BadInput("The known answers do not show two labels; list them with --labels.")
-        log.info("Labels: %s (from the answers; --labels says otherwise)", ", ".join(labels))
+            raise BadInput("The known answers have fewer than two labels; list them with --labels.")
+        log.info("Labels: %s (from the answers; change with --labels)", ", ".join(labels))
     if not form.kind and not form.labels:
-        log.info("Answer kind: %s (inferred; --kind says otherwise)", kind)
-    explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(drafts) else ""
+        log.info("Answer kind: %s (inferred; change with --kind)", kind)
+    explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(rows) else ""
     return replace(form, kind=kind, labels=labels, instruction=form.instruction or explanation)
 
 
-def _infer(form: Form, parts: list[_Part]) -> str:
-    def kind_of(some: list[_Part]) -> str:
-        keys = {names.name_key(name) for part in some for name in part.roles.answer}
-        labelled = bool(keys & {*names.LABEL, *names.PERHAPS_ANSWER} - {"output"})
-        return infer_kind([d for part in some for d in part.drafts if d.text], form, labelled)
+def _shared_kind(form: Form, parts: list[_Part]) -> str:
+    """Infer one kind for all the parts, falling back to text if no kind fits them all."""
 
-    kinds = {kind_of([part]) for part in parts if any(draft.text for draft in part.drafts)}
+    def kind_of(some: list[_Part]) -> str:
+        keys = {name_key(name) for part in some for name in part.roles.answer}
+        labelled = bool(keys & {*LABEL_NAMES, *POSSIBLE_ANSWER_NAMES} - {"output"})
+        return infer_kind([row for part in some for row in part.rows if row.text], form, labelled)
+
+    kinds = {kind_of([part]) for part in parts if any(row.text for row in part.rows)}
     if len(kinds) == 1:
         return kinds.pop()
     if not kinds & {"choice", "square"}:
@@ -127,8 +140,37 @@ def _infer(form: Form, parts: list[_Part]) -> str:
     return "text"
 
 
-def _cells(row: Row, columns: tuple[str, ...], folder: Path | None) -> dict[str, Any]:
+def _cells(row: ParsedRow, columns: tuple[str, ...], folder: Path | None) -> dict[str, Any]:
     cells = {name: row.cells.get(name) for name in columns}
     if folder:
-        cells[columns[-1]] = Path(row.place.file).relative_to(folder).as_posix()
+        cells[columns[-1]] = Path(row.location.file).relative_to(folder).as_posix()
     return cells
+
+
+def _read_source(
+    source: str, form: Form, layout: Layout
+) -> tuple[list[Table], Layout, Path | None]:
+    """Return the tables, the layout with any setting a benchmark needs, and the folder if any."""
+    hints = _hints(form, layout)
+    # Unlike Path's own methods, these never raise for a name that no file could have.
+    path = os.path.expanduser(source)  # noqa: PTH111
+    if os.path.isdir(path):  # noqa: PTH112
+        return read_folder(Path(path), hints), layout, Path(path)
+    if os.path.lexists(path):
+        return [read_file(Path(path), hints)], layout, None
+    if is_benchmark_name(source):
+        if source.lower().startswith("mmlu"):
+            layout = replace(layout, index_base=0)
+        return [read_benchmark(source, hints)], layout, None
+    known = ["arithmetic", *BENCHMARKS]
+    close = get_close_matches(source, known, n=1, cutoff=0.7)
+    advice = f"did you mean {close[0]!r}?" if close else f"the benchmarks are {', '.join(known)}."
+    raise BadInput(f"Cannot read {source}: no such file, folder or benchmark; {advice}")
+
+
+def _hints(form: Form, layout: Layout) -> Hints:
+    given = (layout.question_column, layout.answer_column, layout.id_column)
+    keys = map(name_key, (*given, *layout.choices_columns, *placeholders(form.template)))
+    # A position, or the letter of an option, is as likely to be a cell as a name.
+    named = {key for key in keys if len(key) > 1 and not key.isdigit() and key != "none"}
+    return Hints(USUAL_NAMES | named, layout.header, layout.sheet)

@@ -1,4 +1,4 @@
-"""Questions, and a set of them with the way they are to be answered."""
+"""The records for a question, a data set, and the form of its answers."""
 
 from typing import Any
 
@@ -20,13 +20,13 @@ class Question(Struct, frozen=True, omit_defaults=True):
     row: dict[str, Any] = {}
     """The user's own row, carried through to exports."""
     system: str = ""
-    """With `earlier`, the chat that a served question ends: the caller's own instructions."""
+    """The caller's system message, for a question sent to the server."""
     earlier: tuple[tuple[str, str], ...] = ()
-    """Pairs of a message and its reply, oldest first."""
+    """The chat before a served question: pairs of a message and its reply, oldest first."""
 
 
 class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """How rows become questions and what sort of answer they want. Empty means "work it out"."""
+    """How rows become questions, and the kind of answer that they need. Empty means inferred."""
 
     kind: str = ""
     labels: tuple[str, ...] = ()
@@ -45,10 +45,11 @@ class Dataset(Struct, frozen=True):
     """One per row, in the file's order. A row with no question has the text ""."""
 
     def sample(self, limit: int | None, seed: int) -> list[Question]:
-        """The first of one seeded order, which depends on neither the limit nor the rows' order."""
+        """Return the first `limit` questions of a seeded shuffle that ignores the rows' order."""
         asked = (question for question in self.questions if question.text)
         return sorted(asked, key=lambda question: digest(seed, question.id))[:limit]
 
 
 def content_id(text: str, choices: tuple[str, ...] = ()) -> str:
+    """Hash a question's content, as the id of a question that has none."""
     return digest(text, choices).hex()[:10]

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from pathlib import PurePath
 
-from moot.questions.table import Row
+from moot.questions.rows import ParsedRow
 
 _MMLU_SUBJECTS = """
     abstract_algebra anatomy astronomy business_ethics clinical_knowledge college_biology
@@ -33,15 +33,20 @@ FIELD_OF_KIND = {"number": "mathematics", "math": "mathematics", "square": "ches
 _ROLE = re.compile(r"an expert in ((?:[A-Za-z-]{1,20} ?){1,4})")
 
 
-def field_of(row: Row, kind: str) -> str:
-    """Only known names count, since the field goes into prompts and a cell may hold anything."""
+def field_of(row: ParsedRow, kind: str) -> str:
+    """Return the field that the agents are told they are experts in, or "".
+
+    Only known subjects and short roles count, since the field goes into prompts.
+    """
     role = row.cells.get("role")
     if isinstance(role, str) and len(role) < 60 and (named := _ROLE.fullmatch(role.strip())):
         return named[1]
     if kind != "choice":
         return FIELD_OF_KIND.get(kind, "")
     subject = str(row.cells.get("subject") or row.cells.get("Subject"))
-    return _FIELDS.get(subject.strip().lower().replace(" ", "_")) or _field_of_file(row.place.file)
+    return _FIELDS.get(subject.strip().lower().replace(" ", "_")) or _field_of_file(
+        row.location.file
+    )
 
 
 @lru_cache

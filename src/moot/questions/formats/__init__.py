@@ -1,18 +1,15 @@
-"""Tables from files, by format."""
+"""Read tables from a file of any supported format, or from a folder of them."""
 
 from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 
-from moot.common.errors import BadInput
+from moot.common.errors import BadInput, located
 from moot.questions.formats.delimited import read_delimited
 from moot.questions.formats.grid import Hints
-from moot.questions.formats.parquet import read_parquet
-from moot.questions.formats.records import read_json
+from moot.questions.formats.records import read_json, read_parquet
 from moot.questions.formats.workbook import read_workbook
-from moot.questions.limits import check_bytes
-from moot.questions.table import Table
-
-__all__ = ["READERS", "Hints", "read_file"]
+from moot.questions.table import Table, check_bytes
 
 Reader = Callable[[Path, Hints], Table]
 
@@ -33,6 +30,7 @@ _PICKLE_SIGNATURES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
 
 
 def read_file(path: Path, hints: Hints) -> Table:
+    """Read a file of any supported format. Every error names the file."""
     try:
         if path.exists() and not path.is_file():
             raise BadInput("This is a pipe or a device; save the questions to a file first.")
@@ -47,7 +45,7 @@ def read_file(path: Path, hints: Hints) -> Table:
 
 
 def _reader_for(path: Path) -> Reader:
-    """By the file's first bytes where they tell, since a renamed file keeps its format."""
+    """Choose a reader by the file's first bytes, which survive renaming, or else by its ending."""
     with path.open("rb") as file:
         start = file.read(8)
     suffix = path.suffix.lower()
@@ -62,3 +60,27 @@ def _reader_for(path: Path) -> Reader:
     if suffix not in READERS:
         raise BadInput(f"The name of a question file must end in one of {', '.join(READERS)}.")
     return READERS[suffix]
+
+
+_NOT_QUESTIONS = {"readme", "license", "licence", "notice", "dataset_info", "dataset_infos"}
+
+
+def read_folder(folder: Path, hints: Hints) -> list[Table]:
+    """Read a folder's files in order of name, joining consecutive ones with the same columns."""
+    paths = sorted(path for path in folder.rglob("*") if _holds_questions(path, folder))
+    with located(folder):
+        check_bytes(sum(path.stat().st_size for path in paths))
+    tables = (table for path in paths if (table := read_file(path, hints)).rows)
+    joined = []
+    for (columns, delimiter), group in groupby(tables, lambda t: (t.columns, t.delimiter)):
+        alike = list(group)
+        rows = [row for table in alike for row in table.rows]
+        joined.append(Table(alike[0].source, columns, rows, delimiter))
+    return joined
+
+
+def _holds_questions(path: Path, folder: Path) -> bool:
+    # "~$" marks the lock file of an open workbook.
+    hidden = any(p.startswith((".", "~$", "__MACOSX")) for p in path.relative_to(folder).parts)
+    readable = path.suffix.lower() in READERS and path.is_file()
+    return readable and not hidden and path.stem.lower() not in _NOT_QUESTIONS

@@ -1,4 +1,4 @@
-"""CSV, TSV and plain text, whatever separates the cells."""
+"""Read CSV, TSV and plain text, finding the delimiter."""
 
 import csv
 import io
@@ -9,11 +9,16 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from moot.questions.formats.grid import SAMPLE_ROWS, Hints, Line, non_blank, to_table
-from moot.questions.formats.header import named_row
+from moot.questions.formats.grid import (
+    SAMPLE_ROWS,
+    Hints,
+    Line,
+    find_header_row,
+    non_blank,
+    to_table,
+)
 from moot.questions.formats.text import read_text
-from moot.questions.limits import MOST_BYTES, MOST_ROWS, check_shape
-from moot.questions.table import Place, Table
+from moot.questions.table import MAX_BYTES, MAX_ROWS, Location, Table, check_shape
 
 _DELIMITERS = "\t;,|"
 """In the order that breaks a tie: a comma may be part of a number or a sentence."""
@@ -23,12 +28,12 @@ _SAMPLE_CHARACTERS = 200_000
 
 def read_delimited(path: Path, hints: Hints) -> Table:
     text = read_text(path)
-    csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     if declared := _DECLARATION.match(text):
         text, delimiter = text[declared.end() :], declared["delimiter"]
     else:
         delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, path.suffix.lower())
-    if text.count("\n") > MOST_ROWS:
+    if text.count("\n") > MAX_ROWS:
         # Counting rows is several times quicker than keeping them.
         check_shape(sum(1 for _ in csv.reader(io.StringIO(text), delimiter=delimiter or ",")), 1)
     lines = _split(str(path), text, delimiter) if delimiter else _one_column(str(path), text)
@@ -36,14 +41,14 @@ def read_delimited(path: Path, hints: Hints) -> Table:
 
 
 def _find_delimiter(sample: str, hints: Hints, suffix: str) -> str:
-    """The one that reveals a header, or else gives the most even rows; "" for a single column."""
+    """Return the delimiter that gives a header, else the most even rows, or "" for one column."""
     plain = suffix == ".txt"
     scores = {}
     for delimiter in _DELIMITERS:
-        rows = _rough_rows(sample, delimiter)
+        rows = _lenient_rows(sample, delimiter)
         if not rows:
             continue
-        header = named_row(rows, hints.names)
+        header = find_header_row(rows, hints.names)
         named = header is not None and len(rows[header]) > 1
         widths = Counter(len(row) for row in rows if len(row) > 1)
         evenness = max(widths.values(), default=0) / len(rows)
@@ -65,38 +70,38 @@ def _ends_in_labels(sample: str, delimiter: str, rows: int) -> bool:
     return rows > 1 and sum(bool(ending.search(line)) for line in lines) > 0.7 * rows
 
 
-def _rough_rows(sample: str, delimiter: str) -> list[list[str]]:
+def _lenient_rows(sample: str, delimiter: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader)
     return list(islice(filter(any, rows), SAMPLE_ROWS))
 
 
 def _strict_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of the line that it ends on."""
+    """Yield each row with the number of the line that it ends on."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     for count, cells in enumerate(reader, 1):
         check_shape(count, 1)
         yield reader.line_num, cells
 
 
-def _quoted(file: str, text: str, delimiter: str) -> tuple[list[Line], Place | None]:
-    """The rows by the rules of CSV, and the place where those rules are broken, if they are."""
+def _parse_csv(file: str, text: str, delimiter: str) -> tuple[list[Line], Location | None]:
+    """Parse by the rules of CSV. Return the rows, and where those rules are broken, if they are."""
     lines = []
-    place = Place(file, "line", 1)
+    location = Location(file, "line", 1)
     try:
         for end, cells in _strict_rows(text, delimiter):
-            lines.append(Line(place, cells))
-            place = Place(file, "line", end + 1)
+            lines.append(Line(location, cells))
+            location = Location(file, "line", end + 1)
     except csv.Error:
-        return lines, place
+        return lines, location
     return lines, None
 
 
 def _split(file: str, text: str, delimiter: str) -> list[Line]:
-    lines, broken = _quoted(file, text, delimiter)
+    lines, broken = _parse_csv(file, text, delimiter)
     if broken:
         unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
-        lines, broken = _quoted(file, unpadded, delimiter)
+        lines, broken = _parse_csv(file, unpadded, delimiter)
     spans_lines = len(lines) < text.rstrip("\n").count("\n") + 1
     # Many tab-separated files quote nothing, so an opening quotation mark is only punctuation.
     if broken or (delimiter == "\t" and spans_lines):
@@ -125,11 +130,11 @@ def _line_by_line(file: str, text: str, delimiter: str) -> list[Line]:
         if '"' in line:
             with suppress(csv.Error):
                 ((_, cells),) = _strict_rows(line, delimiter)
-        lines.append(Line(Place(file, "line", number), cells))
+        lines.append(Line(Location(file, "line", number), cells))
     return lines
 
 
 def _one_column(file: str, text: str) -> list[Line]:
-    # No text file holds a NUL, so nothing is split while quotes are still understood.
-    lines, broken = _quoted(file, text, "\0")
+    # With NUL as the delimiter, which no text file holds, quotes are parsed but no row is split.
+    lines, broken = _parse_csv(file, text, "\0")
     return _line_by_line(file, text, "\0") if broken else lines

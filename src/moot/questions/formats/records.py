@@ -1,67 +1,80 @@
-"""JSON and JSON Lines. Either is read under either name, since people mix them up."""
+"""Read files of records: JSON, JSON Lines and Parquet."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from moot.questions.cells import as_text, storable
+from moot.common.errors import BadInput
+from moot.common.text import brief
+from moot.questions.columns import QUESTION_NAMES, name_key
 from moot.questions.formats.grid import Hints, Line, non_blank, to_table
 from moot.questions.formats.text import read_text
-from moot.questions.limits import check_shape
-from moot.questions.names import QUESTION, name_key
-from moot.questions.table import Place, Row, Table, unique_names
+from moot.questions.table import (
+    MAX_UNPACKED_BYTES,
+    Location,
+    Row,
+    Table,
+    as_text,
+    check_bytes,
+    check_shape,
+    json_safe,
+    unique_names,
+)
 
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")
 _WRAPPERS = ("examples", "questions", "data", "rows", "items", "records", "test")
 
 
 def read_json(path: Path, hints: Hints) -> Table:
+    """Read JSON or JSON Lines. Either is accepted under either ending, since people mix them up."""
     file = str(path)
     values = list(_values(file, read_text(path)))
-    if len(values) == 1 and (inner := _unwrapped(values[0][1], hints)) is not None:
-        values = [(Place(file, "item", n), item) for n, item in enumerate(inner, 1)]
+    if len(values) == 1 and (inner := _records_in(values[0][1], hints)) is not None:
+        values = [(Location(file, "item", n), item) for n, item in enumerate(inner, 1)]
     if all(isinstance(value, list) for _, value in values):
         return to_table(file, non_blank([Line(*value) for value in values]), hints)
     return from_records(file, values)
 
 
-def from_records(source: str, records: Iterable[tuple[Place, Any]]) -> Table:
+def from_records(source: str, records: Iterable[tuple[Location, Any]]) -> Table:
     rows = []
-    for place, record in records:
+    for location, record in records:
         cells = {"question": record} if isinstance(record, str | None) else record
         if not isinstance(cells, dict):
-            raise place.error('This should be an object such as {"question": "..."}.')
+            raise location.error('This should be an object such as {"question": "..."}.')
         if any(map(as_text, cells.values())):
-            rows.append(Row(place, cells))
+            rows.append(Row(location, cells))
     columns = tuple(dict.fromkeys(name for row in rows for name in row.cells))
     check_shape(len(rows), len(columns))
     return Table(source, columns, rows)
 
 
-def _values(file: str, text: str) -> Iterator[tuple[Place, Any]]:
+def _values(file: str, text: str) -> Iterator[tuple[Location, Any]]:
     check_shape(text.count("\n{"), 1)
-    decoder = json.JSONDecoder(object_pairs_hook=_keeping_repeats)
+    decoder = json.JSONDecoder(object_pairs_hook=_with_unique_keys)
     line, counted_to, end, count = 1, 0, 0, 0
     while found := _NEXT_VALUE.search(text, end):
         line += text.count("\n", counted_to, found.start())
         counted_to, count = found.start(), count + 1
         check_shape(count, 1)
-        place = Place(file, "line", line)
+        location = Location(file, "line", line)
         try:
             value, end = decoder.raw_decode(text, found.start())
-            value = storable(value)
+            value = json_safe(value)
         except json.JSONDecodeError as error:
             # In JSON Lines, a line that stops short is noticed only on the next.
-            at = place if count > 1 else Place(file, "line", error.lineno)
+            at = location if count > 1 else Location(file, "line", error.lineno)
             raise at.error(f"This is not valid JSON ({error.msg.removesuffix(' at')}).") from None
         except (ValueError, RecursionError):
-            raise place.error("This JSON nests too deeply or holds too long a number.") from None
-        yield place, value
+            raise location.error("This JSON nests too deeply or holds too long a number.") from None
+        yield location, value
 
 
-def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, renaming repeated and empty keys so that no value is lost."""
     record = dict(pairs)
     if len(record) == len(pairs) and "" not in record:
         return record
@@ -69,12 +82,12 @@ def _keeping_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: value for name, (_, value) in zip(names, pairs, strict=True)}
 
 
-def _unwrapped(document: Any, hints: Hints) -> list[Any] | None:
-    """The records of a whole-file document, or None if it is itself one record."""
+def _records_in(document: Any, hints: Hints) -> list[Any] | None:
+    """Return the records inside a JSON document, or None if it is itself one record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else None
     by_key = {name_key(name): value for name, value in document.items()}
-    asked = [by_key[name] for name in QUESTION if name in by_key and name != "description"]
+    asked = [by_key[name] for name in QUESTION_NAMES if name in by_key and name != "description"]
     for name in _WRAPPERS:
         if _holds_records(by_key.get(name)):
             return list(by_key[name])
@@ -95,3 +108,25 @@ def _unwrapped(document: Any, hints: Hints) -> list[Any] | None:
 
 def _holds_records(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def read_parquet(path: Path, hints: Hints) -> Table:
+    # pyarrow is slow to import and has no type annotations.
+    arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
+    try:
+        with parquet.ParquetFile(path) as file:
+            about = file.metadata
+            check_shape(about.num_rows, about.num_columns)
+            sizes = (about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+            check_bytes(sum(sizes), MAX_UNPACKED_BYTES)
+            table = file.read()
+        records = table.rename_columns(unique_names(table.column_names)).to_pylist()
+    except BadInput:
+        raise
+    except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise BadInput(
+            f"This cannot be read as Parquet ({brief(str(error))}); fetch or save it again."
+        ) from None
+    source = str(path)
+    rows = enumerate(records, 1)
+    return from_records(source, ((Location(source, "row", n), json_safe(row)) for n, row in rows))

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks."""
+"""Read Excel and OpenDocument workbooks."""
 
 import logging
 import re
@@ -8,11 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from moot.common.errors import BadInput, unknown
-from moot.questions.cells import storable
-from moot.questions.formats.grid import Hints, Line, non_blank, sample_texts, to_table
-from moot.questions.formats.header import named_row
-from moot.questions.limits import MOST_UNPACKED_BYTES, check_bytes, check_shape
-from moot.questions.table import Place, Table
+from moot.questions.formats.grid import (
+    Hints,
+    Line,
+    find_header_row,
+    non_blank,
+    sample_texts,
+    to_table,
+)
+from moot.questions.table import (
+    MAX_UNPACKED_BYTES,
+    Location,
+    Table,
+    check_bytes,
+    check_shape,
+    json_safe,
+)
 
 log = logging.getLogger("moot")
 
@@ -34,15 +45,15 @@ def read_workbook(path: Path, hints: Hints) -> Table:
             "password."
         ) from None
     sheets = {name: lines for name, grid in grids.items() if (lines := _lines(path, grid))}
-    return to_table(str(path), _likeliest(path, sheets, hints), hints)
+    return to_table(str(path), _choose_sheet(path, sheets, hints), hints)
 
 
 def _check_size(path: Path) -> None:
-    """A small workbook can unpack to a huge one, and one far-off cell makes a huge sheet."""
+    """Refuse a workbook that unpacks to a huge size, or whose one far-off cell makes it huge."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        check_bytes(sum(part.file_size for part in archive.infolist()), MOST_UNPACKED_BYTES)
+        check_bytes(sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/"):
                 with archive.open(name) as sheet:
@@ -65,22 +76,24 @@ def _sheet_named(wanted: str, names: list[str]) -> str:
 def _lines(path: Path, grid: list[list[Any]]) -> list[Line]:
     file = str(path)
     rows = enumerate(grid, 1)
-    return non_blank([Line(Place(file, "row", n), [*map(_cell, cells)]) for n, cells in rows])
+    return non_blank([Line(Location(file, "row", n), [*map(_cell, cells)]) for n, cells in rows])
 
 
 def _cell(value: object) -> Any:
     # A workbook stores every number as a float.
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
-    return None if value == "" else storable(value)
+    return None if value == "" else json_safe(value)
 
 
-def _likeliest(path: Path, sheets: dict[str, list[Line]], hints: Hints) -> list[Line]:
-    """The first sheet with a known header, or else the longest."""
+def _choose_sheet(path: Path, sheets: dict[str, list[Line]], hints: Hints) -> list[Line]:
+    """Choose the first sheet with a known header, or else the longest."""
     if len(sheets) < 2:
         return next(iter(sheets.values()), [])
-    headed = (n for n in sheets if named_row(sample_texts(sheets[n]), hints.names) is not None)
+    headed = (
+        n for n in sheets if find_header_row(sample_texts(sheets[n]), hints.names) is not None
+    )
     name = next(headed, max(sheets, key=lambda name: len(sheets[name])))
     others = ", ".join(repr(other) for other in sheets if other != name)
-    log.warning("%s: read the sheet %r and not %s (--sheet says otherwise)", path, name, others)
+    log.warning("%s: read the sheet %r and not %s (change with --sheet)", path, name, others)
     return sheets[name]
