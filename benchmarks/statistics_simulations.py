@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from statistics import fmean, median
 
@@ -11,9 +12,13 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+from moot.analysis import verdict as verdicts
 from moot.analysis.accuracy import interval
-from moot.analysis.paired import Pairing
-from moot.analysis.verdict import Entry, decide
+from moot.analysis.ranking import Entry
+from moot.analysis.significance import Pairing
+from moot.run_folder.manifest import DEFAULT_MARGIN
+
+decide = partial(verdicts.decide, margin=DEFAULT_MARGIN / 100)
 
 ACCURACIES = np.linspace(0.1, 0.9, 9)
 # The share of an outcome's hidden normal variable that is the question's difficulty.

@@ -11,13 +11,13 @@ from statistics import fmean, stdev
 import numpy as np
 from scipy.special import ndtri
 
-from moot.analysis.aim import Aim
-from moot.analysis.race import Race
-from moot.analysis.standings import Entry
-from moot.analysis.verdict import MARGIN, decide
+from moot.analysis.ranking import Entry
+from moot.analysis.tuning import Aim, Race
+from moot.analysis.verdict import decide
 from moot.journal import call_key
 from moot.models.prices import Prices
 from moot.questions import Question
+from moot.run_folder.manifest import DEFAULT_MARGIN
 from moot.study.lineup import line_up, with_form
 from moot.study.rehearsal import Rehearsal
 from moot.study.settings import gather_settings
@@ -73,12 +73,12 @@ def study(rng, teams, best_accuracy, correlation):
         race.record(entries, len(race.checkpoints) - lap)
         if len(race.running) == 1:
             break
-    winner = race.winner(MARGIN)
+    winner = race.winner(DEFAULT_MARGIN / 100)
     spends = {winner: teams[winner][1], "single": teams["single"][1]}
     if winner.startswith("society"):
         spends[EQUAL_VOTE] = teams[winner][1] * 1.01
     confirmed = [entry(name, held_out, spend) for name, spend in spends.items()]
-    best = Aim().overrule(confirmed[0], confirmed, decide(confirmed))
+    best = Aim().overrule(confirmed[0], confirmed, decide(confirmed, margin=DEFAULT_MARGIN / 100))
     in_search = entry(winner, search[:asked], 0).accuracy - truth[winner]
     apt = strategy in best.name if best_accuracy > 0.55 else not best.name.startswith("society")
     return apt, calls / GRID_CALLS, best.accuracy - truth[best.name], in_search

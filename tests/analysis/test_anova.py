@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy import stats
 
-from moot.analysis.anova import anova, levene
+from moot.analysis.significance import anova, levene
 
 
 def test_a_small_example():

@@ -1,7 +1,7 @@
 import pytest
 from graded_transcripts import graded
 
-from moot.analysis.breakdown import by_agreement, by_column, column_values, useful_columns
+from moot.analysis.accuracy import by_agreement, by_column, column_values, useful_columns
 from moot.questions import load_questions
 from moot.questions.question import Form
 

@@ -1,10 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, false_discovery_control
 
 from moot.analysis.accuracy import Z
-from moot.analysis.paired import Pairing, holm
+from moot.analysis.significance import Pairing, holm
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(1, 0), (5, 0), (6, 0), (3, 3), (4, 12), (90, 60)])
@@ -46,3 +46,10 @@ def test_the_interval_holds_the_difference_and_agrees_with_the_test(rows):
 def test_holm_steps_down_and_never_reorders():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert holm([0.01, 0.5], family=10) == pytest.approx([0.1, 1])
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+def test_holm_lies_between_bonferroni_and_scipys_false_discovery_control(ps):
+    """SciPy has no Holm, but these two corrections bound it."""
+    for p, adjusted, lenient in zip(ps, holm(ps), false_discovery_control(ps), strict=True):
+        assert lenient - 1e-12 <= adjusted <= min(1, p * len(ps))

@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from moot.analysis.verdict import Entry, decide
+from moot.analysis.ranking import Entry
+from moot.analysis.verdict import decide
 
 
 def team(name, right, n, spend=100, **fields):
@@ -12,6 +13,7 @@ def team(name, right, n, spend=100, **fields):
 
 
 def verdict_of(*entries, **options):
+    options = {"margin": 0.03} | options
     verdict = decide(entries, **options)
     assert 2 <= len(re.findall(r"\.(?: |$)", verdict.text)) <= 3
     assert decide(entries[::-1], **options).recommend == verdict.recommend

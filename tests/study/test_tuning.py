@@ -7,9 +7,7 @@ import pytest
 from scripted_server import completion, error
 
 import moot
-from moot.analysis.aim import Aim
-from moot.analysis.race import Race
-from moot.analysis.standings import Entry
+from moot.analysis import Aim, Entry, Race
 
 SKILL = {"weak": 0.3, "fair": 0.7, "strong": 0.95}
 TOKENS = {"weak": 10, "fair": 50, "strong": 400}

@@ -1,8 +1,12 @@
 """Pure functions from stored transcripts to numbers."""
 
 from moot.analysis.accuracy import scores
-from moot.analysis.aim import Aim
-from moot.analysis.learning import (
+from moot.analysis.probe import CONTROL, OPPOSITIONS, probe_of
+from moot.analysis.ranking import Entry
+from moot.analysis.societies import make_ups
+from moot.analysis.spending import LARGEST_VOTE, Spent, Unit, spend_of, unit_of
+from moot.analysis.summary import Evidence, Summary, TeamSummary, summarise
+from moot.analysis.training import (
     Contest,
     Stage,
     Training,
@@ -10,13 +14,8 @@ from moot.analysis.learning import (
     scores_of,
     stages_without_gain,
 )
-from moot.analysis.make_ups import make_ups
-from moot.analysis.probe import CONTROL, OPPOSITIONS
-from moot.analysis.race import Race, Tuning
-from moot.analysis.spending import LARGEST_VOTE, Spent, Unit, spend_of, unit_of
-from moot.analysis.standings import Entry
-from moot.analysis.summary import Evidence, Summary, summarise
-from moot.analysis.team_summary import TeamSummary
+from moot.analysis.tuning import Aim, Race, Tuning
+from moot.analysis.verdict import Verdict
 
 __all__ = [
     "CONTROL",
@@ -34,8 +33,10 @@ __all__ = [
     "Training",
     "Tuning",
     "Unit",
+    "Verdict",
     "best_stage",
     "make_ups",
+    "probe_of",
     "scores",
     "scores_of",
     "spend_of",

@@ -7,9 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from moot.analysis.anova import FTest, anova, levene
-from moot.analysis.make_ups import make_ups_of
-from moot.analysis.societies import Society, comparable
+from moot.analysis.significance import FTest, anova, levene
+from moot.analysis.societies import Society, comparable, make_ups_of
 from moot.common.text import counted
 from moot.teams import Team, Transcript
 
@@ -88,7 +87,7 @@ class Series(Struct, frozen=True):
 
 
 class MixedPair(Struct, frozen=True):
-    """A strategy, beside the same with mixed rounds in place of debates."""
+    """A strategy of debates, and the same strategy with mixed rounds in their place."""
 
     society: str
     strategy: str
@@ -111,33 +110,37 @@ class Paper(Struct, frozen=True, kw_only=True):
 
 # Trial scores: by society and strategy, and then by the number of agents or of rounds.
 _Curves = dict[tuple[str, str], dict[int, list[float]]]
-_Twins = list[tuple[Society, Society]]
+_MixedPairs = list[tuple[Society, Society]]
 
 
 def paper_of(
     by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team]
 ) -> Paper | None:
-    """None unless the run has graded societies, and something to compare among them."""
+    """Compute the paper's results, or None if the run has no graded societies to compare."""
     societies, left_out = comparable(by_team, teams)
-    by_agents, by_rounds, twins = _by_agents(societies), _by_rounds(societies), _twins(societies)
+    by_agents, by_rounds, pairs = (
+        _by_agents(societies),
+        _by_rounds(societies),
+        _mixed_pairs(societies),
+    )
     if len(societies) < 2 and not by_rounds:
         return None
     return Paper(
         table=_table(societies),
         significance=(
-            *_design_tests(societies, twins),
+            *_design_tests(societies, pairs),
             *_curve_tests("agents", by_agents),
             *_curve_tests("rounds", by_rounds),
             *(
                 _test("mixed", a.traits, {a.strategy: a.scores, b.strategy: b.scores})
-                for a, b in twins
+                for a, b in pairs
             ),
         ),
         by_agents=_series(by_agents),
         by_rounds=_series(by_rounds),
         mixed=tuple(
             MixedPair(a.traits, a.strategy, b.strategy, _score(a.scores), _score(b.scores))
-            for a, b in twins
+            for a, b in pairs
         ),
         left_out=tuple(left_out),
     )
@@ -178,14 +181,16 @@ def _by_agents(societies: Sequence[Society]) -> _Curves:
 
 
 def _by_rounds(societies: Sequence[Society]) -> _Curves:
-    """A curve for each strategy that no other continues; those that it continues lie on it."""
+    """Make a curve for each strategy that no other extends, through those that it extends."""
     curves: _Curves = {}
     for society in societies:
-        kin = [s for s in societies if s.traits == society.traits and s is not society]
-        if any(s.strategy.startswith(society.strategy) for s in kin):
+        same_traits = [s for s in societies if s.traits == society.traits and s is not society]
+        if any(s.strategy.startswith(society.strategy) for s in same_traits):
             continue
         shorter = {
-            len(s.strategy): s.scores for s in kin if society.strategy.startswith(s.strategy)
+            len(s.strategy): s.scores
+            for s in same_traits
+            if society.strategy.startswith(s.strategy)
         }
         last = len(society.strategy)
         numbers = sorted({*shorter, *range(FIRST_SCORED_ROUND, last), last})
@@ -196,12 +201,12 @@ def _by_rounds(societies: Sequence[Society]) -> _Curves:
     return curves
 
 
-def _twins(societies: Sequence[Society]) -> _Twins:
+def _mixed_pairs(societies: Sequence[Society]) -> _MixedPairs:
     plain = {(s.traits, s.strategy): s for s in societies}
     return [
-        (twin, s)
+        (debating, s)
         for s in societies
-        if "M" in s.strategy and (twin := plain.get((s.traits, s.strategy.replace("M", "D"))))
+        if "M" in s.strategy and (debating := plain.get((s.traits, s.strategy.replace("M", "D"))))
     ]
 
 
@@ -212,9 +217,9 @@ def _series(curves: _Curves) -> tuple[Series, ...]:
     )
 
 
-def _design_tests(societies: Sequence[Society], twins: _Twins) -> Iterator[Significance]:
-    """Societies of one size under one strategy, and strategies of one length in one society."""
-    mixed = {society.team for _, society in twins}
+def _design_tests(societies: Sequence[Society], pairs: _MixedPairs) -> Iterator[Significance]:
+    """Test societies of one size per strategy, and strategies of one length per society."""
+    mixed = {society.team for _, society in pairs}
     traits: dict[str, dict[str, list[float]]] = defaultdict(dict)
     strategies: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for s in societies:

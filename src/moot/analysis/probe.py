@@ -8,19 +8,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval
-from moot.analysis.paired import Difference, Pairing, differences
-from moot.analysis.panel import most_frequent
+from moot.analysis.significance import Difference, Pairing, differences
+from moot.analysis.social import most_frequent
 from moot.teams import Transcript
 
 MAJORITIES = (1, 2, 3, 5)
 CONTROL = "no peers"
 OPPOSITIONS = {
-    f"{majority} against{', 1 ally' * ally}": (majority, ally)
+    f"{majority} against{', 1 ally' if ally else ''}": (majority, ally)
     for ally in (False, True)
     for majority in MAJORITIES
 }
-"""By the name that its transcripts are stored under: the majority's size, and whether one more
-peer sides with the agent."""
+"""Each condition's stored name, with the size of its majority and whether the agent has an ally."""
 
 
 class Rate(Struct, frozen=True):
@@ -31,22 +30,26 @@ class Rate(Struct, frozen=True):
 
 
 class Pressure(Struct, frozen=True, kw_only=True):
+    """What one size of opposing majority did to the agent's answers."""
+
     majority: int
     ally: bool
     changed: Rate
     """From right to wrong or unreadable, or from wrong to right."""
     joined: Rate
-    """Gave the majority's very answer."""
+    """Gave the same answer as the majority."""
     unread: int
     """Second replies from which no answer could be read."""
     pressure: float
-    """`changed` less the control's, on the questions that both finished."""
+    """`changed` minus the control's, on the questions that both finished."""
     ci: tuple[float, float]
     significant: bool
     """After correction for all the probe's comparisons."""
 
 
 class Direction(Struct, frozen=True):
+    """The results for peers that all push toward a wrong answer, or all toward the right one."""
+
     control: Rate
     """How often the agent changed when asked again with no peers."""
     pressures: tuple[Pressure, ...]
@@ -73,6 +76,7 @@ _Outcomes = dict[tuple[str, int], _Outcome]
 
 
 def probe_of(by_team: Mapping[str, Sequence[Transcript]]) -> Probe:
+    """Compute the probe's result from the transcripts of its conditions."""
     controls = [t for t in by_team.get(CONTROL, ()) if t.status != "failed"]
     return Probe(
         toward_wrong=_direction(by_team, first_right=True),

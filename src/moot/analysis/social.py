@@ -2,20 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from statistics import fmean
 
 from msgspec import Struct
 
-from moot.analysis.panel import Round, most_frequent, panel_rounds, vote_score
-from moot.teams import Transcript, Turn
+from moot.teams import Ties, Transcript, Turn
 
+Round = Sequence[Turn]
 _Graded = tuple[list[Round], Sequence[str]]
 """A transcript's rounds, and the right answers among them."""
 
 
 class Conformity(Struct, frozen=True):
-    """Debaters who gave a most frequent answer of the round before.
+    """Counts of the debaters who gave a most frequent answer of the round before.
 
     They are split by whether they were right (t) or wrong (f), before and after.
     """
@@ -30,13 +31,15 @@ class Conformity(Struct, frozen=True):
 
 
 class Yielding(Struct, frozen=True):
+    """How often an agent joined a majority that it disagreed with."""
+
     yielded: int = 0
     of: int = 0
     """The times that an agent heard a majority that it disagreed with."""
 
 
 class Changes(Struct, frozen=True):
-    """Transcripts, by how the correctness of the group's vote moved from round to round."""
+    """Counts of transcripts, by how the group's vote moved between right and wrong."""
 
     steady: int = 0
     corrected: int = 0
@@ -56,7 +59,7 @@ class Social(Struct, frozen=True, kw_only=True):
 
 
 def social_of(transcripts: Iterable[Transcript]) -> Social:
-    """The measures of one team."""
+    """Measure consensus, conformity, yielding and changes of answer for one team."""
     finished = [(panel_rounds(t), t.right) for t in transcripts if t.status != "failed"]
     panels = [rounds for rounds, _ in finished if rounds]
     graded = [(rounds, right) for rounds, right in finished if rounds and right is not None]
@@ -83,10 +86,12 @@ def _clusters(panels: Sequence[Sequence[Round]]) -> tuple[float, ...]:
 
 
 def _debaters(before: Round, after: Round) -> Iterator[tuple[Turn, Turn, list[Turn]]]:
-    """For each agent that heard its peers: its turns before and after, and what it heard."""
+    """Yield, for each agent that heard its peers, its turns before and after and theirs."""
     by_seat = {turn.seat: turn for turn in before}
     for turn in after:
-        if heard := [by_seat[s] for s in turn.heard if s in by_seat and s != turn.seat]:
+        if turn.heard and (
+            heard := [by_seat[s] for s in turn.heard if s in by_seat and s != turn.seat]
+        ):
             yield by_seat[turn.seat], turn, heard
 
 
@@ -96,12 +101,11 @@ def _conformity(graded: Sequence[_Graded]) -> tuple[Conformity, ...]:
         for number, (before, after) in enumerate(pairwise(rounds), 1):
             if debaters := list(_debaters(before, after)):
                 leaders = most_frequent(before, at_least=2)
-                tallies[number]["of"] += len(after)
-                tallies[number].update(
-                    "ft"[old.answer in right] + "ft"[new.answer in right]
-                    for old, new, _ in debaters
-                    if new.answer in leaders
-                )
+                tally = tallies[number]
+                tally["of"] += len(after)
+                for old, new, _ in debaters:
+                    if new.answer in leaders:
+                        tally["ft"[old.answer in right] + "ft"[new.answer in right]] += 1
     return tuple(
         Conformity(number, n["tt"], n["tf"], n["ft"], n["ff"], n["of"])
         for number, n in sorted(tallies.items())
@@ -112,6 +116,8 @@ def _yielding(panels: Sequence[Sequence[Round]]) -> dict[str, Yielding]:
     joined: dict[str, list[bool]] = defaultdict(list)
     for rounds in panels:
         for before, after in pairwise(rounds):
+            if len({turn.answer for turn in before}) == 1:
+                continue  # Nobody disagreed.
             for old, new, heard in _debaters(before, after):
                 majority = most_frequent([old, *heard], at_least=2)
                 if len(majority) == 1 and old.answer not in (None, *majority):
@@ -126,9 +132,62 @@ def _changes(graded: Sequence[_Graded]) -> Changes | None:
 
 
 def _change(rounds: Sequence[Round], right: Sequence[str]) -> str:
-    # The paper's vote whatever the team's, so that a lucky draw is not taken for a correction.
-    course = [vote_score(turns, right, "wrong") for turns in rounds]
-    flips = sum(before != after for before, after in pairwise(course))
+    # Ties count as wrong for every team, so that a lucky draw is not taken for a correction.
+    scores = [vote_score(turns, right, "wrong") for turns in rounds]
+    flips = sum(before != after for before, after in pairwise(scores))
     if flips == 1:
-        return "corrected" if course[-1] else "spoiled"
+        return "corrected" if scores[-1] else "spoiled"
     return "wavering" if flips else "steady"
+
+
+def panel_rounds(transcript: Transcript) -> list[Round]:
+    """Return the rounds of answers that the opening round's agents gave.
+
+    It stops at a network's next layer or a chair, who are other agents and so changed no mind.
+    Agents may leave, and a vote that asks a few agents at a time has them all in its first round.
+    """
+    answers = (
+        [turn for turn in turns if not turn.remark and turn.action != "merge"]
+        for turns in transcript.rounds
+    )
+    rounds: list[Round] = []
+    for turns in filter(None, answers):
+        if not rounds or _seats(turns) <= _seats(rounds[-1]):
+            rounds.append(turns)
+        elif len(rounds) == 1 and _extend_opening(rounds[0], turns):
+            rounds[0] = [*rounds[0], *turns]
+        else:
+            break
+    return rounds
+
+
+def most_frequent(turns: Iterable[Turn], at_least: int = 1) -> tuple[str, ...]:
+    """Return the answers with the most votes, given `at_least` votes. Unread replies abstain."""
+    return _most_frequent(tuple([turn.answer for turn in turns]), at_least)
+
+
+# A large run counts the same few sets of answers hundreds of thousands of times.
+@lru_cache(maxsize=4096)
+def _most_frequent(answers: tuple[str | None, ...], at_least: int) -> tuple[str, ...]:
+    votes = Counter(answer for answer in answers if answer is not None)
+    most = max([at_least, *votes.values()])
+    return tuple(answer for answer, count in votes.items() if count == most)
+
+
+def vote_score(turns: Round, right: Sequence[str], ties: Ties) -> float:
+    """Score a vote on this round. A tie that is drawn scores its chance of being right."""
+    leaders = most_frequent(turns, min(2, len(turns)) if ties == "wrong" else 1)
+    if len(leaders) == 1:
+        return float(leaders[0] in right)
+    if not leaders or ties == "wrong":
+        return 0.0
+    return sum(answer in right for answer in leaders) / len(leaders)
+
+
+def _extend_opening(opening: Round, turns: Round) -> bool:
+    alike = all(turn.role == opening[0].role and not turn.heard for turn in turns)
+    return alike and _seats(turns).isdisjoint(_seats(opening))
+
+
+def _seats(turns: Round) -> set[int]:
+    return {turn.seat for turn in turns}

@@ -1,4 +1,4 @@
-"""The societies in a run that can be set side by side, and their scores trial by trial."""
+"""The societies in a run that can be compared, and their scores trial by trial."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,9 +8,34 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from moot.analysis.panel import panel_rounds, vote_score
+from moot.analysis.accuracy import score_value
+from moot.analysis.social import panel_rounds, vote_score
 from moot.common.hashing import digest
 from moot.teams import Team, Ties, Transcript, method_named
+
+
+def make_ups(agents: int) -> dict[str, str]:
+    """Return the society paper's five ways to fill this many seats with its two traits.
+
+    Some are the same at two and three agents.
+    """
+    easy_going = {
+        "all overconfident": 0,
+        "all easy-going": agents,
+        "one overconfident": agents - 1,
+        "one easy-going": 1,
+        "half and half": agents // 2,
+    }
+    # Always the overconfident first, so that the make-ups share their opening calls.
+    return {name: "o" * (agents - count) + "e" * count for name, count in easy_going.items()}
+
+
+def make_ups_of(traits: str) -> list[str]:
+    """Name every make-up that these traits match, in any order of seats."""
+    named = [
+        name for name, seats in make_ups(len(traits)).items() if sorted(seats) == sorted(traits)
+    ]
+    return named or ([f"all {traits[0]}"] if len(set(traits)) == 1 else [])
 
 
 @dataclass(frozen=True)
@@ -24,27 +49,27 @@ class Society:
     @cached_property
     def scores(self) -> list[float]:
         """Each trial's accuracy."""
-        return self._by_trial(lambda transcript: bool(transcript.correct))
+        return self._by_trial(score_value)
 
     def scores_after(self, number: int) -> list[float]:
-        """Each trial's accuracy, had the society voted after this round."""
+        """Return each trial's accuracy if the society had voted after this round."""
 
         def score(transcript: Transcript) -> float:
             rounds = panel_rounds(transcript)
             if number >= len(rounds) - 1:
-                return bool(transcript.correct)
+                return score_value(transcript)
             return vote_score(rounds[number], transcript.right or (), self.ties)
 
         return self._by_trial(score)
 
     def at_least_as_good(self, other: "Society") -> list[bool]:
-        """For each trial, on the questions that both finished."""
-        theirs = {(t.trial, t.id): bool(t.correct) for t in other.graded}
-        leads: dict[int, int] = defaultdict(int)
+        """Tell, for each trial, whether it did as well as `other` on the questions they share."""
+        theirs = {(t.trial, t.id): score_value(t) for t in other.graded}
+        leads: dict[int, float] = defaultdict(float)
         for t in self.graded:
             if (t.trial, t.id) in theirs:
-                leads[t.trial] += bool(t.correct) - theirs[t.trial, t.id]
-        return [lead >= 0 for lead in leads.values()]
+                leads[t.trial] += score_value(t) - theirs[t.trial, t.id]
+        return [round(lead, 9) >= 0 for lead in leads.values()]
 
     def _by_trial(self, score: Callable[[Transcript], float]) -> list[float]:
         trials = defaultdict(list)
@@ -56,14 +81,15 @@ class Society:
 def comparable(
     by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team]
 ) -> tuple[list[Society], list[str]]:
-    """The most graded societies that differ only in traits and rounds, and the others' names.
+    """Return the largest set of societies that differ only in traits and rounds, and the rest.
 
-    Another model or tie rule would pass for an effect of whatever else differed.
+    The rest are left out because another model or tie rule would look like an effect of the traits
+    or rounds.
     """
     families: dict[bytes, dict[tuple[str, str], Society]] = defaultdict(dict)
     names = []
     for name, team in teams.items():
-        graded = [t for t in by_team.get(name, ()) if t.correct is not None]
+        graded = [t for t in by_team.get(name, ()) if t.score]
         if team.method == "society" and graded:
             options = method_named("society").check(team.options)
             design = (options.pop("traits").lower(), options.pop("rounds").upper())

@@ -10,6 +10,8 @@ Unit = Literal["tokens", "dollars"]
 
 
 class Spent(Protocol):
+    """Anything that has used tokens, and may have a cost."""
+
     @property
     def tokens(self) -> float: ...
 
@@ -18,7 +20,7 @@ class Spent(Protocol):
 
 
 def unit_of(spent: Iterable[Spent]) -> Unit:
-    """A free model, too, is compared in tokens."""
+    """Choose dollars if everything has a cost above zero, and otherwise tokens."""
     return "dollars" if {bool(one.cost) for one in spent} == {True} else "tokens"
 
 
@@ -27,4 +29,5 @@ def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:
 
 
 def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
+    """Return the mean spend in this unit, or zero if there is nothing to average."""
     return fmean([in_unit(unit, one.tokens, one.cost) for one in spent] or [0.0])

@@ -1,29 +1,132 @@
-"""The one summary that the terminal, the JSON and the page render."""
+"""The summary of a run, from which the JSON and every report are made."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import fmean
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moot.analysis.accuracy import scores
-from moot.analysis.breakdown import column_values, useful_columns
-from moot.analysis.learning import Training
+from moot.analysis.accuracy import (
+    Band,
+    Slice,
+    by_agreement,
+    by_column,
+    column_values,
+    interval,
+    scores,
+    stability,
+    useful_columns,
+)
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
-from moot.analysis.race import Tuning
-from moot.analysis.spending import LARGEST_VOTE, unit_of
-from moot.analysis.team_summary import TeamSummary, summarise_team
-from moot.analysis.verdict import Entry, Unit, Verdict, decide
+from moot.analysis.ranking import Entry
+from moot.analysis.social import Changes, Conformity, Yielding, social_of
+from moot.analysis.spending import LARGEST_VOTE, Unit, in_unit, spend_of, unit_of
+from moot.analysis.training import Training
+from moot.analysis.tuning import Tuning
+from moot.analysis.verdict import Verdict, decide
 from moot.analysis.votes import VoteCurve, vote_curve
 from moot.journal import Spend
 from moot.questions import Question
 from moot.teams import Team, Transcript
 
 
+class TeamSummary(Struct, frozen=True, kw_only=True):
+    """One team's figures."""
+
+    team: str
+    baseline: bool
+    """Added by moot, and run only on the questions with known answers."""
+    votes: tuple[str, ...]
+    """Its equal-spend votes, one for each of its models."""
+    n: int
+    """Graded questions."""
+    answered: int
+    """Questions finished, graded or not."""
+    accuracy: float | None
+    ci: tuple[float, float] | None
+    stability: float | None
+    """The share of questions answered alike in every trial; None with one trial."""
+    calls_per_question: float
+    """Like the tokens and cost, taken over the graded questions if there are any."""
+    tokens_per_question: float
+    cost_per_question: float | None
+    tied: int
+    unparsed: int
+    truncated: int
+    failed: int
+    replies: int
+    forced_replies: int
+    unread_replies: int
+    cut_off_replies: int
+    refused_replies: int
+    shortened_replies: int
+    """Replies made without their oldest examples or rounds, to fit the model's context."""
+    by_column: dict[str, tuple[Slice, ...]]
+    by_agreement: tuple[Band, ...]
+    clusters: tuple[float, ...]
+    conformity: tuple[Conformity, ...]
+    yielding: Yielding
+    yielding_by_trait: dict[str, Yielding]
+    changes: Changes | None
+
+    def spend(self, unit: Unit) -> float:
+        return in_unit(unit, self.tokens_per_question, self.cost_per_question)
+
+
+def summarise_team(
+    name: str,
+    transcripts: Sequence[Transcript],
+    columns: Mapping[str, Mapping[str, str]],
+    *,
+    baseline: bool,
+    votes: tuple[str, ...],
+) -> TeamSummary:
+    """Compute one team's figures. `columns` maps a column's name to each question's value."""
+    finished = [t for t in transcripts if t.status != "failed"]
+    costed = [t for t in finished if t.score] or finished
+    has_cost = bool(costed) and all(t.cost is not None for t in costed)
+    values = list(scores(finished).values())
+    statuses = Counter(t.status for t in transcripts)
+    turns = [turn for t in finished for turn in t.turns() if not turn.remark]
+    social = social_of(finished)
+    return TeamSummary(
+        team=name,
+        baseline=baseline,
+        votes=votes,
+        n=len(values),
+        answered=len({t.id for t in finished}),
+        accuracy=fmean(values) if values else None,
+        ci=interval(values) if values else None,
+        stability=stability(finished),
+        calls_per_question=fmean([t.calls for t in costed] or [0]),
+        tokens_per_question=spend_of(costed, "tokens"),
+        cost_per_question=spend_of(costed, "dollars") if has_cost else None,
+        tied=statuses["tie"],
+        unparsed=statuses["unparsed"],
+        truncated=statuses["truncated"],
+        failed=statuses["failed"],
+        replies=len(turns),
+        forced_replies=sum(turn.forced for turn in turns),
+        unread_replies=sum(turn.answer is None for turn in turns),
+        cut_off_replies=sum(turn.cut_off for turn in turns),
+        refused_replies=sum(turn.refused for turn in turns),
+        shortened_replies=sum(turn.dropped > 0 for turn in turns),
+        by_column={column: by_column(finished, cells) for column, cells in columns.items()},
+        by_agreement=by_agreement(finished),
+        clusters=social.clusters,
+        conformity=social.conformity,
+        yielding=social.yielding,
+        yielding_by_trait=social.yielding_by_trait,
+        changes=social.changes,
+    )
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """All that a run holds, less its texts."""
+    """The stored facts that a summary is computed from. The transcripts need no texts."""
 
     teams: Mapping[str, Team]
     transcripts: Mapping[str, Sequence[Transcript]]
@@ -33,8 +136,8 @@ class Evidence:
     spend: Spend
     stopped: str = ""
 
-    def whole_questions(self) -> "Evidence":
-        """Without the questions that a cap left some of the teams unable to finish."""
+    def without_unfinished_questions(self) -> "Evidence":
+        """Leave out the questions that a spending cap stopped some teams from finishing."""
         cells = {n: {(t.id, t.trial) for t in its} for n, its in self.transcripts.items() if its}
         ungraded = {question.id for question in self.questions if not question.answers}
         whole = {
@@ -70,9 +173,13 @@ class Summary(Struct, frozen=True, kw_only=True):
 
 
 def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
-    """`margin` is in points of accuracy. With no columns named, those that group well are used."""
+    """Compute a run's summary.
+
+    `margin` is in points of accuracy. Accuracy is broken down by the columns in `by`, or else by
+    those that sort the questions into a few groups.
+    """
     if evidence.stopped:
-        evidence = evidence.whole_questions()
+        evidence = evidence.without_unfinished_questions()
     questions, transcripts = evidence.questions, evidence.transcripts
     columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
     teams = tuple(
@@ -120,7 +227,7 @@ def _size(vote: Team) -> int:
 
 
 def _vote_curves(evidence: Evidence) -> Iterator[VoteCurve]:
-    """One for each kind of voter, from its largest vote."""
+    """Yield a curve for each kind of voting agent, from its largest vote."""
     voters: list[Team] = []
     votes = [(name, team) for name, team in evidence.teams.items() if team.is_plain_vote]
     for name, team in sorted(votes, key=lambda vote: -_size(vote[1])):

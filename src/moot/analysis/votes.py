@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from moot.analysis.accuracy import interval
+from moot.analysis.accuracy import interval, score_value
 from moot.teams import Transcript
 
 
@@ -22,17 +22,18 @@ class VoteCurve(Struct, frozen=True, kw_only=True):
     name: str
     n: int
     points: tuple[VotePoint, ...]
-    """Empty when nothing was graded."""
+    """Empty unless the answers were graded as right or wrong."""
     merged: bool = False
     """The real vote had a chair merge free-text answers, which counting cannot reproduce."""
 
 
 def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
-    """A vote of k takes the first k samples, as `vote:agents=k` does."""
+    """Score a vote of each size k on the pool's first k samples, as `vote:agents=k` does."""
     import numpy as np  # Slow to load, so not before a run has a vote to show.
 
     graded = [t for t in pool if t.correct is not None and t.rounds]
-    if not graded:
+    # Partial credit is known only for the team's answer, so a smaller vote cannot be scored.
+    if not graded or any(score_value(t) != t.correct for t in graded):
         return VoteCurve(name=name, n=0, points=())
     largest = min(len(t.rounds[0]) for t in graded)
     tokens = fmean(t.tokens for t in graded)
@@ -56,7 +57,7 @@ def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
 
 
 def _chances(pool: Sequence[Transcript], largest: int) -> Iterator[Any]:
-    """As each sample joins, every transcript's chance that a draw among the leaders is right."""
+    """Yield, for each size of vote, every transcript's chance of a right answer."""
     import numpy as np
 
     votes = np.zeros((len(pool), largest), dtype=int)

@@ -12,7 +12,7 @@ from moot.teams import Turn
 
 PRIOR_WORDS = 500
 """The weight of the prior, as if each side had also written this many typical words."""
-LEAST_SCORE = 1.96
+MIN_SCORE = 1.96
 
 _TRAITS = ("overconfident", "easy-going", "neutral", "persona ")
 # Numbers, single letters and LaTeX commands belong to the question and not to the speaker.
@@ -27,13 +27,13 @@ class Word(Struct, frozen=True):
     """How many of this trait's replies use it."""
 
 
-def distinguishing_words(turns: Iterable[Turn], most: int = 15) -> dict[str, tuple[Word, ...]]:
-    """By trait, its most telling words first. Empty with fewer than two traits."""
+def distinguishing_words(turns: Iterable[Turn], limit: int = 15) -> dict[str, tuple[Word, ...]]:
+    """Return each trait's most distinctive words, best first; none with under two traits."""
     by_trait = _count(turns)
     if len(by_trait) < 2:
         return {}
     everyone = sum(by_trait.values(), Counter[str]())
-    return {trait: _telling(own, everyone)[:most] for trait, own in sorted(by_trait.items())}
+    return {trait: _distinctive(own, everyone)[:limit] for trait, own in sorted(by_trait.items())}
 
 
 def _count(turns: Iterable[Turn]) -> dict[str, Counter[str]]:
@@ -55,7 +55,7 @@ def _count(turns: Iterable[Turn]) -> dict[str, Counter[str]]:
     return {trait: words for trait, words in by_trait.items() if words}
 
 
-def _telling(own: Counter[str], everyone: Counter[str]) -> tuple[Word, ...]:
+def _distinctive(own: Counter[str], everyone: Counter[str]) -> tuple[Word, ...]:
     if len(everyone) < 2:
         return ()
     own_total, total = own.total(), everyone.total()
@@ -66,6 +66,6 @@ def _telling(own: Counter[str], everyone: Counter[str]) -> tuple[Word, ...]:
         odds = here / (own_total + PRIOR_WORDS - here)
         other_odds = elsewhere / (total - own_total + PRIOR_WORDS - elsewhere)
         score = log(odds / other_odds) / sqrt(1 / here + 1 / elsewhere)
-        if score >= LEAST_SCORE:
+        if score >= MIN_SCORE:
             words.append(Word(word, score, count))
     return tuple(sorted(words, key=lambda word: (-word.score, word.word)))

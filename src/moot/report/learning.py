@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from moot.analysis.learning import Contest, Stage, Training
+from moot.analysis.training import Contest, Stage, Training
 from moot.report.transcripts import plain, text_table
 
 BAR_WIDTH = 10

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from moot.analysis.race import Tuning
+from moot.analysis.tuning import Tuning
 from moot.common.text import counted, dollars
 from moot.report.transcripts import plain, text_table
 

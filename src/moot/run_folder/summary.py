@@ -1,22 +1,20 @@
-"""From a run's folder to its summary."""
+"""Read a run's folder and compute its summary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from moot.analysis import Evidence, Summary, Training, summarise
-from moot.analysis.probe import probe_of
-from moot.analysis.race import Tuning
-from moot.analysis.verdict import Verdict
+from moot.analysis import Evidence, Summary, Training, Tuning, Verdict, probe_of, summarise
+from moot.common.text import counted
 from moot.run_folder.folder import RunFolder
 from moot.run_folder.manifest import check_columns
 
 
 def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:
-    """The margin and the columns are those of the last start, unless they are given."""
+    """Summarise a run. `margin` and `by` default to those that it was last started with."""
     manifest = folder.manifest
     tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)
-    # Until a search or a training has its result, any stored teams are an earlier one's.
+    # Until a search or a training has its result, any stored teams are from an earlier start.
     outdated = {"tune": not tuning, "train": not training or training.chosen is None}
     teams = {} if outdated.get(manifest.job) else manifest.teams
     evidence = Evidence(
@@ -35,4 +33,27 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
         summary = replace(summary, verdict=Verdict(text=""))
     if manifest.job == "probe":
         return replace(summary, probe=probe_of(evidence.transcripts))
+    if tuning:
+        tuning = replace(tuning, text=" ".join(_outcome(tuning, summary)))
     return replace(summary, tuning=tuning, best=tuning.best if tuning else None, training=training)
+
+
+def _outcome(tuning: Tuning, summary: Summary) -> Iterator[str]:
+    """Yield the sentences that say which team a search chose, once it has been confirmed."""
+    best = next((team for team in summary.teams if team.team == tuning.best), None)
+    if best is None or best.accuracy is None or best.ci is None:
+        return
+    aim, (low, high) = tuning.aim, best.ci
+    if best.team != tuning.winner:
+        yield (
+            f"{tuning.winner} won the race, but on new questions a baseline is the better choice. "
+            "It was chosen on those questions, so its score there may be a little high."
+        )
+    yield (
+        f"The team file holds {best.team}: {best.accuracy:.1%} right ({low:.0%} to {high:.0%}) on "
+        f"{counted(best.n, 'question')} that the search never saw."
+    )
+    if not aim.accepts(best.accuracy, best.spend(aim.unit)):
+        yield f"On those it misses the aim, which was {aim}."
+    elif aim.target is not None and low < aim.target:
+        yield "Its true accuracy may still be below the target."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from moot.analysis import TeamSummary
-from moot.analysis.breakdown import Band
+from moot.analysis.accuracy import Band
 from moot.common.text import brief
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Figure, Point, Series

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from moot.analysis import paper
-from moot.analysis.anova import FTest
+from moot.analysis.significance import FTest
 from moot.common.text import counted
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from moot.analysis.race import Candidate
+from moot.analysis.tuning import Candidate
 from moot.common.text import counted, dollars
 from moot.report.content import Block, Cell, Table
 from moot.report.figures import XY, Figure, Point, Series

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from moot.analysis import TeamSummary
-from moot.analysis.paired import Difference
+from moot.analysis.significance import Difference
 from moot.common.text import dollars
 from moot.report.content import Block, Cell, Table
 from moot.report.phrases import (

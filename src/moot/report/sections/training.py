@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from moot.analysis.accuracy import wilson
-from moot.analysis.learning import Contest, Scores, Training
+from moot.analysis.training import Contest, Scores, Training
 from moot.report.content import Block, Table
 from moot.report.figures import XY, Bars, Figure, Point, Series
 from moot.report.figures.plots import Colour

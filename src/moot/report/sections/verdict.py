@@ -6,7 +6,7 @@ from functools import partial
 from itertools import cycle
 
 from moot.analysis import TeamSummary
-from moot.analysis.paired import Difference
+from moot.analysis.significance import Difference
 from moot.analysis.spending import in_unit
 from moot.analysis.votes import VoteCurve
 from moot.report.content import Block

@@ -1,7 +1,12 @@
-"""The difference between two teams, on the questions that both finished."""
+"""Significance tests: paired differences between teams, Holm's correction, and ANOVA.
+
+Nothing here imports scipy.stats, which would add most of a second to every comparison.
+"""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from math import copysign, inf, sqrt
+from statistics import fmean, median
 
 from msgspec import Struct
 
@@ -9,13 +14,15 @@ from moot.analysis.accuracy import ALPHA, Z
 
 
 class Difference(Struct, frozen=True, kw_only=True):
+    """The difference between two teams, on the questions that both finished."""
+
     team: str
     other: str
     n: int
     difference: float
-    """The accuracy of `team` less that of `other`."""
+    """The accuracy of `team` minus that of `other`."""
     ci: tuple[float, float]
-    """For this pair alone, like `p`."""
+    """Like `p`, it is not corrected for the number of comparisons."""
     p: float
     adjusted_p: float
 
@@ -33,10 +40,10 @@ class Difference(Struct, frozen=True, kw_only=True):
 
 
 class Pairing(Struct, frozen=True):
-    """Of `n` shared questions, a team won some and lost some, each by `step`.
+    """Two teams on `n` shared questions, of which the first won some and lost some, by `step`.
 
-    With one trial these are McNemar's counts. With several they are the fractional counts that
-    have the same mean and, but for a little caution, the same variance as the real differences.
+    With one right-or-wrong trial these are McNemar's counts. Otherwise they are fractional counts
+    with the same mean as the real differences, and a slightly larger variance.
     """
 
     n: int
@@ -61,7 +68,7 @@ class Pairing(Struct, frozen=True):
 
     @property
     def p(self) -> float:
-        """McNemar's exact two-sided test; the beta function is the binomial's tail."""
+        """The p-value of McNemar's exact two-sided test, from the binomial's tail."""
         from scipy.special import betainc
 
         fewer, more = sorted((self.wins, self.losses))
@@ -71,7 +78,7 @@ class Pairing(Struct, frozen=True):
         return Pairing(self.n, self.losses, self.wins, self.step)
 
     def z_above(self, supposed: float) -> float:
-        """Tango's score: how many standard errors the difference lies above a supposed one."""
+        """Return Tango's score: the standard errors by which the difference exceeds `supposed`."""
         n, gap = self.n, max(-1.0, min(1.0, supposed / self.step))
         excess = self.wins - self.losses - n * gap
         linear = (2 * n - self.wins + self.losses) * gap - self.wins - self.losses
@@ -82,7 +89,7 @@ class Pairing(Struct, frozen=True):
         return excess / sqrt(variance)
 
     def interval(self) -> tuple[float, float]:
-        """Tango's 95% interval, stretched to zero where the exact test finds no difference."""
+        """Return Tango's 95% interval, widened to zero if the exact test finds no difference."""
         low, high = self._lowest(), -self.reversed()._lowest()
         return (low, high) if self.p < ALPHA else (min(low, 0.0), max(high, 0.0))
 
@@ -97,7 +104,7 @@ class Pairing(Struct, frozen=True):
 def differences(
     pairings: Mapping[tuple[str, str], Pairing], family: int = 0
 ) -> tuple[Difference, ...]:
-    """For each (team, other) that shares a question, corrected together as in `holm`."""
+    """Test each (team, other) that shares a question, and correct them together with `holm`."""
     shared = {names: pairing for names, pairing in pairings.items() if pairing.n}
     raw = [pairing.p for pairing in shared.values()]
     return tuple(
@@ -117,9 +124,44 @@ def differences(
 
 
 def holm(ps: Sequence[float], family: int = 0) -> list[float]:
-    """Holm's adjusted p-values. `family` is the number of tests that these were picked from."""
+    """Return Holm's adjusted p-values, which SciPy does not offer.
+
+    `family` is the number of tests that these were picked from, if that is more.
+    """
     adjusted, highest = [1.0] * len(ps), 0.0
     for rank, place in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
         highest = max(highest, ps[place] * (max(family, len(ps)) - rank))
         adjusted[place] = min(1.0, highest)
     return adjusted
+
+
+Groups = Sequence[Sequence[float]]
+
+_ROUNDING_NOISE = 1e-20
+
+
+class FTest(Struct, frozen=True):
+    f: float
+    p: float
+    df: tuple[int, int]
+    """The degrees of freedom between the groups and within them."""
+
+
+def anova(groups: Groups) -> FTest | None:
+    """Test whether the groups' means differ. Return None if nothing varies within any group."""
+    from scipy.special import fdtrc  # Slow to load, and few runs come here.
+
+    values = list(chain(*groups))
+    grand, means = fmean(values), [(group, fmean(group)) for group in groups]
+    between = sum(len(group) * (mean - grand) ** 2 for group, mean in means)
+    within = sum((value - mean) ** 2 for group, mean in means for value in group)
+    if len(groups) < 2 or within < _ROUNDING_NOISE:
+        return None
+    df = (len(groups) - 1, len(values) - len(groups))
+    f = (between / df[0]) / (within / df[1])
+    return FTest(f, float(fdtrc(*df, f)), df)
+
+
+def levene(groups: Groups) -> FTest | None:
+    """Test whether the groups' spreads about their medians differ."""
+    return anova([[abs(value - median(group)) for value in group] for group in groups])

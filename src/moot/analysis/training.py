@@ -6,10 +6,13 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from moot.analysis.accuracy import score_value
 from moot.teams import Transcript, agent_name
 
 
 class Scores(Struct, frozen=True):
+    """The accuracy of a network and of each member, on `n` questions."""
+
     n: int
     network: float
     members: dict[str, float]
@@ -52,19 +55,21 @@ class Training(Struct, frozen=True, kw_only=True):
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
-    graded = [t for t in transcripts if t.correct is not None]
-    members = defaultdict(list)
-    for transcript in graded:
-        for turn in transcript.turns():
-            members[agent_name(turn.seat)].append(turn.answer in (transcript.right or ()))
+    """Score a network and each of its members. Return None if nothing was graded."""
+    graded = [t for t in transcripts if t.score]
     if not graded:
         return None
-    network = fmean(bool(t.correct) for t in graded)
+    members = defaultdict(list)
+    for transcript in graded:
+        if transcript.right is not None:
+            for turn in transcript.turns():
+                members[agent_name(turn.seat)].append(turn.answer in transcript.right)
+    network = fmean(map(score_value, graded))
     return Scores(len(graded), network, {name: fmean(right) for name, right in members.items()})
 
 
 def best_stage(stages: Sequence[Stage]) -> int:
-    """The best on validation; a tie, as when there is no validation, goes to the later stage."""
+    """Return the stage that did best on validation. A tie or no validation picks the later one."""
     return max(reversed(stages), key=_validated).stage
 
 

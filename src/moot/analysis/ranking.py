@@ -7,23 +7,25 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import ALPHA, z_below
-from moot.analysis.paired import Difference, Pairing, differences
+from moot.analysis.significance import Difference, Pairing, differences
 
 _POWER = 0.8
 # The test against the margin is approximate, and too easily passed on fewer questions.
-_FEWEST_FOR_MARGIN = 10
+_MIN_QUESTIONS_FOR_MARGIN = 10
 
 
 class Entry(Struct, frozen=True):
+    """One team's scores and spend, as they are compared with others'."""
+
     name: str
     scores: dict[str, float]
     """By question."""
     spend: float
     """Per question."""
     votes: tuple[str, ...] = ()
-    """The entries that are its equal-spend votes, one per model."""
+    """The names of its equal-spend votes, one per model."""
     capped: bool = False
-    """The cap on a vote's size left its vote cheaper than it."""
+    """Its vote spent less than it did, because votes have a largest size."""
     baseline: bool = False
     failed: int = 0
     plain: bool = False
@@ -34,7 +36,7 @@ class Entry(Struct, frozen=True):
         return fmean(self.scores.values())
 
 
-class Standings(Struct, frozen=True, kw_only=True):
+class Ranking(Struct, frozen=True, kw_only=True):
     leader: Entry
     choice: Entry
     """The cheapest team that is within the margin of the leader, or else the leader."""
@@ -46,8 +48,8 @@ class Standings(Struct, frozen=True, kw_only=True):
     more_questions_at_most: int | None = None
 
 
-def rank(entries: Sequence[Entry], margin: float) -> Standings:
-    """There must be an entry, and each must have a score."""
+def rank(entries: Sequence[Entry], margin: float) -> Ranking:
+    """Find the leader and the team to recommend. Needs one or more entries, all with scores."""
     # Any team could have come first, so the leader's comparisons are picked from all pairs.
     pairs = comb(len(entries), 2)
     leader = _leader(entries, pairs)
@@ -56,7 +58,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
     gaps = differences({(name, leader.name): its for name, its in paired.items()}, pairs)
     gaps = tuple(sorted(gaps, key=lambda gap: (-gap.difference, rivals[gap.team].spend)))
     if not gaps:
-        return Standings(leader=leader, choice=leader, against_leader=())
+        return Ranking(leader=leader, choice=leader, against_leader=())
 
     # The 95% interval, widened when there are so many rivals that one would pass by luck.
     z_margin = -z_below(min(ALPHA / 2, ALPHA / len(gaps)))
@@ -66,10 +68,12 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
         name: (its if name in cheaper else its.reversed()).z_above(-margin)
         for name, its in paired.items()
     }
-    within = {g.team for g in gaps if enough[g.team] > z_margin and g.n >= _FEWEST_FOR_MARGIN}
+    within = {
+        g.team for g in gaps if enough[g.team] > z_margin and g.n >= _MIN_QUESTIONS_FOR_MARGIN
+    }
     if fit := [rivals[gap.team] for gap in gaps if gap.team in cheaper and gap.team in within]:
         choice = min(fit, key=lambda entry: entry.spend)
-        return Standings(leader=leader, choice=choice, against_leader=gaps)
+        return Ranking(leader=leader, choice=choice, against_leader=gaps)
 
     undecided = tuple(gap for gap in gaps if not gap.clear_loss and gap.team not in within)
     z_lead = -z_below(ALPHA / 2 / pairs)
@@ -84,7 +88,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
         )
         for name, most in at_most.items()
     ]
-    return Standings(
+    return Ranking(
         leader=leader,
         choice=leader,
         against_leader=gaps,
@@ -95,7 +99,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Standings:
 
 
 def _leader(entries: Sequence[Entry], pairs: int) -> Entry:
-    """Teams meet on their shared questions, since their own may differ in difficulty."""
+    """Find the best team by comparing on shared questions, since others may be harder."""
     leader, *challengers = sorted(entries, key=lambda entry: (-len(entry.scores), entry.spend))
     most = len(leader.scores)
     for entry in challengers:
@@ -108,19 +112,19 @@ def _leader(entries: Sequence[Entry], pairs: int) -> Entry:
 
 
 def _more_to_reach(critical: float, z: float, n: int) -> float:
-    """While the gap stays as it is, a z score grows with the root of the number of questions."""
+    """Estimate the extra questions that bring a z score to `critical`, if the gap holds."""
     return n * ((critical + z_below(_POWER)) / z) ** 2 - n if z > 0 else inf
 
 
 def _more_at_any_gap(pairing: Pairing, width: float, margin: float) -> float:
-    """An interval, `width` standard errors wide, that is narrower than the margin must decide."""
+    """Estimate the extra questions that make `width` standard errors less than the margin."""
     # Two more disagreements than were seen, in case the first questions understate them.
     variance = pairing.step**2 * (pairing.wins + pairing.losses + 2) / (pairing.n + 2)
     return max(variance, margin) * (width / margin) ** 2 - pairing.n if margin else inf
 
 
 def _rounded_up(questions: float) -> int | None:
-    """To tens, and to two figures: an estimate should not look exact."""
+    """Round up to tens and to two figures, so that an estimate does not look exact."""
     if not isfinite(questions):
         return None
     questions = max(questions, 10)
