@@ -86,7 +86,7 @@ STRICT = {
         "/v1beta/openai/",
         _chat("gemini", "temperature", "max_tokens"),
     ),
-    "openrouter": ("/api/v1/chat/completions", "/api/v1", _chat("openrouter", *_USUAL)),
+    "openrouter": ("/api/v1/chat/completions", "/api/v1", _chat("openrouter", *_USUAL, "plugins")),
     "deepseek": ("/chat/completions", "", _chat("deepseek", *_USUAL)),
     "ollama": ("/api/chat", "", _ollama),
     "vllm": ("/v1/chat/completions", "/v1", _chat("vllm", *_USUAL)),

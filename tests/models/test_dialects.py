@@ -180,7 +180,6 @@ def test_what_no_retry_can_mend(provider, prefix, response, quote, fix):
         ("openrouter", completion("It is", "error")),
         ("deepseek", completion("It is", "insufficient_system_resource")),
         ("ollama", web.json_response({"error": "server busy"}, status=503)),
-        ("ollama", ollama_reply("It is", done=False)),
         ("vllm", raw(b'{"choices": [{"message": {"content": "A refusal; prompt is too long')),
         ("vllm", raw(b'{"choices": []}')),
         ("vllm", raw(b"null")),

@@ -11,10 +11,10 @@ from models.calling import request, send_together
 
 import moot
 from moot.models import CallFailed, Reply, Throttled, TryAgain
-from moot.models.addresses import Secrets
 from moot.models.catalog import register_provider
-from moot.models.faults import Complaint
+from moot.models.faults import ErrorResponse
 from moot.models.model import Unreachable
+from moot.models.network import Secrets
 from moot.models.replicas import Replicas
 from moot.models.retrying import Retrying
 
@@ -87,7 +87,7 @@ def questions(count, model="fake/m", **options):
 )
 def test_the_forms_of_retry_after(monkeypatch, headers, body, wait):
     monkeypatch.setattr(time, "time", lambda: 1000)
-    assert Complaint(429, headers, body, Secrets([])).error("m").wait == wait
+    assert ErrorResponse(429, headers, body, Secrets([])).error("m").wait == wait
 
 
 def test_an_asked_wait_is_kept_and_holds_no_place(fake):

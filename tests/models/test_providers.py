@@ -4,8 +4,8 @@ from models.strict_servers import key_of
 
 import moot
 from moot.models import Reply, TryAgain, is_reasoning_model
-from moot.models.accounts import account_for
-from moot.models.catalog import register_provider, services
+from moot.models.catalog import endpoint_of, register_provider, services
+from moot.models.profiles import NamedModel
 from moot.models.providers import Providers
 
 
@@ -52,7 +52,7 @@ def test_a_missing_key_is_named(prefix):
 def test_addresses_as_people_write_them(monkeypatch, prefix, given, url):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "k")
     monkeypatch.setenv(services()[prefix].url_variable, given)
-    assert account_for(prefix).urls == [url]
+    assert endpoint_of(NamedModel(f"{prefix}/m")).urls == (url,)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from moot.models.model import (
     TryAgain,
     estimate_tokens,
 )
-from moot.models.reasoning import is_reasoning_model
+from moot.models.profiles import is_reasoning_model
 
 __all__ = [
     "CallFailed",

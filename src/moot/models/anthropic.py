@@ -1,43 +1,96 @@
 """Anthropic's Messages dialect, with prompt caching."""
 
-from moot.models.chat import Chat, Completion, Json, outgrown_while_replying, token_count
-from moot.models.model import Finish, Request
+from copy import deepcopy
+
+from moot.models.chat import (
+    Chat,
+    Completion,
+    Json,
+    reply_overflow,
+    subschemas,
+    token_count,
+    with_cache_markers,
+)
+from moot.models.model import Finish, Message, Request, Thinking
 
 # The later version has no temperature.
 API_VERSION = "2023-06-01"
-_FINISHES: dict[str, Finish] = {"max_tokens": "length", "refusal": "refusal"}
+MIN_THINKING_BUDGET = 1024
+THINKING_BUDGETS = {"low": MIN_THINKING_BUDGET, "medium": 4096, "high": 16_384}
+
+_FINISHES: dict[str, Finish] = {
+    "end_turn": "stop",
+    "stop_sequence": "stop",
+    "max_tokens": "length",
+    "refusal": "refusal",
+}
+_UNSUPPORTED_KEYWORDS = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+)
 
 
 class AnthropicChat(Chat):
     ROUTE = "/v1/messages"
-    NEEDLESS_ENDINGS = ("/v1",)
+    REDUNDANT_SUFFIXES = ("/v1",)
+    THINKING_SWITCHES = ("adaptive", "budget")
 
-    def _own_headers(self, key: str | None) -> dict[str, str]:
+    def _auth_headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": API_VERSION} | ({"x-api-key": key} if key else {})
 
-    def _settings(self, request: Request) -> Json:
-        return {"temperature": request.temperature, "max_tokens": request.max_tokens}
+    def _token_cap(self, request: Request) -> Json:
+        return {"max_tokens": request.max_tokens}
+
+    def _features(self, request: Request, level: Thinking | None) -> dict[str, Json]:
+        features = super()._features(request, level)
+        return {name: features[name] for name in features if name not in ("seed", "logprobs")}
+
+    def _schema_fields(self, schema: Json, request: Request) -> Json:
+        """The schema without the bounds that Anthropic refuses, and with its objects closed."""
+        schema = deepcopy(schema)
+        for part in subschemas(schema):
+            for keyword in _UNSUPPORTED_KEYWORDS:
+                part.pop(keyword, None)
+            if "properties" in part:
+                part.setdefault("additionalProperties", False)
+        return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
+    def _thinking_fields(self, level: Thinking, request: Request) -> Json:
+        if level == "off":
+            return {"thinking": {"type": "disabled"}}
+        if self._profile.thinking_switch == "adaptive":
+            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+        if request.max_tokens <= MIN_THINKING_BUDGET:
+            self._warn(
+                f"{request.model} cannot think within {MIN_THINKING_BUDGET:,} tokens or fewer, so "
+                "it does not; raise --max-tokens."
+            )
+            return {}
+        # The budget is a part of the token cap, so a quarter is left for the answer.
+        budget = max(MIN_THINKING_BUDGET, min(THINKING_BUDGETS[level], request.max_tokens * 3 // 4))
+        return {"thinking": {"type": "enabled", "budget_tokens": budget}}
 
     def _body(self, request: Request, settings: Json) -> Json:
         system = "\n\n".join(m.content for m in request.messages if m.role == "system")
-        turns: list[Json] = [
+        messages = [Message("system", system)] + [
             # A blank turn is refused.
-            {"role": m.role, "content": m.content if m.content.strip() else "…"}
+            m if m.content.strip() else Message(m.role, "…")
             for m in request.messages
             if m.role != "system"
         ]
-        # Writing to the cache costs extra, so a lone question, which may get no second turn, is
-        # not marked. The last mark serves the next round; the one before, the next question.
-        if len(turns) > 1:
-            for turn in turns[-2:]:
-                turn["content"] = _cached(turn["content"])
+        if self._profile.cache_markers:
+            first, *turns = with_cache_markers(messages)
+        else:
+            first, *turns = ({"role": m.role, "content": m.content} for m in messages)
         body = {"model": self._name, "messages": turns, **settings}
-        return body | {"system": _cached(system)} if system.strip() else body
+        return body | {"system": first["content"]} if system.strip() else body
 
     def _read(self, response: Json, request: Request) -> Completion:
-        reason = response["stop_reason"]
+        reason = response["stop_reason"] or "end_turn"
         if reason == "model_context_window_exceeded":
-            raise outgrown_while_replying()
+            raise reply_overflow()
+        if reason not in _FINISHES:
+            raise self._unfinished(reason)
         blocks, usage = response["content"] or [], response.get("usage")
         fresh = token_count(usage, "input_tokens")
         read = token_count(usage, "cache_read_input_tokens") or 0
@@ -45,13 +98,9 @@ class AnthropicChat(Chat):
         return Completion(
             content="".join(block["text"] for block in blocks if block["type"] == "text"),
             reasoning="".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
-            finish=_FINISHES.get(reason, "stop"),
+            finish=_FINISHES[reason],
             input_tokens=None if fresh is None else fresh + read + written,
             output_tokens=token_count(usage, "output_tokens"),
             cached_tokens=read,
             cache_write_tokens=written,
         )
-
-
-def _cached(text: str) -> list[Json]:
-    return [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]

@@ -1,8 +1,9 @@
-"""One attempt at one HTTP call: all that the dialects have in common."""
+"""One attempt at one HTTP call: the part that all dialects share."""
 
 import json
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
@@ -11,22 +12,40 @@ import msgspec
 from yarl import URL
 
 from moot.answers import split_reasoning
-from moot.common.text import well_formed
-from moot.models.addresses import Secrets, basic_credentials, secrets_in
-from moot.models.faults import Complaint, connection_fault
+from moot.common.text import brief, printable, well_formed
+from moot.models.faults import ErrorResponse, billed, connection_fault
 from moot.models.model import (
+    CallFailed,
     ContextOverflow,
     Finish,
+    Message,
     ParameterRefused,
     Reply,
     Request,
+    Thinking,
+    TokenLogprob,
     estimate_tokens,
 )
+from moot.models.network import Secrets, basic_credentials, secrets_in
+from moot.models.profiles import ALL_LEVELS, Profile, ThinkingSwitch, check_params
+from moot.models.retrying import WarnOnce
 
 Json = dict[str, Any]
 
-# The token cap is never among these: money is reserved from it.
-OPTIONAL_PARAMETERS = ("temperature", "seed")
+MAX_RESPONSE_BYTES = 8 * 2**20
+LOGPROB_BYTES_PER_TOKEN = 1024
+TOP_LOGPROBS = 5
+MIN_LOGPROB = -9999.0
+
+# The optional features, with the words by which servers name them. Thinking is last, since errors
+# about the others often mention it. The token cap is not optional: money is reserved from it.
+_FEATURE_NAMES = {
+    "temperature": "temperature",
+    "seed": "seed",
+    "logprobs": "(?:top_)?logprobs",
+    "schema": r"response_format|(?:json_)?schema|json_object|format",
+    "thinking": r"(?:enable_)?think(?:ing)?|reasoning|(?:reasoning_)?effort|chat_template_kwargs",
+}
 
 
 class Completion(NamedTuple):
@@ -35,16 +54,23 @@ class Completion(NamedTuple):
     content: str
     reasoning: str
     finish: Finish
-    input_tokens: int | None
-    output_tokens: int | None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    total_tokens: int | None = None
     cached_tokens: int = 0
     cache_write_tokens: int = 0
+    logprobs: object = None
+    cost: float | None = None
+    service_tier: object = None
 
 
 class Chat(ABC):
+    """A model behind one URL. It learns which features the server refuses, and leaves them out."""
+
     ROUTE: ClassVar[str]
-    NEEDLESS_ENDINGS: ClassVar[tuple[str, ...]] = ()
+    REDUNDANT_SUFFIXES: ClassVar[tuple[str, ...]] = ()
     """What people put at the end of a base URL although the route supplies it."""
+    THINKING_SWITCHES: ClassVar[tuple[ThinkingSwitch, ...]]
 
     def __init__(
         self,
@@ -53,58 +79,176 @@ class Chat(ABC):
         name: str,
         key: str | None,
         other_secrets: Iterable[str] = (),
+        *,
+        profile: Profile | None = None,
+        warn: WarnOnce | None = None,
     ) -> None:
         self._session = session
         self._url = self._endpoint(base_url)
         self._name = name
+        self._profile = profile or Profile()
+        self._warn = warn or WarnOnce()
         self._secrets = Secrets([key or "", *secrets_in(base_url), *other_secrets])
-        self._headers = {"Content-Type": "application/json", **self._own_headers(key)}
+        self._headers = {"Content-Type": "application/json", **self._auth_headers(key)}
         if credentials := basic_credentials(base_url):
             self._headers["Authorization"] = f"Basic {credentials}"
-        self._dropped: set[str] = set()
+        self._levels = list(self._profile.thinking_levels)
+        self._token_cap_field = self._profile.token_cap_field
+        self._refused: set[tuple[str, str]] = set()
 
     async def complete(self, request: Request, **extra: Any) -> Reply:
-        sent = self._settings(request) | extra
-        for parameter in self._dropped:
-            del sent[parameter]
-        body = msgspec.json.encode(self._body(request, sent))
-        try:
-            # A redirect could carry the key to another host.
-            async with self._session.post(
-                self._url, data=body, headers=self._headers, allow_redirects=False
-            ) as response:
-                text = (await response.read()).decode(errors="replace")
-        except (aiohttp.ClientError, OSError) as error:
-            raise connection_fault(error) from None
-        if response.status == 200 and (reply := self._reply_in(text, request, sent)):
+        """Make one attempt. `extra` is merged into the request's body last."""
+        level = self._thinking_level(request)
+        features = self._features(request, level)
+        if "grammar" in extra:
+            features.pop("schema", None)  # llama.cpp takes one or the other.
+        params = request.params or {}
+        check_params(params)
+        settings = merged(self._token_cap(request), *features.values(), params, extra)
+        sent = settings
+        if "schema" in features:
+            # The schema itself is in the request, and need not be stored with every reply.
+            others = (fields for name, fields in features.items() if name != "schema")
+            sent = merged(self._token_cap(request), *others, params, extra, {"schema": True})
+        status, headers, text = await self._post(self._body(request, settings), request)
+        if status == 200 and (reply := self._reply_in(text, request, sent)):
+            self._check_thinking(request, level if "thinking" in features else None, reply)
             return reply
-        complaint = Complaint(response.status, response.headers, text, self._secrets)
-        if complaint.is_filtered:
-            used = None if complaint.maybe_billed else 0
-            return self._reply(Completion("", "", "refusal", used, used), request, sent)
-        self._adapt(complaint, request, sent)
-        raise complaint.error(request.model)
+        error = ErrorResponse(status, headers, text, self._secrets)
+        if error.is_cut_off:
+            return self._reply(
+                Completion("", "", "length", None, request.max_tokens), request, sent
+            )
+        if error.is_filtered and not error.maybe_billed:
+            return Reply("", finish="refusal", sent=sent)
+        if error.is_filtered:
+            return self._reply(Completion("", "", "refusal"), request, sent)
+        self._adapt(error, request, level, features, sent)
+        raise error.error(request.model)
 
     @abstractmethod
-    def _settings(self, request: Request) -> Json:
-        """What `Reply.sent` records."""
+    def _token_cap(self, request: Request) -> Json: ...
+
+    @abstractmethod
+    def _schema_fields(self, schema: Json, request: Request) -> Json: ...
+
+    @abstractmethod
+    def _thinking_fields(self, level: Thinking, request: Request) -> Json: ...
 
     @abstractmethod
     def _body(self, request: Request, settings: Json) -> Json: ...
 
     @abstractmethod
     def _read(self, response: Json, request: Request) -> Completion | None:
-        """None, or any error of a wrong shape, means that the response holds no reply."""
+        """Read a 200 response. None, or an error from a wrong shape, means it holds no reply."""
 
-    def _own_headers(self, key: str | None) -> dict[str, str]:
+    def _auth_headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def _adapt(self, complaint: Complaint, request: Request, sent: Json) -> None:
-        """Raises ParameterRefused if the next attempt will do without what was complained of."""
-        for parameter in OPTIONAL_PARAMETERS:
-            if parameter in sent and complaint.refuses(parameter):
-                self._dropped.add(parameter)
-                raise ParameterRefused(f"{request.model} refuses {parameter}, so none is sent")
+    def _features(self, request: Request, level: Thinking | None) -> dict[str, Json]:
+        """The optional features to send, each with its fields of the body."""
+        profile = self._profile
+        thinking = self._thinking_fields(level, request) if level else {}
+        thinks = level != "off" if thinking else profile.thinks
+        can_sample = profile.sampling_while_thinking or not thinks
+        features: dict[str, Json] = {"seed": {"seed": request.seed}, "thinking": thinking}
+        # Whether a model thinks by default is a guess from its name, so then the server decides.
+        if can_sample or not thinking:
+            features["temperature"] = {"temperature": self._temperature(request)}
+        else:
+            self._warn(f"{request.model} takes no temperature while it thinks, so none is sent.")
+        if request.logprobs and profile.logprobs and can_sample:
+            features["logprobs"] = {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        if request.schema is not None and profile.schemas != "none":
+            features["schema"] = self._schema_fields(request.schema, request)
+        return {
+            name: fields
+            for name, fields in features.items()
+            if fields and not (self._refused and _refusal_key(name, request) in self._refused)
+        }
+
+    def _temperature(self, request: Request) -> float:
+        low, high = self._profile.temperature_range or (-math.inf, math.inf)
+        held = min(max(request.temperature, low), high)
+        if held != request.temperature:
+            self._warn(
+                f"{request.model} takes a temperature from {low:g} to {high:g}, "
+                f"so {held:g} is sent."
+            )
+        return held
+
+    def _thinking_level(self, request: Request) -> Thinking | None:
+        """The level to send: the one asked for, or else the nearest that the model has."""
+        wanted = request.thinking
+        if wanted is None or wanted in self._levels:
+            return wanted
+        # A wish to think is never met by turning thinking off.
+        usable = [level for level in self._levels if level != "off"]
+        if not usable:
+            if wanted != "off" or self._profile.thinks:
+                self._warn(
+                    f"{request.model} cannot be set to thinking {wanted}, so its default applies."
+                )
+            return None
+        rank = ALL_LEVELS.index
+        nearest = min(usable, key=lambda level: (abs(rank(level) - rank(wanted)), -rank(level)))
+        self._warn(f"{request.model} cannot be set to thinking {wanted}, so {nearest} is used.")
+        return nearest
+
+    def _check_thinking(self, request: Request, level: Thinking | None, reply: Reply) -> None:
+        """Warn if a reply shows that the server accepted a thinking level and then ignored it."""
+        if level == "off" and reply.reasoning.strip():
+            self._warn(f"{request.model} still thinks, although thinking is off.")
+        # Hosted models may hide their thinking; a chat template that has no switch says nothing.
+        visible = self._profile.thinking_switch == "chat_template" and reply.finish == "stop"
+        if visible and level not in (None, "off") and not reply.reasoning:
+            self._warn(f"{request.model} shows no thinking, although thinking is on.")
+
+    def _adapt(
+        self,
+        error: ErrorResponse,
+        request: Request,
+        level: Thinking | None,
+        features: dict[str, Json],
+        sent: Json,
+    ) -> None:
+        """Raise ParameterRefused if the next attempt will leave out what the server refused."""
+        for name, pattern in _FEATURE_NAMES.items():
+            or_its_value = name not in ("temperature", "seed")
+            if name not in features or not error.refuses(pattern, or_its_value=or_its_value):
+                continue
+            if name != "thinking":
+                raise self._drop(name, request)
+            only_this_level = error.mentions("values?|mandatory|disabled?|none")
+            self._levels = [other for other in self._levels if only_this_level and other != level]
+            raise ParameterRefused(f"{request.model} refuses thinking {level} ({error.summary})")
+
+    def _drop(self, feature: str, request: Request) -> ParameterRefused:
+        self._refused.add(_refusal_key(feature, request))
+        return ParameterRefused(f"{request.model} refuses {feature}, so none is sent")
+
+    async def _post(self, body: Json, request: Request) -> tuple[int, Any, str]:
+        """Send the body, and return the response's status, headers and text."""
+        limit = MAX_RESPONSE_BYTES
+        if body.get("logprobs"):
+            limit += LOGPROB_BYTES_PER_TOKEN * request.max_tokens
+        content = bytearray()
+        try:
+            # A redirect could carry the key to another host.
+            async with self._session.post(
+                self._url,
+                data=msgspec.json.encode(body),
+                headers=self._headers,
+                allow_redirects=False,
+            ) as response:
+                while chunk := await response.content.readany():
+                    content += chunk
+                    if len(content) > limit:
+                        size = f"{limit / 2**20:.0f} MiB"
+                        raise billed(CallFailed(f"The response is larger than the limit of {size}"))
+        except (aiohttp.ClientError, OSError) as error:
+            raise connection_fault(error, self._session.timeout.total) from None
+        return response.status, response.headers, content.decode(errors="replace")
 
     def _reply_in(self, text: str, request: Request, sent: Json) -> Reply | None:
         try:
@@ -118,41 +262,143 @@ class Chat(ABC):
         content = self._secrets.from_reply(well_formed(completion.content))
         reasoning = self._secrets.from_reply(well_formed(completion.reasoning))
         text, inline_reasoning = split_reasoning(content)
-        taken, given = completion.input_tokens, completion.output_tokens
-        estimated = taken is None or given is None
-        if taken is None:
-            taken = estimate_tokens(*(message.content for message in request.messages))
-        if given is None:
-            given = min(estimate_tokens(content + reasoning), request.max_tokens)
-        cached = min(completion.cached_tokens, taken)
+        input_tokens, output_tokens, estimated = _usage(completion, request, content + reasoning)
+        cached = min(completion.cached_tokens, input_tokens)
+        if "service_tier" in sent and completion.service_tier in ("default", "flex", "priority"):
+            sent = sent | {"service_tier": completion.service_tier}  # The tier that is charged.
         return Reply(
             text=text.strip(),
             reasoning=reasoning or inline_reasoning,
             finish=completion.finish,
-            input_tokens=taken,
-            output_tokens=given,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
             cached_tokens=cached,
-            cache_write_tokens=min(completion.cache_write_tokens, taken - cached),
+            cache_write_tokens=min(completion.cache_write_tokens, input_tokens - cached),
             estimated=estimated,
             sent=sent,
+            # A cost of zero beside missing usage is missing too.
+            cost=(completion.cost or None) if estimated else completion.cost,
+            logprobs=self._logprobs(completion.logprobs) if request.logprobs else (),
         )
+
+    def _logprobs(self, entries: object) -> tuple[TokenLogprob, ...]:
+        """Read the well-formed entries, or none at all if their tokens spell a secret."""
+        tokens = []
+        for token, logprob, entry in _logprob_entries(entries):
+            others = [pair[:2] for pair in _logprob_entries(entry.get("top_logprobs"))]
+            top = sorted(others, key=lambda pair: -pair[1])[:TOP_LOGPROBS]
+            tokens.append(TokenLogprob(token, logprob, tuple(top)))
+        spelled = "".join(token.token for token in tokens)
+        spelled += "".join(other for token in tokens for other, _ in token.top)
+        return tuple(tokens) if self._secrets.from_reply(spelled) == spelled else ()
+
+    def _unfinished(self, reason: object) -> CallFailed:
+        """The error for a finish reason that is not known to be a normal end."""
+        shown = brief(printable(self._secrets.from_error(str(reason))))
+        return billed(CallFailed(f"The reply did not finish; the server's reason is {shown!r}"))
 
     def _endpoint(self, base_url: str) -> URL:
         parts = urlsplit(base_url)
         path = parts.path.rstrip("/")
-        for ending in (self.ROUTE, *self.NEEDLESS_ENDINGS):
-            path = path.removesuffix(ending)
+        for suffix in (self.ROUTE, *self.REDUNDANT_SUFFIXES):
+            path = path.removesuffix(suffix)
         host = parts.netloc.rpartition("@")[2]
         return URL(parts._replace(netloc=host, path=path + self.ROUTE).geturl())
 
 
+def merged(*layers: Json) -> Json:
+    """Merge JSON objects, nested ones too. A later value replaces an earlier one."""
+    result: Json = {}
+    for layer in layers:
+        for name, value in layer.items():
+            both_objects = isinstance(value, dict) and isinstance(result.get(name), dict)
+            result[name] = merged(result[name], value) if both_objects else value
+    return result
+
+
+def messages_to_send(request: Request) -> list[Message]:
+    """The messages without any empty system message, which some servers refuse."""
+    return [m for m in request.messages if m.role != "system" or m.content.strip()]
+
+
+def with_cache_markers(messages: list[Message]) -> list[Json]:
+    """The messages, with Claude's cache marker on the system prompt and the last two turns."""
+    # Writing to the cache costs extra, so a lone question, which may get no second turn, is not
+    # marked. The last marker serves the next round; the one before, the next question.
+    turns = [n for n, message in enumerate(messages) if message.role != "system"]
+    system = [n for n, message in enumerate(messages) if message.role == "system"]
+    marked = {*system[-1:], *(turns[-2:] if len(turns) > 1 else ())}
+    result: list[Json] = [{"role": m.role, "content": m.content} for m in messages]
+    for n in marked:
+        if messages[n].content.strip():
+            marker = {"cache_control": {"type": "ephemeral"}}
+            result[n]["content"] = [{"type": "text", "text": messages[n].content, **marker}]
+    return result
+
+
+def subschemas(schema: object) -> Iterator[Json]:
+    """A JSON Schema and every schema inside it."""
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    for keyword in ("properties", "$defs", "definitions"):
+        for inner in schema.get(keyword, {}).values():
+            yield from subschemas(inner)
+    for keyword in ("anyOf", "allOf", "oneOf", "prefixItems"):
+        for inner in schema.get(keyword, ()):
+            yield from subschemas(inner)
+    yield from subschemas(schema.get("items"))
+
+
+def number_in(table: object, name: str) -> float | None:
+    """A count or a cost, or None if it is malformed: a paid reply is not thrown away for that."""
+    number = table.get(name) if isinstance(table, dict) else None
+    return number if isinstance(number, int | float) and 0 <= number < 2**40 else None
+
+
 def token_count(usage: object, name: str) -> int | None:
-    """A reply that was paid for is not thrown away because its usage is malformed."""
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return int(count) if isinstance(count, int | float) and 0 <= count < 2**40 else None
+    count = number_in(usage, name)
+    return None if count is None else int(count)
 
 
-def outgrown_while_replying() -> ContextOverflow:
-    overflow = ContextOverflow("The reply outgrew the model's context")
-    overflow.maybe_billed = True
-    return overflow
+def reply_overflow() -> CallFailed:
+    return billed(ContextOverflow("The reply outgrew the model's context"))
+
+
+def _refusal_key(feature: str, request: Request) -> tuple[str, str]:
+    """A refusal holds for one schema, or at one thinking level, and may not hold for another."""
+    return feature, str(request.schema if feature == "schema" else request.thinking)
+
+
+def _usage(completion: Completion, request: Request, written: str) -> tuple[int, int, bool]:
+    """The input and output tokens, and whether either had to be estimated."""
+    # No prompt is empty, and no text is free: a zero there is a server that does not count.
+    prompt, total = completion.input_tokens or None, completion.total_tokens or 0
+    output = completion.output_tokens
+    if not output and (written or prompt is None):
+        output = None
+    if prompt is None and output is not None and total > output:
+        prompt = total - output
+    if prompt is not None and total > prompt:
+        # Gemini leaves its thinking out of completion_tokens, but charges for it.
+        output = max(output or 0, total - prompt)
+    if prompt is not None and output is not None:
+        return prompt, output, False
+    if prompt is None:
+        prompt = estimate_tokens(*(message.content for message in request.messages))
+    if output is None:
+        output = min(estimate_tokens(written), request.max_tokens)
+        if total and not completion.input_tokens:
+            # Only the total is known. What the prompt does not explain may be hidden thinking.
+            output = min(max(output, total - prompt), request.max_tokens, total)
+            prompt = total - output
+    return prompt, output, True
+
+
+def _logprob_entries(entries: object) -> Iterator[tuple[str, float, Json]]:
+    for entry in entries if isinstance(entries, list) else ():
+        if not isinstance(entry, dict):
+            continue
+        token, logprob = entry.get("token"), entry.get("logprob")
+        if isinstance(token, str) and isinstance(logprob, int | float) and logprob < math.inf:
+            yield well_formed(token), float(min(max(logprob, MIN_LOGPROB), 0)), entry

@@ -1,57 +1,59 @@
-"""Models that hold calls back. None of them waits once the model it wraps has returned."""
+"""Limits on concurrency and rate. None of them waits once the model it wraps has returned."""
 
 import asyncio
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from moot.models.model import CallFailed, Model, Reply, Request, Throttled
+from moot.models.retrying import Sleeper
 
 MINUTE = 60
-LEAST_GROWTH = 0.1
-SECONDS_BETWEEN_LOOKS = 0.1
+MIN_GROWTH = 0.1
+POLL_SECONDS = 0.1
 
 
-class Limited:
-    """Sends a call only while it holds a place in the room, which models may share."""
+class ConcurrencyLimit:
+    """Limits the calls in flight with a semaphore, which models may share."""
 
-    def __init__(self, model: Model, room: asyncio.Semaphore) -> None:
+    def __init__(self, model: Model, semaphore: asyncio.Semaphore) -> None:
         self._model = model
-        self._room = room
+        self._semaphore = semaphore
 
     async def complete(self, request: Request) -> Reply:
-        async with self._room:
+        async with self._semaphore:
             return await self._model.complete(request)
 
 
-class BackingOff:
-    """Gives up a place for each call that is throttled, and wins places back with replies.
+class AdaptiveConcurrency:
+    """Lowers a model's concurrency by one for each 429, and raises it again with replies.
 
-    A burst of 429s thus leaves as many places as the server accepted, while a stray one costs
+    A burst of 429s thus leaves as many calls as the server accepted, while a stray one costs
     next to nothing, where halving would slow a long run to a crawl.
     """
 
     def __init__(self, model: Model, concurrency: int) -> None:
         self._model = model
-        self._most = concurrency
-        self._wanted = float(concurrency)
-        self._places = concurrency
-        self._room = asyncio.Semaphore(concurrency)
+        self._max = concurrency
+        self._target = float(concurrency)
+        self._permits = concurrency
+        self._semaphore = asyncio.Semaphore(concurrency)
 
     async def complete(self, request: Request) -> Reply:
-        await self._room.acquire()
+        await self._semaphore.acquire()
         try:
             reply = await self._model.complete(request)
         except Throttled:
-            self._wanted = max(1, self._wanted - 1)
+            self._target = max(1, self._target - 1)
             raise
         else:
-            self._wanted = min(self._most, self._wanted + max(LEAST_GROWTH, 1 / self._wanted))
+            self._target = min(self._max, self._target + max(MIN_GROWTH, 1 / self._target))
             return reply
         finally:
-            self._places -= 1
-            while self._places < int(self._wanted):
-                self._places += 1
-                self._room.release()
+            self._permits -= 1
+            while self._permits < int(self._target):
+                self._permits += 1
+                self._semaphore.release()
 
 
 @dataclass(slots=True)
@@ -60,10 +62,21 @@ class _Use:
     tokens: int
 
 
-class Paced:
-    """Keeps to so many requests and tokens per minute."""
+class RateLimit:
+    """Limits the requests and tokens per minute.
 
-    def __init__(self, model: Model, rpm: int | None, tpm: int | None) -> None:
+    For the models in `whole_cap`, a call counts with its whole token cap, used or not.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        rpm: int | None,
+        tpm: int | None,
+        sleeper: Sleeper,
+        whole_cap: Collection[str] = (),
+    ) -> None:
+        self._sleeper, self._whole_cap = sleeper, whole_cap
         self._model = model
         self._rpm, self._tpm = rpm, tpm
         self._queue = asyncio.Lock()
@@ -81,7 +94,8 @@ class Paced:
             if not failure.maybe_billed:
                 self._correct(use, 0)
             raise
-        self._correct(use, reply.input_tokens + reply.output_tokens)
+        output = request.max_tokens if request.model in self._whole_cap else reply.output_tokens
+        self._correct(use, reply.input_tokens + output)
         return reply
 
     async def _admit(self, tokens: int) -> _Use:
@@ -89,10 +103,10 @@ class Paced:
         async with self._queue:
             # Evenly spaced, since providers enforce a minute's limit over a few seconds.
             if (early := self._next_start - clock()) > 0:
-                await asyncio.sleep(early)
-            # Room also comes when a reply proves shorter than its cap, hence the repeated looks.
-            while not self._has_room(tokens, clock()):
-                await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+                await self._sleeper.sleep(early)
+            # Polled, since tokens are also freed when a reply proves shorter than its cap.
+            while not (self._sleeper.stopped or self._fits(tokens, clock())):
+                await self._sleeper.sleep(POLL_SECONDS)
             use = _Use(clock(), tokens)
             if self._rpm:
                 self._next_start = use.at + MINUTE / self._rpm
@@ -106,7 +120,7 @@ class Paced:
             self._used += tokens - use.tokens
             use.tokens = tokens
 
-    def _has_room(self, tokens: int, now: float) -> bool:
+    def _fits(self, tokens: int, now: float) -> bool:
         while self._last_minute and self._last_minute[0].at <= now - MINUTE:
             self._used -= self._last_minute.popleft().tokens
         # A call that is larger than the whole limit goes alone.

@@ -44,7 +44,7 @@ class Request(Struct, frozen=True):
 
     @property
     def seed(self) -> int:
-        """Differs by draw, and by turn so that an agent's replies do not share their luck."""
+        """The sampling seed. It differs by draw and by turn, so that replies are independent."""
         draw = self.draw
         return seed_from(draw.seed, draw.trial, draw.question, draw.seat, len(self.messages))
 
@@ -90,7 +90,7 @@ class CallFailed(MootError):
 
 
 class TryAgain(CallFailed):
-    """A passing fault."""
+    """A temporary fault. `wait` is how many seconds the server asked for, if it did."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -98,7 +98,7 @@ class TryAgain(CallFailed):
 
 
 class Throttled(TryAgain):
-    """The server wants fewer calls."""
+    """The server is limiting the rate of calls."""
 
 
 class ParameterRefused(TryAgain):
@@ -109,9 +109,20 @@ class Unreachable(TryAgain):
     """No connection to the server could be made."""
 
 
+class TimedOut(TryAgain):
+    """No reply came within the deadline, which was this many seconds."""
+
+    maybe_billed = True
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"No reply came before the deadline of {seconds:g} s (MOOT_TIMEOUT)")
+        self.seconds = seconds
+
+
 class ContextOverflow(CallFailed):
     """The conversation is longer than the model's context."""
 
 
 def estimate_tokens(*texts: str) -> int:
+    """A rough count, at four characters a token."""
     return sum(len(text) // 4 + 1 for text in texts)

@@ -3,10 +3,15 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.models.model import Reply
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 MILLION = 1_000_000
 
@@ -17,74 +22,106 @@ class Price(Protocol):
 
 @dataclass(frozen=True)
 class GivenPrice:
-    """Dollars for a million tokens."""
+    """A price that the user gave, in dollars for a million tokens."""
 
     input: float
     output: float
     cached: float
+    cache_write: float
 
     @classmethod
-    def parse(cls, text: str) -> "GivenPrice":
+    def parse(cls, text: str, cache_write_factor: float = 1) -> "GivenPrice":
+        """Read IN,OUT[,CACHED[,CACHE_WRITE]]. CACHE_WRITE defaults to IN times the factor."""
         try:
             rates = [float(part.strip().removeprefix("$")) for part in text.split(",")]
         except ValueError:
             rates = []
-        if len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
+        if len(rates) not in (2, 3, 4) or not all(0 <= rate < math.inf for rate in rates):
             raise BadInput(
-                f"The price {text!r} should be IN,OUT or IN,OUT,CACHED in dollars for a million "
-                "tokens, such as 0.15,0.60."
+                f"The price {text!r} should be IN,OUT[,CACHED[,CACHE_WRITE]] in dollars for a "
+                "million tokens, such as 0.10,0.50."
             )
-        return cls(rates[0], rates[1], min(rates[0], rates[2]) if rates[2:] else rates[0])
+        cached = min(rates[0], rates[2]) if len(rates) > 2 else rates[0]
+        cache_write = rates[3] if len(rates) > 3 else rates[0] * cache_write_factor
+        return cls(rates[0], rates[1], cached, cache_write)
 
     def cost(self, reply: Reply) -> float:
-        fresh = (reply.input_tokens - reply.cached_tokens) * self.input
-        cached = reply.cached_tokens * self.cached
-        return (fresh + cached + reply.output_tokens * self.output) / MILLION
+        cached, written = _cache_tokens(reply)
+        fresh = reply.input_tokens - cached - written
+        prompt = fresh * self.input + cached * self.cached + written * self.cache_write
+        return (prompt + reply.output_tokens * self.output) / MILLION
 
 
-FREE = GivenPrice(0, 0, 0)
+FREE = GivenPrice(0, 0, 0, 0)
 
 
 @dataclass(frozen=True)
 class ListPrice:
-    """From the tables that come with genai-prices; nothing is fetched."""
+    """A provider's price, from the tables that come with genai-prices; nothing is fetched."""
 
     provider: str
     model: str
+    service_tier: str | None = None
 
     @classmethod
-    def find(cls, provider: str, model: str) -> "ListPrice | None":
-        price = cls(provider, model)
+    def find(cls, provider: str, model: str, service_tier: str | None = None) -> "ListPrice | None":
+        price = cls(provider, model, service_tier)
         try:
             return price if price.cost(Reply("", 1, 1)) else None
         except LookupError:
             return None
 
+    @property
+    def has_flex_tier(self) -> bool:
+        variants = self._calculate(Reply("", 1, 1)).model.price_variants or ()
+        return any(variant.when.get("service_tier") == "flex" for variant in variants)
+
     def cost(self, reply: Reply) -> float:
+        """The charge that the provider reported, if it did, and otherwise the list price."""
+        return float(self._calculate(reply).total_price) if reply.cost is None else reply.cost
+
+    def _calculate(self, reply: Reply) -> "PriceCalculation":
         from genai_prices import Usage, calc_price
 
-        # The library refuses parts that outnumber their whole, which a server might report.
-        cached = min(reply.cached_tokens, reply.input_tokens)
+        cached, written = _cache_tokens(reply)
         usage = Usage(
             input_tokens=reply.input_tokens,
             cache_read_tokens=cached,
-            cache_write_tokens=min(reply.cache_write_tokens, reply.input_tokens - cached),
+            cache_write_tokens=written,
             output_tokens=reply.output_tokens,
         )
-        return float(calc_price(usage, self.model, provider_id=self.provider).total_price)
+        tier = reply.sent.get("service_tier", self.service_tier)
+        context = {"service_tier": str(tier)} if tier else None
+        return calc_price(usage, self.model, provider_id=self.provider, price_context=context)
 
 
 class Prices:
+    """The prices of a job's models, by name."""
+
     def __init__(self, known: Mapping[str, Price]) -> None:
         self._known = known
 
     def cost(self, model: str, reply: Reply) -> float | None:
-        return self._known[model].cost(reply) if model in self._known else None
+        """A reply's cost: by the user's price, else as the provider reported, else by the list."""
+        return self._known[model].cost(reply) if model in self._known else reply.cost
 
     def most(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
-        """The dearest that such a call can be, which is with all its input written to a cache."""
-        reply = Reply("", input_tokens, output_tokens, cache_write_tokens=input_tokens)
-        return self.cost(model, reply)
+        """The most that a call can cost, whatever is cached and whichever tier serves it."""
+        if (price := self._known.get(model)) is None:
+            return None
+        cases = [Reply("", input_tokens, output_tokens, cache_write_tokens=input_tokens)]
+        if isinstance(price, GivenPrice):
+            cases.append(Reply("", input_tokens, output_tokens))
+        elif isinstance(price, ListPrice) and price.service_tier:
+            cases.append(replace(cases[0], sent={"service_tier": "default"}))
+        return max(map(price.cost, cases))
 
     def unknown(self, models: Iterable[str]) -> list[str]:
+        """Those of the models whose price is not known."""
         return [model for model in models if model not in self._known]
+
+
+def _cache_tokens(reply: Reply) -> tuple[int, int]:
+    """The tokens read from and written to a cache, held to the input that they are a part of."""
+    cached = min(reply.cached_tokens, reply.input_tokens)
+    return cached, min(reply.cache_write_tokens, reply.input_tokens - cached)

@@ -1,66 +1,132 @@
-"""From names such as `openai/gpt-4o-mini` to one model that serves them all."""
+"""Turns the model names of a job into one model that serves them all."""
 
 import asyncio
+import logging
 import os
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+from msgspec.structs import replace
 
 from moot.common.errors import BadInput, located, unknown
-from moot.models.accounts import account_for, base_url_taker
-from moot.models.addresses import secrets_in
-from moot.models.catalog import EMBEDDED, PROVIDERS, Service, services
+from moot.models.catalog import EMBEDDED, PROVIDERS, Endpoint, HttpProvider, endpoint_of, services
+from moot.models.chat import merged
 from moot.models.embedded import Cluster, Engine, find_weights
-from moot.models.limits import BackingOff, Limited, Paced
-from moot.models.model import Model, Reply, Request
-from moot.models.network import Network
+from moot.models.limits import AdaptiveConcurrency, ConcurrencyLimit, RateLimit
+from moot.models.model import Model, Reply, Request, estimate_tokens
+from moot.models.network import Network, secrets_in, without_secrets
+from moot.models.ollama import ollama_context
+from moot.models.prices import GivenPrice, ListPrice, Price, Prices
+from moot.models.profiles import NamedModel, Profile, profile_of
 from moot.models.replicas import Replicas
-from moot.models.retrying import Retrying
+from moot.models.retrying import Retrying, SilenceWarning, Sleeper, WarnOnce
+
+log = logging.getLogger("moot")
 
 DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+EVERY_MODEL = "*"
+FLEX_DEADLINE = 1800
+# The fields of a named model that mean something only for a model that is reached over HTTP.
+_HTTP_FIELDS = (
+    *("url", "key_env", "thinking_switch", "thinking_levels", "sampling_while_thinking"),
+    *("token_cap_field", "temperature_range", "cache_markers"),
+)
 
 
 def default_model() -> str:
     return os.environ.get("MOOT_MODEL") or DEFAULT_MODEL
 
 
+@dataclass
+class _Config:
+    """All that is settled about one model before any call."""
+
+    prefix: str
+    model: str
+    """The name that its provider knows it by."""
+    profile: Profile
+    params: dict[str, Any]
+    endpoint: Endpoint | None
+    """None unless it is reached over HTTP."""
+
+    @property
+    def list_price(self) -> ListPrice | None:
+        endpoint = self.endpoint
+        if endpoint is None or endpoint.self_hosted or not endpoint.provider.price_list:
+            return None
+        tier = self.params.get("service_tier")
+        return ListPrice.find(endpoint.provider.price_list, self.model, tier)
+
+
 class Providers:
-    """The models of one job. Making this checks every name and key, and calls nothing."""
+    """The models of one job. Making this checks every name, key and price, and calls nothing.
+
+    A name is PROVIDER/NAME or a key of `named`. `base_urls` are replicas of one server, for the
+    names in `at_base_url` or, if that is None, for one provider's models. `prices` maps a name,
+    or "*" for every remote model, to the user's price.
+    """
 
     def __init__(
         self,
         names: Iterable[str],
         base_urls: Sequence[str] = (),
         *,
+        named: Mapping[str, NamedModel] = MappingProxyType({}),
+        at_base_url: Collection[str] | None = None,
+        prices: Mapping[str, str] = MappingProxyType({}),
         rpm: int | None = None,
         tpm: int | None = None,
         ray: str = "",
+        flex: bool = False,
     ) -> None:
-        self._rpm, self._tpm, self._ray = rpm, tpm, ray
-        parts = {name: _split(name) for name in names}
-        self._local = {name: model for name, (prefix, model) in parts.items() if prefix == EMBEDDED}
-        self._remote = {name: parts[name] for name in parts if name not in self._local}
-        self._engines: dict[str, Engine | Cluster] = {}
-        prefixes = sorted({prefix for prefix, _ in parts.values()} & services().keys())
-        self._at_base_url = base_url_taker(prefixes) if base_urls else None
-        self._accounts = {
-            prefix: account_for(prefix, base_urls if prefix == self._at_base_url else ())
-            for prefix in prefixes
-        }
+        self._named, self._rpm, self._tpm, self._ray = named, rpm, tpm, ray
         self._network = Network()
-        self._proxies = {
-            url: self._network.proxy_for(url)
-            for account in self._accounts.values()
-            for url in account.urls
-        }
+        self._sleeper = Sleeper()
+        self._engines: dict[str, Engine | Cluster] = {}
+        entries = {name: _entry(name, named) for name in names}
+        if at_base_url is None:
+            at_base_url = _models_at_base_url(entries) if base_urls else ()
+        self._configs: dict[str, _Config] = {}
+        for name, entry in entries.items():
+            with located(f"Model {name}") if name in named else nullcontext():
+                urls = base_urls if name in at_base_url else ()
+                self._configs[name] = self._configure(name, entry, urls)
+        if flex:
+            self._use_flex_tier()
+        self.prices = self._find_prices(prices)
+
+    def profile(self, name: str) -> Profile:
+        """A model's profile, with what its address and the environment add to `profile_of`."""
+        config = self._configs.get(name)
+        return config.profile if config else profile_of(name, self._named)
+
+    def urls(self, name: str) -> tuple[str, ...]:
+        """A model's addresses without their secrets; empty if it uses its provider's default."""
+        endpoint = self._configs[name].endpoint
+        if endpoint is None or endpoint.urls == (endpoint.provider.url,):
+            return ()
+        return tuple(map(without_secrets, endpoint.urls))
+
+    def price_source(self, name: str) -> tuple[str, str] | None:
+        """The provider and model as genai-prices names them; None where no list price applies."""
+        config = self._configs[name]
+        endpoint = config.endpoint
+        if endpoint is None or endpoint.self_hosted or not endpoint.provider.price_list:
+            return None
+        return endpoint.provider.price_list, config.model
 
     def fetch(self) -> None:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
-        for name, source in self._local.items():
+        local = {name: c for name, c in self._configs.items() if c.prefix == EMBEDDED}
+        for name, config in local.items():
             if name not in self._engines:
                 self._engines[name] = (
-                    Cluster(source, self._ray, sharing=len(self._local))
+                    Cluster(config.model, self._ray, sharing=len(local))
                     if self._ray
-                    else Engine(find_weights(source), sharing=len(self._local))
+                    else Engine(find_weights(config.model), sharing=len(local))
                 )
 
     @property
@@ -68,56 +134,120 @@ class Providers:
         """How many conversations the embedded engines keep cached, if any is in use."""
         return min((engine.slots for engine in self._engines.values()), default=None)
 
-    def price_source(self, name: str) -> tuple[str, str] | None:
-        """The provider and model as genai-prices names them; None where no list price applies."""
-        prefix, model = _split(name)
-        service = services().get(prefix)
-        if service is None or service.price_list is None or prefix == self._at_base_url:
-            return None
-        return service.price_list, model
+    def stop(self) -> None:
+        """End every wait for a retry or a rate limit, so that those calls reach the guard now."""
+        self._sleeper.stop()
 
     @asynccontextmanager
     async def connect(
         self, concurrency: int, guard: Callable[[Model], Model] = lambda model: model
     ) -> AsyncIterator[Model]:
-        """`guard` wraps each single attempt at a call, just before it is sent."""
+        """Open the models. `guard` wraps each single attempt at a call, just before it is sent."""
         self.fetch()
         async with AsyncExitStack() as stack:
-            models = {name: await self._open(*parts, stack) for name, parts in self._remote.items()}
-            for name, engine in self._engines.items():
-                stack.push_async_callback(engine.close)
-                models[name] = engine
-            attempt = guard(Router(models))
-            paced = Paced(attempt, self._rpm, self._tpm) if self._rpm or self._tpm else attempt
-            room = asyncio.Semaphore(concurrency)
-            # Retrying is outermost, so that a call holds no place while it waits to try again.
-            yield Router(
-                {
-                    name: Retrying(
-                        BackingOff(
-                            Limited(paced if name in self._remote else attempt, room), concurrency
-                        )
-                    )
-                    for name in models
-                }
-            )
+            warnings = {name: WarnOnce() for name in self._configs}
+            opened = {name: await self._open(name, warnings[name], stack) for name in warnings}
+            attempt = rate_limited = guard(Router(opened))
+            if self._rpm or self._tpm:
+                whole_cap = [
+                    name
+                    for name, config in self._configs.items()
+                    if config.endpoint and config.endpoint.provider.rate_limit_counts_cap
+                ]
+                rate_limited = RateLimit(attempt, self._rpm, self._tpm, self._sleeper, whole_cap)
+            in_flight = asyncio.Semaphore(concurrency)
+            models = {}
+            for name in opened:
+                model = attempt if name in self._engines else rate_limited
+                model = AdaptiveConcurrency(ConcurrencyLimit(model, in_flight), concurrency)
+                # Outermost, so that a call waiting to retry does not count as in flight.
+                models[name] = Retrying(model, self._sleeper, warnings[name])
+            yield Router(models)
 
-    async def _open(self, prefix: str, name: str, stack: AsyncExitStack) -> Model:
-        provider = PROVIDERS[prefix]
-        if not isinstance(provider, Service):
-            model = provider(name)
+    def _configure(self, name: str, entry: NamedModel, base_urls: Sequence[str]) -> _Config:
+        prefix, _, model = entry.model.partition("/")
+        profile = profile_of(name, self._named)
+        if profile.price is not None:
+            GivenPrice.parse(profile.price)  # Checked even where --price outranks it.
+        if prefix not in services():
+            for field in _HTTP_FIELDS:
+                if getattr(entry, field) not in (None, "", ()):
+                    raise BadInput(f"{field} does not apply to {prefix}/ models; remove it.")
+            return _Config(prefix, model, profile, entry.params, None)
+        endpoint = endpoint_of(entry, base_urls)
+        for url in endpoint.urls:
+            self._network.check(url)
+        if profile.thinking_switch not in (switches := endpoint.provider.dialect.THINKING_SWITCHES):
+            raise unknown(f"thinking_switch for {prefix}/", profile.thinking_switch, switches)
+        if prefix == "openai" and not (endpoint.is_official or entry.token_cap_field):
+            # A server that ignored the newer name would run with no cap.
+            profile = replace(profile, token_cap_field="max_tokens")
+        if prefix == "ollama":
+            profile = replace(profile, context=profile.context or ollama_context())
+        return _Config(prefix, model, profile, entry.params, endpoint)
+
+    def _use_flex_tier(self) -> None:
+        """Ask for the flex tier for each OpenAI model, unless the price list shows it has none."""
+        openai = {name: c for name, c in self._configs.items() if c.prefix == "openai"}
+        without = [n for n, c in openai.items() if c.list_price and not c.list_price.has_flex_tier]
+        if len(without) == len(openai):
+            raise BadInput(
+                f"None of the models ({', '.join(self._configs)}) has OpenAI's flex tier; leave "
+                "out --flex, or use one that has, such as openai/gpt-6-luna."
+            )
+        for name, config in openai.items():
+            if name in without:
+                log.warning("%s has no flex tier, so it is called at its standard price.", name)
+            else:
+                config.params = {"service_tier": "flex"} | config.params
+
+    def _find_prices(self, given: Mapping[str, str]) -> Prices:
+        known: dict[str, Price] = {}
+        # Models outside the job count too: a run folder may hold their calls with no price yet.
+        for name, text in given.items():
+            known[name] = GivenPrice.parse(text, self.profile(name).cache_write_factor)
+            if "/" not in name and name != EVERY_MODEL and name not in self._named:
+                raise unknown("model in --price", name, self._configs)
+        for name, config in self._configs.items():
+            for_all = None if config.prefix == EMBEDDED else given.get(EVERY_MODEL)
+            if chosen := given.get(name) or for_all or config.profile.price:
+                known[name] = GivenPrice.parse(chosen, config.profile.cache_write_factor)
+            elif listed := config.list_price:
+                known[name] = listed
+        return Prices(known)
+
+    async def _open(self, name: str, warn: WarnOnce, stack: AsyncExitStack) -> Model:
+        config = self._configs[name]
+        model: Model
+        if config.endpoint:
+            model = await self._open_http(name, config.endpoint, warn, stack)
+        elif engine := self._engines.get(name):
+            stack.push_async_callback(engine.close)
+            model = engine
+        else:
+            factory = PROVIDERS[config.prefix]
+            assert not isinstance(factory, HttpProvider)
+            model = factory(config.model)
             if isinstance(model, AbstractAsyncContextManager):
                 await stack.enter_async_context(model)
-            return model
-        account = self._accounts[prefix]
+            model = _EstimatingUsage(model)
+        return _WithParams(model, config.params) if config.params else model
+
+    async def _open_http(
+        self, name: str, endpoint: Endpoint, warn: WarnOnce, stack: AsyncExitStack
+    ) -> Model:
+        config, provider = self._configs[name], endpoint.provider
+        is_flex = config.params.get("service_tier") == "flex"
+        deadline = self._network.deadline or (FLEX_DEADLINE if is_flex else provider.deadline)
         chats = []
-        for url in account.urls:
-            proxy = self._proxies[url]
-            session = self._network.session(url, proxy, provider.deadline)
-            await stack.enter_async_context(session)
-            dialect = account.dialect(url)
-            chats.append(dialect(session, url, name, account.key, secrets_in(proxy or "")))
-        return Replicas(chats) if len(chats) > 1 else chats[0]
+        for url in endpoint.urls:
+            session = await stack.enter_async_context(self._network.session(url, deadline))
+            secrets = secrets_in(self._network.proxy_for(url) or "")
+            chat = provider.dialect(
+                session, url, config.model, endpoint.key, secrets, profile=config.profile, warn=warn
+            )
+            chats.append(chat)
+        return SilenceWarning(Replicas(chats) if len(chats) > 1 else chats[0], name, deadline)
 
 
 class Router:
@@ -130,14 +260,65 @@ class Router:
         return await self._models[request.model].complete(request)
 
 
-def _split(name: str) -> tuple[str, str]:
-    provider, _, model = name.partition("/")
+@dataclass(frozen=True)
+class _WithParams:
+    """Adds a model's own parameters to each request, under the request's."""
+
+    model: Model
+    params: dict[str, Any]
+
+    async def complete(self, request: Request) -> Reply:
+        params = merged(self.params, request.params or {})
+        return await self.model.complete(replace(request, params=params))
+
+
+@dataclass(frozen=True)
+class _EstimatingUsage:
+    """Estimates the usage of a registered model that reports none, which no cap could hold."""
+
+    model: Model
+
+    async def complete(self, request: Request) -> Reply:
+        reply = await self.model.complete(request)
+        if reply.input_tokens or reply.output_tokens:
+            return reply
+        return replace(
+            reply,
+            input_tokens=estimate_tokens(*(message.content for message in request.messages)),
+            output_tokens=min(estimate_tokens(reply.text + reply.reasoning), request.max_tokens),
+            estimated=True,
+        )
+
+
+def _entry(name: str, named: Mapping[str, NamedModel]) -> NamedModel:
+    """The named model, or a bare entry for PROVIDER/NAME, with its provider checked."""
+    entry = named.get(name) or NamedModel(name)
+    provider, _, model = entry.model.partition("/")
     if not model.strip():
+        if named and name not in named:
+            raise unknown("named model", name, named)
         raise BadInput(
-            f"The model {name!r} must be written PROVIDER/NAME, such as openai/gpt-4o-mini "
+            f"The model {entry.model!r} must be written PROVIDER/NAME, such as openai/gpt-6-luna "
             f"or {DEFAULT_MODEL}."
         )
     if provider != EMBEDDED and provider not in PROVIDERS:
         with located(f"Model {name}"):
             raise unknown("provider", provider, [EMBEDDED, *PROVIDERS])
-    return provider, model
+    return entry
+
+
+def _models_at_base_url(entries: Mapping[str, NamedModel]) -> list[str]:
+    """The models that --base-url is for: one provider's, less any with its own url or key."""
+    by_prefix: dict[str, list[str]] = {}
+    for name, entry in entries.items():
+        prefix = entry.model.partition("/")[0]
+        if prefix in services() and not (entry.urls or entry.key_env):
+            by_prefix.setdefault(prefix, []).append(name)
+    if not by_prefix:
+        raise BadInput("--base-url needs the server's model: add --model openai/NAME.")
+    prefixes = sorted(by_prefix)
+    for prefix in ("vllm", "openai") if len(prefixes) > 1 else prefixes:
+        if prefix in by_prefix:
+            return by_prefix[prefix]
+    variables = " or ".join(services()[prefix].url_variable for prefix in prefixes)
+    raise BadInput(f"--base-url could mean {' or '.join(prefixes)}; set {variables} instead.")

@@ -1,10 +1,12 @@
-"""Repeats a call after a passing fault, and tells one bad call from a server that is down."""
+"""Retries a call after a temporary fault, and stops the job when a server is down or hung."""
 
 import asyncio
 import logging
 import random
+from dataclasses import dataclass, field
 
 from moot.common.errors import MootError
+from moot.common.text import counted
 from moot.models.model import (
     CallFailed,
     ContextOverflow,
@@ -13,6 +15,7 @@ from moot.models.model import (
     Reply,
     Request,
     Throttled,
+    TimedOut,
     TryAgain,
     Unreachable,
 )
@@ -23,28 +26,113 @@ log = logging.getLogger("moot")
 RETRY_WAITS: tuple[float, ...] = (0.25, 0.5, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8, 8, 8, 8)
 # A rate limit often lasts a whole minute, which the waits above would not outlast.
 THROTTLED_WAIT_FACTOR = 3
-LONGEST_ASKED_WAIT = 600
+MAX_RETRY_AFTER = 600
 # Ends a call that hangs every time, and may be billed every time, well before its 16th deadline.
-PATIENCE = 3600
+MAX_RETRY_SECONDS = 3600
 # An address that has never answered is more likely mistyped than restarting.
-ATTEMPTS_AT_A_SILENT_ADDRESS = 6
-FAILED_QUESTIONS_IN_AN_OUTAGE = 20
-SECONDS_BEFORE_A_NOTICE = 15
+MAX_FIRST_CONNECTION_ATTEMPTS = 6
+MAX_FAILED_QUESTIONS_IN_A_ROW = 20
+MAX_TIMEOUTS_IN_A_ROW = 3
+RETRY_WARNING_SECONDS = 15
+SILENCE_WARNING_SECONDS = 30.0
+
+
+class WarnOnce:
+    """Logs each warning only the first time. Warnings with the same `subject` count as one."""
+
+    def __init__(self) -> None:
+        self._subjects: set[str] = set()
+
+    def __call__(self, message: str, subject: str = "") -> None:
+        if (subject or message) not in self._subjects:
+            self._subjects.add(subject or message)
+            log.warning("%s", message)
+
+
+class Sleeper:
+    """Sleeps that `stop` ends at once, those under way and those to come."""
+
+    def __init__(self) -> None:
+        self.stopped = False
+        self._sleeps: set[asyncio.Future[None]] = set()
+
+    async def sleep(self, seconds: float) -> None:
+        if self.stopped:
+            return
+        woken = asyncio.get_running_loop().create_future()
+        self._sleeps.add(woken)
+        try:
+            await asyncio.wait([woken], timeout=seconds)
+        finally:
+            self._sleeps.discard(woken)
+
+    def stop(self) -> None:
+        self.stopped = True
+        while self._sleeps:
+            self._sleeps.pop().set_result(None)
+
+
+class SilenceWarning:
+    """Logs a warning while calls are in flight and none returns, at doubling intervals."""
+
+    def __init__(self, model: Model, name: str, deadline: float) -> None:
+        self._model, self._name, self._deadline = model, name, deadline
+        self._interval = min(SILENCE_WARNING_SECONDS, deadline / 2)
+        self._in_flight = 0
+        self._silent_since = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    async def complete(self, request: Request) -> Reply:
+        loop = asyncio.get_running_loop()
+        if not self._in_flight:
+            self._silent_since = loop.time()
+            self._timer = loop.call_later(self._interval, self._check)
+        self._in_flight += 1
+        try:
+            return await self._model.complete(request)
+        finally:
+            self._in_flight -= 1
+            self._silent_since = loop.time()
+            if self._timer and not self._in_flight:
+                self._timer.cancel()
+
+    def _check(self) -> None:
+        loop = asyncio.get_running_loop()
+        silence = loop.time() - self._silent_since
+        if silence >= self._interval * 0.99:
+            log.warning(
+                "No reply from %s for %.0f s, with %s waiting; MOOT_TIMEOUT is %g s.",
+                *(self._name, silence, counted(self._in_flight, "call"), self._deadline),
+            )
+            self._interval *= 2
+        self._timer = loop.call_later(self._interval - silence, self._check)
+
+
+@dataclass
+class _SinceLastReply:
+    """What has gone wrong since the model last replied."""
+
+    failed_questions: set[str] = field(default_factory=set)
+    timeouts: list[tuple[float, str]] = field(default_factory=list)
+    """The time and the question of each attempt that missed its deadline."""
 
 
 class Retrying:
-    """Wraps one model, since what one provider does says nothing of another."""
+    """Retries one model's calls. Each model has its own, since their faults are unrelated."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(
+        self, model: Model, sleeper: Sleeper | None = None, warn: WarnOnce | None = None
+    ) -> None:
         self._model = model
+        self._sleeper = sleeper or Sleeper()
+        self._warn = warn or WarnOnce()
         self._replies = 0
-        self._failed_since_a_reply: set[str] = set()
-        self._said: set[str] = set()
+        self._faults = _SinceLastReply()
 
     async def complete(self, request: Request) -> Reply:
         replies_before = self._replies
         try:
-            reply = await self._persist(request)
+            reply = await self._retry(request)
         except ContextOverflow:
             raise
         except CallFailed as failure:
@@ -52,60 +140,78 @@ class Retrying:
                 self._stop_if_down(request, failure)
             raise
         self._replies += 1
-        self._failed_since_a_reply.clear()
+        self._faults.failed_questions.clear()
+        self._faults.timeouts.clear()
         return reply
 
-    async def _persist(self, request: Request) -> Reply:
+    async def _retry(self, request: Request) -> Reply:
         clock = asyncio.get_running_loop().time
         began, failures, replies_seen = None, 0, self._replies
         while True:
             try:
                 return await self._model.complete(request)
             except ParameterRefused as refusal:
-                self._say_once(str(refusal), f"{refusal}.")
+                self._warn(f"{refusal}.")
             except TryAgain as fault:
                 began = clock() if began is None else began
                 if isinstance(fault, Throttled) and self._replies > replies_seen:
-                    # It only lost the race for a rate limit, so it keeps its longer waits in hand.
+                    # Others are getting through the rate limit, so this call keeps trying.
                     began, failures = clock(), min(failures, len(RETRY_WAITS) // 2)
                 failures, replies_seen = failures + 1, self._replies
-                if failures >= self._attempts(fault) or clock() - began > PATIENCE:
-                    fault.args = (f"{fault} (tried {failures} times)",)
+                hung = isinstance(fault, TimedOut) and self._is_hung(request, fault, clock())
+                out_of_time = clock() - began > MAX_RETRY_SECONDS
+                if hung or out_of_time or failures >= self._max_attempts(fault):
+                    fault.args = (f"{fault} (tried {counted(failures, 'time')})",)
                     raise
                 wait = _wait(request, fault, failures)
-                if clock() + wait - began > SECONDS_BEFORE_A_NOTICE:
-                    self._say_once("retrying", f"Still trying {request.model}: {fault}")
-                await asyncio.sleep(wait)
+                if clock() + wait - began > RETRY_WARNING_SECONDS or isinstance(fault, TimedOut):
+                    self._warn(f"Still trying {request.model}: {fault}", subject="retrying")
+                await self._sleeper.sleep(wait)
 
-    def _attempts(self, fault: TryAgain) -> int:
+    def _max_attempts(self, fault: TryAgain) -> int:
         if isinstance(fault, Unreachable) and not self._replies:
-            return min(ATTEMPTS_AT_A_SILENT_ADDRESS, len(RETRY_WAITS) + 1)
+            return min(MAX_FIRST_CONNECTION_ATTEMPTS, len(RETRY_WAITS) + 1)
         return len(RETRY_WAITS) + 1
 
+    def _is_hung(self, request: Request, fault: TimedOut, now: float) -> bool:
+        """Whether two deadlines in a row have passed with no reply.
+
+        The job stops if several questions hung. If only one did, the fault may be that question's.
+        """
+        timeouts = self._faults.timeouts
+        timeouts.append((now, request.draw.question))
+        if len(timeouts) < MAX_TIMEOUTS_IN_A_ROW or now - timeouts[0][0] < fault.seconds:
+            return False
+        if len({question for _, question in timeouts}) > 1:
+            raise MootError(
+                f"{request.model} is not answering: {len(timeouts)} calls in a row got no reply "
+                f"within {fault.seconds:g} s; check the server or raise MOOT_TIMEOUT, and the "
+                "same command resumes."
+            ) from None
+        timeouts.clear()
+        return True
+
     def _stop_if_down(self, request: Request, failure: CallFailed) -> None:
-        """For a call that failed with no other call answered in all its time."""
+        """Stop the job if this failure, with no reply to any call meanwhile, shows an outage."""
         if isinstance(failure, Unreachable):
             raise MootError(
                 f"{request.model}: {failure}; check that the server is up, then run again."
             ) from None
-        self._failed_since_a_reply.add(request.draw.question)
-        if len(self._failed_since_a_reply) >= FAILED_QUESTIONS_IN_AN_OUTAGE:
+        failed = self._faults.failed_questions
+        failed.add(request.draw.question)
+        if len(failed) >= MAX_FAILED_QUESTIONS_IN_A_ROW:
             raise MootError(
-                f"{request.model} failed {len(self._failed_since_a_reply)} questions in a row, "
-                f"the last with {failure}; once that is mended, the same command resumes."
+                f"{request.model} failed {len(failed)} questions in a row, the last with "
+                f"{failure}; once that is fixed, the same command resumes."
             ) from None
-
-    def _say_once(self, subject: str, notice: str) -> None:
-        if subject not in self._said:
-            self._said.add(subject)
-            log.warning("%s", notice)
 
 
 def _wait(request: Request, fault: TryAgain, failures: int) -> float:
+    """The seconds to wait before the next attempt."""
     backoff = RETRY_WAITS[failures - 1] * random.uniform(0.5, 1)
     if not fault.wait:
         return backoff * (THROTTLED_WAIT_FACTOR if isinstance(fault, Throttled) else 1)
-    if fault.wait > LONGEST_ASKED_WAIT:
+    if fault.wait > MAX_RETRY_AFTER:
         raise MootError(
             f"{request.model} asks for a pause of {fault.wait / 60:,.0f} minutes ({fault}); "
             "after that, the same command resumes."

@@ -15,7 +15,7 @@ _SCRIPTS: dict[str, Script] = {}
 
 
 def scripted(script: Script | str) -> str:
-    """The name of a model that replies with this text, or with what this function returns.
+    """Make a model that replies with this text or this function's result, and return its name.
 
     Each name is new, so that a run folder never replays one script's replies as another's.
     """
@@ -36,5 +36,5 @@ class _Scripted:
         reply = await reply if inspect.isawaitable(reply) else reply
         if isinstance(reply, Reply):
             return reply
-        taken = estimate_tokens(*(message.content for message in request.messages))
-        return Reply(reply, taken, estimate_tokens(reply), estimated=True)
+        input_tokens = estimate_tokens(*(message.content for message in request.messages))
+        return Reply(reply, input_tokens, estimate_tokens(reply), estimated=True)
