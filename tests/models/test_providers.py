@@ -77,9 +77,9 @@ def test_a_bad_variable_is_named_but_no_secret_in_it_is(monkeypatch, variable, v
 
 def test_list_prices_apply_only_to_providers_that_charge_them(monkeypatch, dead_end):
     monkeypatch.setenv("GOOGLE_API_KEY", "k")
-    names = ["gemini/g", "openai/o", "ollama/l", "local/a/b"]
+    names = ["gemini/g", "openai/o", "ollama/l"]
     providers = Providers(names, [dead_end])
-    assert list(map(providers.price_source, names)) == [("google", "g"), None, None, None]
+    assert list(map(providers.price_source, names)) == [("google", "g"), None, None]
 
 
 def test_a_users_own_provider_is_opened_retried_and_closed(own_providers):

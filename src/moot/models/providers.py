@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput, located, unknown
 from moot.models.catalog import EMBEDDED, PROVIDERS, Endpoint, HttpProvider, endpoint_of, services
 from moot.models.chat import merged
-from moot.models.embedded import Cluster, Engine, find_weights
+from moot.models.embedded import DEFAULT_MODEL, Cluster, Engine, check_source, find_weights
 from moot.models.limits import AdaptiveConcurrency, ConcurrencyLimit, RateLimit
 from moot.models.model import Model, Reply, Request, estimate_tokens
 from moot.models.network import Network, secrets_in, without_secrets
@@ -26,7 +26,6 @@ from moot.models.retrying import Retrying, SilenceWarning, Sleeper, WarnOnce
 
 log = logging.getLogger("moot")
 
-DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 EVERY_MODEL = "*"
 FLEX_DEADLINE = 1800
 # The fields of a named model that mean something only for a model that is reached over HTTP.
@@ -123,10 +122,11 @@ class Providers:
         local = {name: c for name, c in self._configs.items() if c.prefix == EMBEDDED}
         for name, config in local.items():
             if name not in self._engines:
+                context = config.profile.context
                 self._engines[name] = (
-                    Cluster(config.model, self._ray, sharing=len(local))
+                    Cluster(config.model, self._ray, sharing=len(local), context=context)
                     if self._ray
-                    else Engine(find_weights(config.model), sharing=len(local))
+                    else Engine(find_weights(config.model), sharing=len(local), context=context)
                 )
 
     @property
@@ -173,6 +173,9 @@ class Providers:
             for field in _HTTP_FIELDS:
                 if getattr(entry, field) not in (None, "", ()):
                     raise BadInput(f"{field} does not apply to {prefix}/ models; remove it.")
+            # On a cluster the weights need only be on its nodes.
+            if prefix == EMBEDDED and not self._ray:
+                check_source(model)
             return _Config(prefix, model, profile, entry.params, None)
         endpoint = endpoint_of(entry, base_urls)
         for url in endpoint.urls:
