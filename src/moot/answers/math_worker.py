@@ -42,7 +42,7 @@ def forbid_code() -> None:
 def _parsed(latex: str) -> Any:
     from latex2sympy2_extended.latex2sympy2 import NormalizationConfig, latex2sympy
 
-    # Not math_verify.parse, which settles for a part of the text and takes the t of 2t for a unit.
+    # Not math_verify.parse, which may read only part of the text, and drops the t of 2t as a unit.
     repairs = NormalizationConfig(
         basic_latex=True, units=False, malformed_operators=True, nits=True, boxed="none"
     )

@@ -6,6 +6,7 @@ _MAX_SENTENCE_START_CHARS = 200
 CONTEXT_CHARS = 160
 """How far from a mention to look for words that negate, quote or endorse it."""
 
+# After an option or label, a word that starts a new clause, as in "A, and B is wrong".
 STARTS_CLAUSE = re.compile(r" (?!(?:or|and|because|since|depending)\b)[a-z]")
 
 # The full stop in "B. Venus", "1. Add" or "Mr. Lee" does not end a sentence.
@@ -27,12 +28,12 @@ def first_sentence(text: str) -> str:
 
 
 def sentence_before(text: str, position: int) -> str:
-    """Return the part of the sentence at this position that comes before it."""
+    """Return the text from the start of the sentence up to the position."""
     line = text_before(text, position, _MAX_SENTENCE_START_CHARS).rpartition("\n")[2]
     return _SENTENCE_BREAK.split(line)[-1]
 
 
-def _pattern(source: str) -> re.Pattern[str]:
+def _ignoring_case(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE)
 
 
@@ -52,33 +53,33 @@ _PEER_OBTAINED = (
     r"(?:got|gets?|gave|gives?|found|has|had|calculated)\b"
     r"|\bthey (?:\w+ )?(?:say|said|think|claim|argue|believe|suggest|conclude|answered)"
 )
-_QUOTING = _pattern(
+_QUOTING = _ignoring_case(
     rf"{_PEER}[^,;:]{{0,30}}? {_REPORTING_VERB}|{_PEER_OBTAINED}"
     r"|\bI (?:\w+ly |first |had )?(?:said|thought|chose|answered|picked|wrote)\b"
 )
-_ATTRIBUTED = _pattern(
+_ATTRIBUTED = _ignoring_case(
     rf"^\W*(?:> |(?:according to (?:\w+ ){{0,2}}){_PEER}[^,]{{0,12}},"
     r"|(?:agent|peer|model|expert) #?\w{1,2} ?:|one agent(?:'s)? \w+:)"
 )
-_OTHER_ANSWER = _pattern(
+_OTHER_ANSWER = _ignoring_case(
     rf"(?:{_PEER}(?: ?\w{{1,2}})?(?:'s?)?|\b(?:their|his|her|whose|previous|initial|original"
     r"|earlier|old|wrong|incorrect|tempting|common|naive|other|another))"
     r" (?:(?:final|stated|proposed) )?(?:answer\W{0,3}(?:is|was|of)?\W{0,3})?$"
 )
-_SUPPOSING = _pattern(
+_SUPPOSING = _ignoring_case(
     r"\b(?:if|whether|unless|suppose|supposing|assum(?:e|ing)|maybe|perhaps"
     r"|(?:might|may|could) (?:think|say|guess)|tempting to|doubt|disagree that|unlikely"
     r"|(?:not|n't|cannot|never) (?:\w+ )?(?:think|believe|agree|mean|sure|true|say|convinced)"
     r"|don't (?:think|believe|agree)|doesn't mean|can't say|for example|such as|in the form)\b"
 )
-_AGREEING = _pattern(
+_AGREEING = _ignoring_case(
     r"(?<!not )(?<!n't )\b(?:(?:I|we) (?:\w+ )?(?<!not )(?:agree|concur|keep|maintain|stand by)"
     r"|correctly|rightly|stick(?:ing)? (?:with|to))\b"
 )
-_CLAUSE_BREAK = _pattern(
+_CLAUSE_BREAK = _ignoring_case(
     r"\b(?:but|however|yet|so|therefore|thus|hence|then|will)\b|;|,(?! ?[\"'])|\band (?=I |my )"
 )
-_REFUSING = _pattern(
+_REFUSING = _ignoring_case(
     r"^\W*(?:none|neither|unknown|unclear|undefined|null|n/a|impossible)\b"
     r"|\b(?:(?:can ?not|can't|unable to|impossible to|not possible to) (?:be )?"
     r"(?:determin|answer|tell|say|decid|solv|calculat|work|choos)|do(?:n't| not) know"
@@ -86,11 +87,11 @@ _REFUSING = _pattern(
     r"|need more information|no (?:correct |valid )?(?:answer|solution)"
     r"|none of (?:the (?:\w+ )?(?:above|options|choices|answers)|these))"
 )
-_CONCLUDING = _pattern(
+_CONCLUDING = _ignoring_case(
     r"\b(?:so|therefore|thus|hence|consequently|overall|in conclusion|in summary|finally|leaves"
     r"|correspond(?:s|ing) to|matches)\b"
 )
-_NEGATING = _pattern(
+_NEGATING = _ignoring_case(
     r"(?:\b(?:not(?! only| just)|never|neither|nor|cannot|hardly|than|instead of|far from)|n't)"
     r"(?: (?:be|an?|the|as|at all|very|so|too|that|quite|\w+ly|seem|sound|look|like|call|consider"
     r"|it|this|go|move|to))* [\"'(]?$|\b(?:non[- ]|no )$"

@@ -100,11 +100,9 @@ def _shorten(reply: str, length: int) -> str:
 
 # Finding statements
 
-
 # These limits keep the time to read a reply linear in its length.
 MAX_MARKERS = 100
 MAX_STATEMENT_CHARS = 1000
-
 
 _NOUN = r"(?:answer|(?:correct|right|best|final|my|appropriate|accurate) (?:option|choice|letter))"
 _ABOUT = r"(?: (?:to|for|of|from|among|based on|here|in)\b[^.:\n]{0,120}?)?"
@@ -210,9 +208,8 @@ def _statement_at(marker: re.Match[str], text: str) -> Statement | None:
     if marker["box"]:
         return _boxed_statement(prefix, after)
     if marker["trailing"]:
-        return Statement(
-            _strip_start(_FILLER, strip_boxes(prefix).rpartition(", ")[2]), Strength.WEAK
-        )
+        subject = strip_boxes(prefix).rpartition(", ")[2]
+        return Statement(_strip_start(_FILLER, subject), Strength.WEAK)
     if re.search(r"\w\)?,? or (?:the )?$", prefix):
         return Statement("", Strength.FINAL)  # The second half of a hedge.
     if "would" in marker[0] and re.search(r"(?i)\b(?:were|had|otherwise)\b", prefix):

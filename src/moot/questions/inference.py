@@ -24,7 +24,7 @@ _MAX_LABELS = 100
 _MAX_LABEL_CHARS = 50
 _YES_NO_LABELS = {"yes", "no", "true", "false", "maybe"}
 
-# Patterns in questions. The loose ones are used only where known answers agree with them.
+# Patterns in questions. The loose ones are used only together with known answers.
 _MOVES = re.compile(r"(?:[a-h][1-8][a-h][1-8][qrbn]?\s+)+[a-h][1-8]")
 _OPTION_LINE = re.compile(r"\(?([A-Z])[).]\s+(\S.*)")
 _INLINE_OPTIONS = re.compile(r"(?<![\w)])\(?A\)\s.{1,500}?\s\(?B\)\s", re.S)
@@ -103,7 +103,7 @@ def _kind_from_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: b
     numbers = {text for text in distinct if decimal_marks(text) or _FRACTION.fullmatch(text)}
     if numbers == distinct:
         hinted = bool(form.instruction) or in_label_column
-        return "label" if _is_scale(labels, len(answers), texts, form, hinted) else "number"
+        return "label" if _are_ratings(labels, len(answers), texts, form, hinted) else "number"
     others = distinct - numbers
     classes = _are_classes(labels, len(answers), form, in_label_column)
     if _share(_LATEX.search, others) >= 0.3:
@@ -146,28 +146,21 @@ def _are_classes(labels: Sequence[str], count: int, form: Form, in_label_column:
     if not 2 <= len(labels) <= _MAX_LABELS or max(map(len, labels)) > _MAX_LABEL_CHARS:
         return False
     hinted = in_label_column or (bool(form.instruction) and count > len(labels))
-    return (
-        hinted
-        or count >= 2 * len(labels)
-        or {label.casefold() for label in labels} <= _YES_NO_LABELS
-    )
+    are_yes_no = {label.casefold() for label in labels} <= _YES_NO_LABELS
+    return hinted or are_yes_no or count >= 2 * len(labels)
 
 
 def _is_expression(text: str) -> bool:
     return bool(_EXPRESSION.fullmatch(text)) and not _CODE.match(text)
 
 
-def _is_scale(
+def _are_ratings(
     labels: Sequence[str], count: int, texts: list[str], form: Form, hinted: bool
 ) -> bool:
-    """Whether small whole numbers are ratings or classes, and not the results of sums."""
-    if (
-        len(labels) < 2
-        or not set(labels) <= RATING_SCALE
-        or _LOOSE_ASKS_FOR_NUMBER.search(form.instruction)
-    ):
+    """Whether small whole numbers are ratings or classes, and not the results of calculations."""
+    if len(labels) < 2 or not set(labels) <= RATING_SCALE:
         return False
-    if _share(_is_mathematical, texts) >= 0.5:
+    if _LOOSE_ASKS_FOR_NUMBER.search(form.instruction) or _share(_is_mathematical, texts) >= 0.5:
         return False
     return hinted or (count > len(labels) and _share(lambda text: "?" in text, texts) < 0.5)
 

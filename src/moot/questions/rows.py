@@ -48,7 +48,7 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form) -> list[ParsedRow]:
     rows = []
     for location, cells in table.rows:
         parts = {name: as_text(cells.get(column)) for name, column in roles.question.items()}
-        text = fill_template(form.template, parts) if form.template else _joined(parts)
+        text = fill_template(form.template, parts) if form.template else _join_parts(parts)
         options = _options(Row(location, cells), roles.choices) if roles.choices else {}
         if len(text) + sum(map(len, options.values())) > MAX_QUESTION_CHARS:
             raise location.error(
@@ -65,7 +65,7 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form) -> list[ParsedRow]:
     return rows
 
 
-def _joined(parts: dict[str, str]) -> str:
+def _join_parts(parts: dict[str, str]) -> str:
     return "\n\n".join(filter(None, parts.values()))
 
 
@@ -77,7 +77,7 @@ def _options(row: Row, columns: Sequence[str]) -> dict[str, str]:
             f"A question may have at most {MAX_CHOICES} choices, and this has {len(items)}; "
             "for a longer list use --labels."
         )
-    keys = [as_text(mark).upper() for mark in given_keys]
+    keys = [as_text(key).upper() for key in given_keys]
     if len(set(keys)) != len(items):
         keys = list(ascii_uppercase)
     options = {key: text for key, item in zip(keys, items, strict=False) if (text := as_text(item))}

@@ -37,7 +37,6 @@ def _apply_template(text: str, form: Form) -> str:
         with suppress(msgspec.DecodeError, KeyError, RecursionError):
             row = {name.casefold(): cell for name, cell in msgspec.json.decode(text).items()}
             names = placeholders(form.template)
-            return fill_template(
-                form.template, {n: as_text(row[n.strip().casefold()]) for n in names}
-            )
+            values = {name: as_text(row[name.strip().casefold()]) for name in names}
+            return fill_template(form.template, values)
     return text
