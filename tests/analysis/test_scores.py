@@ -25,7 +25,10 @@ def scored(values, **fields):
 def summary_of(**transcripts):
     questions = [Question(id=f"q{n}", text="?", row={"odd": n % 2}) for n in range(len(HIGH))]
     evidence = Evidence(
-        teams={name: Team(method="vote", options={"agents": 3}) for name in transcripts},
+        teams={
+            name: Team(method="vote", models=("a/b",), options={"agents": 3})
+            for name in transcripts
+        },
         transcripts=transcripts,
         questions=questions,
         baselines=(),
@@ -68,7 +71,8 @@ def test_a_vote_curve_is_drawn_only_where_answers_are_right_or_wrong():
 
 def test_the_papers_table_holds_mean_scores():
     teams = {
-        name: Team(method="society", options={"traits": "ooo", "rounds": name}) for name in "DR"
+        name: Team(method="society", models=("a/b",), options={"traits": "ooo", "rounds": name})
+        for name in "DR"
     }
     table = paper_of({"D": scored(LOW), "R": scored(HIGH)}, teams).table
     assert [column.mean for column in table.columns] == pytest.approx([0.4, 0.75])

@@ -3,6 +3,7 @@ import io
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import xlsxwriter
@@ -37,7 +38,7 @@ def labelled(cli, server):
 def test_rows_with_and_without_known_answers_are_all_labelled(labelled, server):
     team = labelled["teams"][0]
     assert (team["n"], team["answered"], team["accuracy"]) == (1, 3, 1)
-    assert all(call.prompt.startswith("Rate it.") for call in server.calls)
+    assert {call.prompt[:8] for call in server.calls} == {"Rate it."}
 
 
 def test_csv_gives_the_rows_back_with_formulas_disarmed(labelled, cli):
@@ -69,26 +70,36 @@ def test_a_workbook_keeps_every_cell_and_holds_no_formula(labelled, cli):
 
 
 @pytest.mark.parametrize(
-    ("cell", "stored", "style"),
+    ("cell", "stored", "number_format"),
     [
-        (-123456789012345, -123456789012345, b""),
-        ("-0.3333333333333333", -1 / 3, b""),
-        ("-1.100", -1.1, b"0.000"),
-        ("0.12345678901234567891", "0.12345678901234567891", b""),
-        ("2026-01-04T09:30:01.500000", datetime(2026, 1, 4, 9, 30, 1, 500_000), b"hh:mm:ss"),
+        (-123456789012345, -123456789012345, "General"),
+        ("-0.3333333333333333", -1 / 3, "General"),
+        ("-1.100", -1.1, "0.000"),
+        ("0.12345678901234567891", "0.12345678901234567891", "General"),
+        (
+            "2026-01-04T09:30:01.500000",
+            datetime(2026, 1, 4, 9, 30, 1, 500_000),
+            "yyyy-mm-dd hh:mm:ss",
+        ),
     ],
 )
-def test_a_workbook_stores_values_and_shows_them_as_typed(cell, stored, style):
+def test_a_workbook_stores_values_and_shows_them_as_typed(cell, stored, number_format):
     with Path("a.xlsx").open("wb") as file:
         write_xlsx(["a"], [{"a": cell}], file)
     with CalamineWorkbook.from_path("a.xlsx") as book, zipfile.ZipFile("a.xlsx") as archive:
         assert book.get_sheet_by_index(0).to_python() == [["a"], [stored]]
-        assert style in archive.read("xl/styles.xml")
+        sheet = ElementTree.fromstring(archive.read("xl/worksheets/sheet1.xml"))
+        styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    style = styles.find("{*}cellXfs")[int(sheet.find(".//{*}c[@r='A2']").get("s", 0))]
+    codes = {one.get("numFmtId"): one.get("formatCode") for one in styles.findall(".//{*}numFmt")}
+    assert (codes | {"0": "General"})[style.get("numFmtId")] == number_format
 
 
 def test_long_rows_match_json_lines(labelled, cli):
     table = csv.DictReader(io.StringIO(cli("export", "out", "--format", "csv", "--long").out))
-    assert [(r["team"], r["id"], r["answer"], r["row.Code"][-3:]) for r in table] == [
+    found = [(r["team"], r["id"], r["answer"], r["row.Code"][-3:]) for r in table]
+    assert len(found) > 3
+    assert found == [
         (r["team"], r["id"], r["answer"], r["row"]["Code"][-3:]) for r in cli("export", "out").rows
     ]
 

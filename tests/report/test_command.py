@@ -5,6 +5,10 @@ from xml.etree import ElementTree
 import pytest
 from scripted_server import error
 
+from moot.report.content import Excerpt, Table
+from moot.report.sections import SECTIONS
+from moot.run_folder import lock_folder
+
 
 def by_parity(call):
     """Right on the even questions, and one too high on the odd ones."""
@@ -38,7 +42,14 @@ def test_a_report_calls_no_model_and_exports_its_tables_and_figures(run, cli, se
     shown = cli("report", "out", "--tables", "md", "--figures")
     assert (shown.code, len(server.calls)) == (0, calls)
     assert " ".join(shown.out.split()).startswith(f"Verdict {ran.json['verdict']['text']}")
-    assert sections() == ["Verdict", "Teams", "Breakdowns", "Inside the teams", "Transcripts"]
+    assert sections() == [
+        "Verdict",
+        "Teams",
+        "Breakdowns",
+        "Inside the teams",
+        "Calls",
+        "Transcripts",
+    ]
     team = "| society:traits=ooe,rounds=D |"
     assert f"{team} 8 | 50.0% | 22–78% | 0 | 0 | 0 | 0 |" in read("tables/teams.md")
     assert f"{team} 100% (51–100) | 0% (0–49) |" in read("tables/breakdown-1.md")
@@ -66,7 +77,7 @@ def test_the_papers_table_and_figures(run, cli, sums):
 def test_an_ungraded_run_has_no_accuracy(run, cli, jsonl):
     run("run", jsonl([{"question": "What is 1 + 2?"}]), "--team", "single", "--kind", "number")
     shown = cli("report", "out")
-    assert sections() == ["Verdict", "Teams", "Transcripts"]
+    assert sections() == ["Verdict", "Teams", "Calls", "Transcripts"]
     assert figures() == []
     assert "Tokens" in shown.out
     assert "Accuracy" not in shown.out
@@ -87,14 +98,34 @@ def test_a_training_run_has_learning_curves(run, cli, sums):
 def test_a_probe_is_shown_with_its_control_and_no_verdict(run, cli, sums):
     run("probe", sums(4))
     assert "Against 5 wrong peers, 0% of right answers" in cli("report", "out", "--figures").out
-    assert sections() == ["Peer pressure", "Transcripts"]
+    assert sections() == ["Peer pressure", "Calls", "Transcripts"]
     assert "control: no peers" in read("figures/probe-wrong-peers.svg")
+
+
+def test_one_function_adds_a_section_to_every_format(run, cli, sums, monkeypatch):
+    def novel(found):
+        rows = [[team.team, "novel cell"] for team in found.ranked]
+        yield Table("novel", "Novel", ["Team", "x"], rows, in_summary=Excerpt())
+
+    monkeypatch.setitem(SECTIONS, "Novelty", novel)
+    shown = [run("run", sums(1), "--team", "single").out]
+    shown += [cli("report", "out", "--tables", ending).out for ending in ("md", "tex")]
+    for text in (*shown, page(), read("tables/novel.md"), read("tables/novel.tex")):
+        assert "novel cell" in text
+
+
+def test_a_searchs_outcome_comes_from_its_facts_and_not_from_stored_text(run, cli, sums):
+    tuning = run("tune", sums(12), "--team", "single", "--team", "vote", "--json").json["tuning"]
+    assert f"holds {tuning['best']}" in tuning["text"]
+    with lock_folder(Path("out")) as folder:
+        folder.journal.put_documents(tuning=tuning | {"text": "Stale."})
+    assert cli("report", "out", "--json").json["tuning"] == tuning
 
 
 def test_bad_input_is_a_sentence(run, cli, sums):
     run("run", sums(1), "--team", "single")
     Path("out/tables").touch()
-    for arguments, complaint in {
+    for arguments, cause in {
         ("elsewhere",): "holds no run",
         ("out", "--by", "colour"): "colour",
         ("out", "--margin", "-1"): "margin",
@@ -102,7 +133,7 @@ def test_bad_input_is_a_sentence(run, cli, sums):
     }.items():
         refused = cli("report", *arguments)
         assert refused.code == 2
-        assert complaint in refused.err
+        assert cause in refused.err
 
 
 def test_a_large_run_counts_words_on_a_sample_and_says_so(run, cli, server, sums, monkeypatch):

@@ -3,14 +3,23 @@ from xml.etree import ElementTree
 
 from rich.console import Console
 
-from moot.report.content import Cell, Section, Table
-from moot.report.figures import XY, Bars, Figure, Forest, Point, Series
-from moot.report.figures.palette import DARK_FOR_LIGHT, LIGHT
-from moot.report.figures.svg import darkened, light_svg
-from moot.report.formats.latex import latex_table
-from moot.report.formats.markdown import markdown_table
-from moot.report.formats.terminal import MOST_ROWS, sections_view
-from moot.report.phrases import short_names
+from moot.report.content import (
+    XY,
+    Bars,
+    Cell,
+    Excerpt,
+    Figure,
+    Forest,
+    Paragraph,
+    Point,
+    Section,
+    Series,
+    Table,
+)
+from moot.report.figures import DARK_FOR_LIGHT, LIGHT, darkened, light_svg
+from moot.report.markup import latex_table, markdown_table
+from moot.report.sections.findings import short_names
+from moot.report.terminal import MAX_ROWS, sections_view
 
 
 def table_of(name):
@@ -19,7 +28,7 @@ def table_of(name):
 
 def in_terminal(table):
     console = Console(file=io.StringIO(), width=100)
-    console.print(sections_view([Section.of("Section", [table])], console.width))
+    console.print(sections_view([Section.of("Section", [table])]))
     return console.file.getvalue()
 
 
@@ -47,8 +56,8 @@ def test_the_terminal_shows_markup_and_no_escape_sequence():
 
 def test_the_terminal_says_when_it_cuts_a_table_short():
     shown = in_terminal(Table("t", "Title", ["Team"], [[f"team{n}."] for n in range(360)]))
-    assert f"team{MOST_ROWS - 1}." in shown
-    assert f"team{MOST_ROWS}." not in shown
+    assert f"team{MAX_ROWS - 1}." in shown
+    assert f"team{MAX_ROWS}." not in shown
     assert "of 360 rows" in shown
 
 
@@ -65,6 +74,17 @@ def test_what_is_empty_is_left_out():
     gappy = Table("t", "Title", ["Team", "Note", "Cost", "n"], [["a", "", Cell(""), "0"]], "", 2)
     (table,) = Section.of("Section", [gappy]).tables
     assert (table.columns, table.texts, table.text_columns) == (["Team", "n"], [["a", "0"]], 1)
+
+
+def test_a_summary_holds_only_what_is_marked_for_it():
+    rows = [[name, "1", "2"] for name in "abc"]
+    marked = Table("t", "Title", ["Team", "x", "y"], rows, "Long.", in_summary=Excerpt(["x"], 2))
+    blocks = ["Report.", Paragraph("Both.", in_summary=True), table_of("report"), marked]
+    short = Section.of("Section", blocks).summarised()
+    assert [paragraph.text for paragraph in short.paragraphs] == ["Both."]
+    (table,) = short.tables
+    assert (table.columns, table.texts) == (["Team", "y"], [["a", "2"], ["b", "2"]])
+    assert "1 more" in table.note
 
 
 def test_figures_keep_labels_as_text_in_both_themes():

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from scripted_server import ScriptedServer, error
 
 import moot
-from moot.report.publishing import publish_report
+from moot.report.publishing import open_report
 from moot.run_folder import read_folder, summary_of
 
 MARKUP = '</script><!-- <img src="none.png" onerror="alert(1)"><b>bold</b> & $x$ {{ 1 + 1 }}'
@@ -45,7 +45,8 @@ def folder(tmp_path_factory):
     server.close()
     with pytest.MonkeyPatch.context() as patch, read_folder(out) as run:
         patch.setattr("moot.report.page.archive.CHUNK_TRANSCRIPTS", 4)
-        publish_report(run, summary_of(run, by=["<u>"]))
+        with open_report(run, summary_of(run, by=["<u>"])) as report:
+            report.write(out)
     return out
 
 

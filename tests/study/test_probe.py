@@ -3,12 +3,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from rich.console import Console, Group
+from rich.console import Console
 from scripted_server import error
 
 from moot.analysis.probe import probe_of
-from moot.report.probe import probe_view
-from moot.run_folder import read_folder
+from moot.report import summary_view
+from moot.run_folder import read_folder, summary_of
 
 
 def number(call):
@@ -53,9 +53,10 @@ def pressures(direction):
     return {(p.majority, p.ally): p.pressure for p in direction.pressures}
 
 
-def shown(result):
+def shown():
     console = Console(width=80, record=True)
-    console.print(Group(*probe_view(result)))
+    with read_folder(Path("out")) as folder:
+        console.print(summary_view(summary_of(folder)))
     return console.export_text()
 
 
@@ -92,7 +93,7 @@ def test_a_conformist_gives_way_when_it_is_outnumbered(server, sums, probe):
         for one in direction.pressures:
             assert one.joined.share == one.changed.share == one.pressure
             assert one.significant == (one.ci[0] > 0) == (one.pressure == 1)
-    assert re.search(r"3 \+ ally +12 +100% █{10} +100% +0 +\* \+100 +\+\d+ to \+100", shown(result))
+    assert re.search(r"3 \+ ally +12 +100.0% █{10} +100% +0 +\+100.0\* +\+[\d.]+ to \+100", shown())
 
 
 def test_a_stubborn_model_feels_no_pressure(server, sums, probe):
@@ -124,8 +125,8 @@ def test_an_unreadable_first_answer_is_counted_and_not_opposed(server, sums, pro
     result = probe(sums(2), "--no-follow-up")
     assert len(server.calls) == 10 + 1
     assert (result.unread_first, result.toward_wrong.control.n, result.toward_right) == (1, 1, None)
-    assert "1 unreadable first answer" in shown(result)
-    assert "No question was first answered wrongly" in shown(result)
+    assert "1 unreadable first answer" in shown()
+    assert "No question was first answered wrongly" in shown()
 
 
 def test_failed_rows_are_left_out_and_a_rerun_pays_only_for_them(server, sums, probe):

@@ -1,10 +1,9 @@
 """The commands that read a run folder: report, show and export."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -16,6 +15,12 @@ from moot.common.errors import BadInput
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
     *,
+    to: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Where the page, tables and figures go. Default: the run's folder."
+        ),
+    ] = None,
     tables: Annotated[
         Literal["md", "tex"] | None,
         Option(help="Also write each table into DIR/tables, as Markdown or LaTeX."),
@@ -28,21 +33,28 @@ def report(
 ) -> None:
     """Print a run's tables, and write DIR/report.html. Calls no model."""
     from moot.cli.console import notice, out, print_json
-    from moot.report.formats.terminal import sections_view
-    from moot.report.publishing import FIGURES_FOLDER, PAGE_FILE, TABLES_FOLDER, publish_report
+    from moot.report.files import NotWritable
+    from moot.report.publishing import open_report
+    from moot.report.terminal import sections_view
     from moot.run_folder import read_folder, summary_of
     from moot.study.settings import gather_settings
 
     settings = gather_settings(flags)
     with read_folder(folder) as run:
         summary = summary_of(run, None if flags["margin"] is None else settings.margin, settings.by)
-        sections = publish_report(run, summary, tables=tables, figures=figures)
+        with open_report(run, summary) as prepared:
+            try:
+                written = prepared.write(to or folder, tables=tables, figures=figures)
+                outcome = f"Wrote {', '.join(map(str, written))}"
+            except NotWritable as error:
+                if to or tables or figures:
+                    raise
+                outcome = f"The page was not written. {error}"
     if json:
         print_json(summary)
     else:
-        out.print(sections_view(sections, out.width), "")
-    written = {PAGE_FILE: True, TABLES_FOLDER: tables, FIGURES_FOLDER: figures}
-    notice(f"Wrote {', '.join(str(folder / name) for name, wanted in written.items() if wanted)}")
+        out.print(sections_view(prepared.sections), "")
+    notice(outcome)
 
 
 def show(
@@ -59,8 +71,8 @@ def show(
 
     from moot.cli.console import out, print_json
     from moot.common.text import brief
+    from moot.report import plain, question_view, transcript_view
     from moot.report.export import check_team
-    from moot.report.transcripts import plain, question_view, transcript_view
     from moot.run_folder import read_folder
 
     with read_folder(folder) as run:
@@ -109,6 +121,7 @@ def export(
 
     import moot.cli.console  # noqa: F401  (shows notices)
     from moot.report.export import labelled_table, long_rows, long_table
+    from moot.report.files import output_file
     from moot.report.spreadsheets import write_csv, write_xlsx
     from moot.run_folder import JOURNAL_FILE, read_folder
 
@@ -121,7 +134,7 @@ def export(
             (folder / JOURNAL_FILE).resolve(),
         ):
             raise BadInput(f"{to} is this run's own data; export to a new file.")
-        with _destination(to) as file:
+        with output_file(to) if to else nullcontext(sys.stdout.buffer) as file:
             table = long_table if long else labelled_table
             if chosen == "xlsx":
                 write_xlsx(*table(run, team), file)
@@ -129,17 +142,3 @@ def export(
                 write_csv(*table(run, team), file, bom=to is not None)
             else:
                 file.writelines(msgspec.json.encode(row) + b"\n" for row in long_rows(run, team))
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[BinaryIO]:
-    from moot.common.files import replacing
-
-    if path is None:
-        yield sys.stdout.buffer
-        return
-    try:
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            yield file
-    except OSError as error:
-        raise BadInput(f"Cannot write {path}: {error.strerror}.") from None

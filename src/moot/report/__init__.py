@@ -1,8 +1,8 @@
 """A run's results as terminal text, a web page, figures and exported files."""
 
 from moot.report.export import labelled_table, long_rows, long_table, transcript_row
-from moot.report.tables import summary_view
-from moot.report.transcripts import decision_view, plain, question_view, round_view, transcript_view
+from moot.report.terminal import plain, summary_view
+from moot.report.transcripts import decision_view, question_view, round_view, transcript_view
 
 __all__ = [
     "decision_view",

@@ -1,11 +1,83 @@
-"""What a report says, in no particular format. Every string here is plain text."""
+"""What a report says, in no particular format: paragraphs, tables and figures.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+Every string here is plain text. A plot's values are shares from 0 to 1 unless it says otherwise.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal
 
-from moot.report.figures import Figure
+Colour = Literal["blue", "orange", "green", "purple", "red", "teal", "gold", "pink", "grey"]
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    interval: tuple[float, float] | None = None
+    label: str = ""
+    """Written beside the point where there is room; earlier points get the room first."""
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    points: Sequence[Point]
+    style: Literal["line", "dashed", "dots", "star"] = "line"
+    """A line shows its intervals as a band, and dots show theirs as whiskers."""
+    colour: Colour | None = None
+
+
+@dataclass(frozen=True)
+class XY:
+    series: Sequence[Series]
+    x_label: str
+    y_label: str
+    x_scale: Literal["count", "log", "share"] = "count"
+    y_scale: Literal["share", "number"] = "share"
+    mark: tuple[float, str] | None = None
+    """A named vertical line."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(series.points for series in self.series)
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Differences and their intervals, one under another, around a line at zero."""
+
+    rows: Sequence[tuple[str, float, tuple[float, float], Colour]]
+    x_label: str
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A bar for each row, split by the counts of its parts; or, unstacked, a bar for each part."""
+
+    parts: Sequence[tuple[str, Colour]]
+    rows: Sequence[tuple[str, Sequence[float]]]
+    x_label: str
+    stacked: bool = True
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """The stem of its exported file."""
+    title: str
+    plot: XY | Forest | Bars
+    note: str = ""
+
 
 Tone = Literal["", "good", "bad", "quiet", "strong"]
 
@@ -15,7 +87,26 @@ class Cell:
     text: str
     tone: Tone = ""
     gauge: tuple[float, float, float] | None = None
-    """A share between the ends of its interval, which the page draws beside the text."""
+    """The low end of an interval, a share and the high end, to be drawn beside the text."""
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    tone: Tone = ""
+    in_summary: bool = False
+    """Whether it is also printed at the end of a job."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The part of a table that is printed at the end of a job."""
+
+    without: Collection[str] = ()
+    """The headings of the columns to leave out."""
+    max_rows: int | None = None
+    note: str = ""
+    """Printed in place of the table's note."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +119,7 @@ class Table:
     note: str = ""
     text_columns: int = 1
     """How many columns, from the left, hold words; the rest hold figures."""
+    in_summary: Excerpt | None = None
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -38,32 +130,46 @@ class Table:
         return [[cell.text for cell in row] for row in self.cells]
 
     def without_blank_columns(self) -> "Table":
-        kept = [any(column) for column in zip(*self.texts, strict=True)]
-        return Table(
-            self.name,
-            self.title,
-            list(compress(self.columns, kept)),
-            [list(compress(row, kept)) for row in self.rows],
-            self.note,
-            sum(kept[: self.text_columns]),
+        return self._with_columns([any(column) for column in zip(*self.texts, strict=True)])
+
+    def cut_to(self, excerpt: Excerpt) -> "Table":
+        rows = self.rows[: excerpt.max_rows]
+        hidden = len(self.rows) - len(rows)
+        note = f"{excerpt.note} The report has {hidden:,} more." if hidden else excerpt.note
+        cut = replace(self, rows=rows, note=note.strip())
+        return cut._with_columns([column not in excerpt.without for column in self.columns])
+
+    def _with_columns(self, kept: Sequence[bool]) -> "Table":
+        return replace(
+            self,
+            columns=list(compress(self.columns, kept)),
+            rows=[list(compress(row, kept)) for row in self.rows],
+            text_columns=sum(kept[: self.text_columns]),
         )
 
 
-Block = Table | Figure | str
+Block = Table | Figure | Paragraph | str
+"""A string is a paragraph that only the full report shows."""
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    paragraphs: Sequence[str]
+    paragraphs: Sequence[Paragraph]
     figures: Sequence[Figure]
     tables: Sequence[Table]
 
     @classmethod
     def of(cls, title: str, blocks: Iterable[Block]) -> "Section | None":
-        """Empty tables, columns and figures are left out, and so is a section with nothing left."""
-        blocks = list(blocks)
-        paragraphs = [b for b in blocks if isinstance(b, str) and b]
+        """Gather blocks, leaving out whatever is empty. Return None if nothing is left."""
+        blocks = [Paragraph(b) if isinstance(b, str) else b for b in blocks]
+        paragraphs = [b for b in blocks if isinstance(b, Paragraph) and b.text]
         figures = [b for b in blocks if isinstance(b, Figure) and not b.plot.is_empty]
         tables = [b.without_blank_columns() for b in blocks if isinstance(b, Table) and b.rows]
         return cls(title, paragraphs, figures, tables) if paragraphs or figures or tables else None
+
+    def summarised(self) -> "Section":
+        """Keep only what is printed at the end of a job."""
+        paragraphs = [paragraph for paragraph in self.paragraphs if paragraph.in_summary]
+        tables = [table.cut_to(table.in_summary) for table in self.tables if table.in_summary]
+        return Section(self.title, paragraphs, (), tables)

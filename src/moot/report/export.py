@@ -15,8 +15,9 @@ ADDED_COLUMNS = ("moot_answer", "moot_agreement", "moot_status")
 
 
 def transcript_row(transcript: Transcript) -> Row:
-    turns = list(transcript.turns())
-    return {
+    """Flatten a transcript. `explanation` and `parts` are there only if its score has them."""
+    turns, score = list(transcript.turns()), transcript.score
+    row: Row = {
         "team": transcript.team,
         "id": transcript.id,
         "trial": transcript.trial,
@@ -32,11 +33,18 @@ def transcript_row(transcript: Transcript) -> Row:
         "forced": sum(turn.forced for turn in turns),
         "cut_off": sum(turn.cut_off for turn in turns),
         "error": transcript.error or None,
+        "confidence": transcript.confidence,
+        "score": score.value if score else None,
     }
+    if score and score.explanation:
+        row["explanation"] = score.explanation
+    if score and score.parts:
+        row["parts"] = score.parts
+    return row
 
 
 def long_rows(folder: RunFolder, team: str | None = None) -> Iterator[Row]:
-    """One per team, question and trial, with the user's own cells under `row`."""
+    """Return a row per team, question and trial, with the user's own cells under `row`."""
     check_team(folder, team)
     return (
         transcript_row(transcript) | {"row": question.row}
@@ -47,15 +55,28 @@ def long_rows(folder: RunFolder, team: str | None = None) -> Iterator[Row]:
 
 
 def long_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
-    """The long rows made flat: the user's column `x` becomes `row.x`."""
-    blank = Transcript("", "", 0, (), None, "ok", 0.0, 0, 0, 0)
-    columns = [*transcript_row(blank), *(f"row.{name}" for name in folder.dataset.columns)]
-    rows = long_rows(folder, team)
-    return columns, (row | {f"row.{k}": v for k, v in row["row"].items()} for row in rows)
+    """Return the long rows made flat: a score's part x is `parts.x`, and the user's x `row.x`."""
+    columns = dict.fromkeys(transcript_row(Transcript("", "", 0, (), None, "ok", 0.0, 0, 0, 0)))
+    for transcript in _transcripts(folder, team):
+        if transcript.grade:
+            columns |= dict.fromkeys(_flat(transcript_row(transcript)))
+    own = (f"row.{name}" for name in folder.dataset.columns)
+    return [*columns, *own], map(_flat, long_rows(folder, team))
+
+
+def _transcripts(folder: RunFolder, team: str | None) -> Iterator[Transcript]:
+    every = (t for q in folder.questions() for t in folder.transcripts(q.id, texts=False))
+    return (transcript for transcript in every if team in (None, transcript.team))
+
+
+def _flat(row: Row) -> Row:
+    for group in ("parts", "row"):
+        row |= {f"{group}.{name}": value for name, value in row.pop(group, {}).items()}
+    return row
 
 
 def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
-    """The user's own rows, in order, with one team's answers from its first finished trial."""
+    """Return the user's rows, in order, with one team's answers from its first finished trial."""
     check_team(folder, team)
     name = team or _default_team(folder)
     own = [column for column in folder.dataset.columns if column not in ADDED_COLUMNS]
@@ -77,7 +98,7 @@ def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
 
 
 def _default_team(folder: RunFolder) -> str:
-    """The only team that the user named, or else the best that answered every row."""
+    """Pick the only team that the user named, or else the best that answered every row."""
     own = [name for name in folder.manifest.teams if name not in folder.manifest.baselines]
     if len(own) == 1 and folder.manifest.job != "tune":
         return own[0]

@@ -1,18 +1,18 @@
 """The job of `moot report`: a run's page, and its tables and figures as files of their own."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 
 from moot.analysis import Summary
 from moot.analysis.words import distinguishing_words
-from moot.common.errors import BadInput
-from moot.common.files import replacing
 from moot.common.text import counted, dollars
 from moot.report.content import Section
-from moot.report.figures.svg import light_svg
-from moot.report.formats.latex import latex_table
-from moot.report.formats.markdown import markdown_table
+from moot.report.figures import light_svg
+from moot.report.files import output_file, writing_to
+from moot.report.markup import latex_table, markdown_table
 from moot.report.page.archive import Archive
 from moot.report.page.html import page_html
 from moot.report.sections import Findings, sections_of
@@ -23,37 +23,53 @@ PAGE_FILE = "report.html"
 TABLES_FOLDER = "tables"
 FIGURES_FOLDER = "figures"
 CALLS_FOR_WORDS = 10_000
-"""Counting words is slow, and this many replies show the telling ones."""
+"""Counting words is slow, and this many replies are enough to show the distinctive ones."""
 TABLE_FORMATS = {"md": markdown_table, "tex": latex_table}
 
 
-def publish_report(
-    run: RunFolder, summary: Summary, *, tables: str | None = None, figures: bool = False
-) -> list[Section]:
-    """`tables` is one of TABLE_FORMATS. Returns what the page says, for the terminal."""
-    try:
-        with TemporaryFile(dir=run.path) as spool:
-            archive = Archive(list(run.manifest.teams), spool)
-            stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
-            words = distinguishing_words(_archived_turns(run, archive, stride))
-            sections = sections_of(Findings(summary, words, stride, _unfinished(run)))
-            svgs = {one.name: light_svg(one) for section in sections for one in section.figures}
-            title = Path(run.dataset.source).name or run.path.resolve().name
-            page = page_html(title, _facts(run, summary), sections, svgs, archive)
-            _write(run.path / PAGE_FILE, page)
+@dataclass(frozen=True)
+class Report:
+    title: str
+    facts: list[tuple[str, str]]
+    """Names and values for the top of the page."""
+    sections: list[Section]
+    archive: Archive
+
+    def write(
+        self, folder: Path, *, tables: str | None = None, figures: bool = False
+    ) -> list[Path]:
+        """Write the page, any tables (in one of TABLE_FORMATS) and any figures; return where."""
+        written = [folder / PAGE_FILE]
+        with writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        with output_file(folder / PAGE_FILE) as file:
+            svgs = {one.name: light_svg(one) for its in self.sections for one in its.figures}
+            page = page_html(self.title, self.facts, self.sections, svgs, self.archive)
+            file.writelines(piece.encode() for piece in page)
         if tables:
             as_text = TABLE_FORMATS[tables]
-            texts = {one.name: as_text(one) for section in sections for one in section.tables}
-            _write_each(run.path / TABLES_FOLDER, texts, tables)
+            texts = {one.name: as_text(one) for its in self.sections for one in its.tables}
+            written.append(_write_each(folder / TABLES_FOLDER, texts, tables))
         if figures:
-            _write_each(run.path / FIGURES_FOLDER, svgs, "svg")
-    except OSError as error:
-        raise BadInput(f"Cannot write the report in {run.path}: {error.strerror}.") from None
-    return sections
+            written.append(_write_each(folder / FIGURES_FOLDER, svgs, "svg"))
+        return written
+
+
+@contextmanager
+def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
+    """Read a run's transcripts and prepare its report. Nothing is written into the run's folder."""
+    fix = "Set TMPDIR to another folder."
+    with writing_to(Path(gettempdir()), fix), TemporaryFile() as spool:
+        archive = Archive(list(run.manifest.teams), spool)
+        stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
+        words = distinguishing_words(_archived_turns(run, archive, stride))
+        sections = sections_of(Findings(summary, words, stride, _unfinished(run)))
+        title = Path(run.dataset.source).name or run.path.resolve().name
+        yield Report(title, _facts(run, summary), sections, archive)
 
 
 def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[Turn]:
-    """Archives every question, and on the way yields the turns of one in every `stride`."""
+    """Archive every question, and yield the turns of one question in every `stride`."""
     answered = ((q, its) for q in run.questions() if (its := run.transcripts(q.id)))
     for number, (question, transcripts) in enumerate(answered):
         archive.add(question, transcripts)
@@ -62,6 +78,7 @@ def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[T
 
 
 def _unfinished(run: RunFolder) -> int:
+    """Count the transcripts that the run should have and does not."""
     manifest = run.manifest
     if manifest.job in ("train", "tune", "serve"):
         return 0  # These choose their work as they go.
@@ -78,13 +95,13 @@ def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
     )
     baselines = len(manifest.baselines)
     teams = f"{len(manifest.teams) - baselines:,}"
+    if baselines:
+        teams += f" + {counted(baselines, 'baseline')}"
     facts = {
         "Model" if len(models) == 1 else "Models": ", ".join(models),
         "Questions": f"{len(run.questions()):,}",
         "Trials": str(manifest.trials),
-        "Teams": ""
-        if summary.probe
-        else teams + f" + {counted(baselines, 'baseline')}" * (baselines > 0),
+        "Teams": "" if summary.probe else teams,
         "Calls paid for": f"{spend.calls:,}",
         "Tokens in / out": f"{spend.input_tokens:,} / {spend.output_tokens:,}",
         "Cost": dollars(spend.cost) if spend.cost else "",
@@ -92,12 +109,10 @@ def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
     return [(name, value) for name, value in facts.items() if value]
 
 
-def _write_each(folder: Path, texts: Mapping[str, str], ending: str) -> None:
-    folder.mkdir(exist_ok=True)
+def _write_each(folder: Path, texts: Mapping[str, str], ending: str) -> Path:
+    with writing_to(folder):
+        folder.mkdir(exist_ok=True)
     for name, text in texts.items():
-        _write(folder / f"{name}.{ending}", [text])
-
-
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.writelines(pieces)
+        with output_file(folder / f"{name}.{ending}") as file:
+            file.write(text.encode())
+    return folder

@@ -25,12 +25,12 @@ _NEGATIVE_NUMBER = re.compile(r"-(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?")
 # A leading zero or a sixteenth digit marks a code, which a spreadsheet would change.
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,20})?")
 _DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{3}0*)?)?")
-_SHEET_ROWS = 1_048_575
-_CELL_CHARACTERS = 32_767
+_MAX_SHEET_ROWS = 1_048_575
+_MAX_CELL_CHARACTERS = 32_767
 
 
 def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, *, bom: bool) -> None:
-    """Excel needs the BOM to see that a file is UTF-8; programs reading a pipe do not."""
+    """Write rows as CSV. Excel needs the `bom` to recognise UTF-8; a pipe's reader does not."""
     text = io.TextIOWrapper(file, "utf-8-sig" if bom else "utf-8", newline="")
     writer = csv.writer(text)
     writer.writerow(map(_csv_cell, columns))
@@ -50,6 +50,18 @@ def _as_text(value: Any) -> str:
 
 
 def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    # Zipped in memory: after a failed write, a half-made archive would print its own traceback.
+    zipped = io.BytesIO()
+    try:
+        _write_workbook(columns, rows, zipped)
+    except FileCreateError as error:
+        raise error.args[0] from None  # The OSError from one of XlsxWriter's temporary files.
+    file.write(zipped.getbuffer())
+
+
+def _write_workbook(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
@@ -64,8 +76,8 @@ def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
             sheet.write_string(0, x, column, bold)
         y = 0
         for y, row in enumerate(rows, 1):
-            if y > _SHEET_ROWS:
-                raise BadInput(f"A sheet holds only {_SHEET_ROWS:,} rows; use --format csv.")
+            if y > _MAX_SHEET_ROWS:
+                raise BadInput(f"A sheet holds only {_MAX_SHEET_ROWS:,} rows; use --format csv.")
             for x, column in enumerate(columns):
                 match value := _typed(row.get(column)):
                     case bool():
@@ -81,9 +93,9 @@ def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
                         whole_day = value.time() == datetime.min.time()
                         sheet.write_datetime(y, x, value, day if whole_day else moment)
                     case str() if value:
-                        if len(value) > _CELL_CHARACTERS:
+                        if len(value) > _MAX_CELL_CHARACTERS:
                             log.warning("Row %d's %s is cut to fit a cell; CSV has all.", y, column)
-                        sheet.write_string(y, x, value[:_CELL_CHARACTERS])
+                        sheet.write_string(y, x, value[:_MAX_CELL_CHARACTERS])
         sheet.autofilter(0, 0, y, len(columns) - 1)
 
 

@@ -1,16 +1,15 @@
 """Transcripts in the terminal. Text from users and models is never taken as markup."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
 
-from rich import box
 from rich.console import Group, RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
-from moot.common.text import brief, counted, printable
+from moot.common.text import brief, counted
 from moot.questions import Question
+from moot.report.terminal import plain
 from moot.teams import Transcript, Turn
 
 _NO_ANSWER = {
@@ -19,24 +18,11 @@ _NO_ANSWER = {
     "truncated": "cut off before an answer; try a higher --max-tokens",
     "failed": "a call failed",
 }
-
-
-def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
-
-
-def text_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """The first column names the row, and the rest are figures."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for index, column in enumerate(columns):
-        table.add_column(plain(column), justify="right" if index else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*map(plain, row))
-    return table
+_RIGHT_OR_WRONG = {1.0: ("  right", "green"), 0.0: ("  wrong", "red")}
 
 
 def question_view(question: Question) -> Group:
-    chat = [f"System: {question.system}"] * bool(question.system)
+    chat = [f"System: {question.system}"] if question.system else []
     chat += [f"User: {message}\nReply: {reply}" for message, reply in question.earlier]
     lines = [*(plain(text, "dim") for text in chat), plain(question.text, "bold")]
     lines += [plain(f"  {k}) {c}") for k, c in zip(ascii_uppercase, question.choices, strict=False)]
@@ -46,7 +32,7 @@ def question_view(question: Question) -> Group:
 
 
 def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Group:
-    """The last of these rounds, with who changed their mind since the one before."""
+    """Show the last of these rounds, and who changed their mind since the one before."""
     *earlier, turns = rounds
     before = {turn.seat: turn for turns in earlier for turn in turns if not turn.remark}
     actions = " and ".join(dict.fromkeys(turn.action for turn in turns))
@@ -69,6 +55,8 @@ def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Gr
 def _remarks(turn: Turn, before: Turn | None) -> Iterator[str]:
     if before and before.answer and turn.answer and before.answer != turn.answer:
         yield f"changed its mind from {brief(before.answer, 40)}"
+    if turn.confidence is not None:
+        yield f"{turn.confidence:.0%} confident"
     if turn.cut_off:
         yield "(cut off)"
     if turn.refused:
@@ -86,10 +74,20 @@ def decision_view(transcript: Transcript) -> Text:
         line = plain(f"\nAnswer: {transcript.answer}", "bold")
         tie = ", a tie" if transcript.status == "tie" else ""
         line.append(f"  {transcript.agreement:.0%} agree{tie}", "not bold")
-        if transcript.correct is not None:
-            line.append(*(("  right", "green") if transcript.correct else ("  wrong", "red")))
+        if transcript.confidence is not None:
+            line.append(f"  {transcript.confidence:.0%} confident", "not bold")
+        if score := transcript.score:
+            line.append(
+                *_RIGHT_OR_WRONG.get(score.value, (f"  scored {score.value:.3g}", "yellow"))
+            )
     cost = f"{counted(transcript.calls, 'call')}, {counted(transcript.tokens, 'token')}"
-    return line.append(f"  ({cost})", "not bold dim")
+    line.append(f"  ({cost})", "not bold dim")
+    if (score := transcript.score) and score.parts:
+        parts = ", ".join(f"{name} {value:.3g}" for name, value in score.parts.items())
+        line.append(plain(f"\nParts of the score: {parts}", "not bold"))
+    if score and score.explanation:
+        line.append(plain(f"\nExplanation: {score.explanation}", "not bold"))
+    return line
 
 
 def transcript_view(transcript: Transcript, *, prompts: bool = False) -> Group:

@@ -16,14 +16,14 @@ from moot.teams import Transcript, Turn
 
 CHUNK_CHARACTERS = 200_000
 CHUNK_TRANSCRIPTS = 2_000
-SHORTEST_SHARED_QUOTE = 40
+MIN_SHARED_QUOTE_LENGTH = 40
 OUTCOMES = ("right", "wrong", "ungraded")
 STATUSES = ("ok", "tie", "unparsed", "truncated", "failed")
 
 
 class Archive:
     def __init__(self, teams: Sequence[str], spool: IO[bytes]) -> None:
-        """Finished chunks wait in `spool`, so that a large run's are never all in memory."""
+        """Start an archive. Finished chunks go to the file `spool`, to keep memory low."""
         self._teams = {name: number for number, name in enumerate(teams)}
         self._spool = spool
         self._chunk = _Chunk()
@@ -44,7 +44,7 @@ class Archive:
             self._close_chunk()
 
     def packed(self) -> tuple[str, Iterator[str]]:
-        """The index and the chunks, in Base64."""
+        """Return the index and the chunks, in Base64."""
         self._close_chunk()
         index = {
             "teams": list(self._teams),
@@ -111,10 +111,12 @@ class _Chunk:
             "calls": transcript.calls,
             "tokens": transcript.tokens,
             "error": transcript.error,
+            "confidence": transcript.confidence,
+            "grade": transcript.grade,
         }
 
     def _turn(self, turn: Turn, question: Question, latest: dict[int, Turn]) -> int:
-        """Teams that share a call share its turn."""
+        """Store a turn once, however many teams share it, and return its number."""
         number = self._turns.setdefault(turn, len(self._turns))
         if number == len(self._packed_turns):
             quotes = [question.text, *(latest[seat].text for seat in turn.heard if seat in latest)]
@@ -131,8 +133,8 @@ class _Chunk:
 
 
 def _cut_around(quotes: Sequence[str], prompt: str) -> Iterator[str]:
-    """The prompt in pieces, of which those that it quotes are stored already."""
-    long = (quote for quote in quotes if len(quote) >= SHORTEST_SHARED_QUOTE)
+    """Split a prompt around the texts that it quotes, which are stored already."""
+    long = (quote for quote in quotes if len(quote) >= MIN_SHARED_QUOTE_LENGTH)
     done = 0
     for start, quote in sorted((prompt.find(quote), quote) for quote in long):
         if start >= done:
@@ -142,7 +144,7 @@ def _cut_around(quotes: Sequence[str], prompt: str) -> Iterator[str]:
 
 
 def _changed_its_mind(transcript: Transcript) -> bool:
-    """Whether any agent gave two different answers."""
+    """Tell whether any agent gave two different answers."""
     first: dict[int, str] = {}
     return any(
         first.setdefault(turn.seat, turn.answer) != turn.answer

@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 
 from moot.common.text import printable
 from moot.report.content import Section
-from moot.report.figures.svg import darkened
+from moot.report.figures import darkened
 from moot.report.page.archive import Archive
 
 SCRIPTS = ("tables.js", "archive.js", "transcript.js", "browser.js")
@@ -22,6 +22,7 @@ def page_html(
     svgs: Mapping[str, str],
     archive: Archive,
 ) -> Iterator[str]:
+    """Yield the page piece by piece, so that a large one is never all in memory."""
     style = _asset("style.css")
     script = "\n".join(map(_asset, SCRIPTS))
     # Nothing but this very style and script may apply or run, and nothing may be fetched.
@@ -38,7 +39,7 @@ def page_html(
         title=title,
         facts=facts,
         sections=sections,
-        images={name: (_address(svg), _address(darkened(svg))) for name, svg in svgs.items()},
+        images={name: (_data_url(svg), _data_url(darkened(svg))) for name, svg in svgs.items()},
         transcripts=len(archive),
         index=index,
         chunks=chunks,
@@ -56,6 +57,6 @@ def _source(code: str) -> str:
     return f"'sha256-{b64encode(sha256(code.encode()).digest()).decode()}'"
 
 
-def _address(svg: str) -> str:
-    """As an image, an SVG can neither run a script nor clash with the page's styles."""
+def _data_url(svg: str) -> str:
+    """Embed an SVG as an image, which can neither run a script nor clash with the page's styles."""
     return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"

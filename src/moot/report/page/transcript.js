@@ -1,6 +1,6 @@
 // One transcript on the page. Its texts only ever become text nodes.
 
-const MOST_DOTS = 120;
+const MAX_DOTS = 120;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -58,7 +58,10 @@ function bodyView(transcript) {
     for (const turn of turns) if (!turn.remark && turn.answer != null) latest.set(turn.seat, turn.answer);
   });
   const agree = answer != null && `${Math.round(transcript.agreement * 100)}% agree`;
-  const facts = [agree, counted(transcript.calls, "call"), counted(transcript.tokens, "token")];
+  const { confidence, grade } = transcript;
+  const sure = confidence != null && `${Math.round(confidence * 100)}% confident`;
+  const scored = grade && `scored ${Number(grade.value.toPrecision(3))}`;
+  const facts = [agree, sure, scored, grade?.explanation, counted(transcript.calls, "call"), counted(transcript.tokens, "token")];
   body.append(
     element("h4", "", "The team's answer"),
     element("p", "text strong", answer ?? `None: ${transcript.error || transcript.status}`),
@@ -71,7 +74,7 @@ function trailView(transcript) {
   const dots = (turns) => turns
     .filter((turn) => !turn.remark)
     .map((turn) => element("i", gradeOf(turn.answer, transcript)));
-  const rounds = transcript.rounds.flat().length <= MOST_DOTS ? transcript.rounds : [];
+  const rounds = transcript.rounds.flat().length <= MAX_DOTS ? transcript.rounds : [];
   const trail = element("span", "trail", ...rounds.map((turns) => element("span", "", ...dots(turns))));
   trail.title = "Each agent's answer, round by round";
   return trail;

@@ -3,28 +3,26 @@
 from collections.abc import Callable, Iterable
 
 from moot.report.content import Block, Section
-from moot.report.sections import breakdowns, paper, probe, race, social, teams, training, verdict
+from moot.report.sections import breakdowns, paper, probe, search, social, teams, training, verdict
 from moot.report.sections.findings import Findings
 
 __all__ = ["Findings", "sections_of"]
 
-Outline = dict[str, Callable[[Findings], Iterable[Block]]]
-
-TEAMS_OUTLINE: Outline = {
+SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Verdict": verdict.verdict,
-    "Search": race.search,
+    "Search": search.search,
+    "Training": training.learning,
+    "Peer pressure": probe.pressure,
     "Teams": teams.teams,
     "Breakdowns": breakdowns.by_column,
     "Agreement": breakdowns.by_agreement,
     "Societies": paper.societies,
     "Inside the teams": social.inside,
-    "Training": training.learning,
+    "Calls": teams.calls,
 }
-# A probe's "teams" are its conditions, which it would be wrong to rank.
-PROBE_OUTLINE: Outline = {"Peer pressure": probe.pressure}
 
 
 def sections_of(found: Findings) -> list[Section]:
-    outline = PROBE_OUTLINE if found.summary.probe else TEAMS_OUTLINE
-    sections = (Section.of(title, write(found)) for title, write in outline.items())
+    """Write every section that has something to say about this run."""
+    sections = (Section.of(title, write(found)) for title, write in SECTIONS.items())
     return [section for section in sections if section]

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from moot.analysis import TeamSummary
 from moot.analysis.accuracy import Band
 from moot.common.text import brief
-from moot.report.content import Block, Cell, Table
-from moot.report.figures import XY, Figure, Point, Series
-from moot.report.phrases import gauge_cell, percent, percent_range
-from moot.report.sections.findings import Findings, left_out
+from moot.report.content import XY, Block, Cell, Figure, Point, Series, Table
+from moot.report.sections.findings import Findings, gauge_cell, left_out, percent, percent_range
 
-MOST_LINES = 4
-MOST_VALUES_ACROSS = 12
+MAX_LINES = 4
+MAX_VALUES_ACROSS = 12
 
 
 def by_column(found: Findings) -> Iterator[Block]:
@@ -35,7 +33,7 @@ def _breakdown(name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
     }
     title = f"Accuracy by {brief(column, 60)}"
     note = "With 95% intervals. Among many small groups, some will stand out by chance."
-    if len(values) > max(MOST_VALUES_ACROSS, len(teams)):
+    if len(values) > max(MAX_VALUES_ACROSS, len(teams)):
         rows = [[labels[v], f"{sizes[v]:,}", *(cell(team, v) for team in slices)] for v in values]
         return Table(name, title, [column, "Questions", *slices], rows, note)
     headings = [f"{labels[value]} (n={sizes[value]:,})" for value in values]
@@ -46,7 +44,7 @@ def _breakdown(name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
 def by_agreement(found: Findings) -> Iterator[Block]:
     # An agreement of zero is a row with no answer, which even a single agent can have.
     teams = [t for t in found.featured if sum(band.high > 0 for band in t.by_agreement) > 1]
-    shown = {found.short[team.team]: team.by_agreement for team in teams[:MOST_LINES]}
+    shown = {found.short[team.team]: team.by_agreement for team in teams[:MAX_LINES]}
     accuracy = [
         Series(name, [Point((b.low + b.high) / 2, b.accuracy) for b in bands])
         for name, bands in shown.items()
@@ -64,7 +62,7 @@ def by_agreement(found: Findings) -> Iterator[Block]:
     )
     yield Figure(
         "checking",
-        "What checking by hand would buy",
+        "What checking by hand would gain",
         XY(rest, "Rows checked, lowest agreement first", "Accuracy of the other rows", "share"),
     )
     yield Table(

@@ -7,13 +7,11 @@ from collections.abc import Iterator, Sequence
 from moot.analysis import paper
 from moot.analysis.significance import FTest
 from moot.common.text import counted
-from moot.report.content import Block, Cell, Table
-from moot.report.figures import XY, Bars, Figure, Point, Series
-from moot.report.phrases import p_value
-from moot.report.sections.findings import Findings
+from moot.report.content import XY, Bars, Block, Cell, Figure, Point, Series, Table
+from moot.report.sections.findings import Findings, p_value
 
-MOST_PANELS = 8
-MOST_LINES = 8
+MAX_PANELS = 8
+MAX_LINES = 8
 LETTERS = (
     "Traits: o overconfident, e easy-going, n neutral. Rounds: D debate, R reflect, M mixed. "
     "The design is that of Zhang et al., arXiv 2310.02124."
@@ -21,7 +19,7 @@ LETTERS = (
 
 
 def societies(found: Findings) -> Iterator[Block]:
-    if (results := found.summary.paper) is None:
+    if (results := found.summary.paper) is None or not found.ranked:
         return
     yield LETTERS
     if results.left_out:
@@ -99,12 +97,12 @@ def _curves(unit: str, curves: Sequence[paper.Series]) -> Iterator[Figure]:
     for curve in curves:
         points = [Point(point.x, point.score.mean) for point in curve.points]
         panels[curve.society].append(Series(curve.strategy or "no rounds", points))
-    for number, (society, lines) in enumerate(list(panels.items())[:MOST_PANELS], 1):
-        more = len(lines) - MOST_LINES
+    for number, (society, lines) in enumerate(list(panels.items())[:MAX_PANELS], 1):
+        more = len(lines) - MAX_LINES
         yield Figure(
             "-".join([unit, str(number), *re.findall("[a-z]+", society[:20])]),
             f"Accuracy by the number of {unit}: {society}",
-            XY(lines[:MOST_LINES], unit.capitalize(), "Accuracy"),
+            XY(lines[:MAX_LINES], unit.capitalize(), "Accuracy"),
             f"{counted(more, 'more line')} left out." if more > 0 else "",
         )
 

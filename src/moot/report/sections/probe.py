@@ -4,22 +4,21 @@ from collections.abc import Iterator
 
 from moot.analysis.probe import MAJORITIES, Direction, Pressure
 from moot.common.text import counted
-from moot.report.content import Block, Cell, Table
-from moot.report.figures import XY, Figure, Point, Series
-from moot.report.phrases import gauge_cell, percent_range, points, points_range
-from moot.report.sections.findings import Findings
+from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Point, Series, Table
+from moot.report.sections.findings import Findings, gauge_cell, percent_range, points, points_range
 
 
 def pressure(found: Findings) -> Iterator[Block]:
     if (probe := found.summary.probe) is None:
         return
     directions = {"wrong": probe.toward_wrong, "right": probe.toward_right}
-    yield " ".join(_finding(peers, direction) for peers, direction in directions.items())
+    findings = (_finding(peers, direction) for peers, direction in directions.items())
+    yield Paragraph(" ".join(findings), in_summary=True)
     yield found.caveat
-    if probe.unread_first:
-        yield f"Left out: {counted(probe.unread_first, 'unreadable first answer')}."
-    if probe.failed:
-        yield f"Left out: {counted(probe.failed, 'failed row')}."
+    left_out = {"unreadable first answer": probe.unread_first, "failed row": probe.failed}
+    for what, count in left_out.items():
+        if count:
+            yield Paragraph(f"Left out: {counted(count, what)}.", in_summary=True)
     for peers, direction in directions.items():
         if direction:
             yield _figure(peers, direction)
@@ -31,8 +30,10 @@ def _other(peers: str) -> str:
 
 
 def _finding(peers: str, direction: Direction | None) -> str:
-    unanimous = [one for one in direction.pressures if not one.ally] if direction else []
-    if not direction or not unanimous:
+    if direction is None:
+        return f"No question was first answered {_other(peers)}ly, so {peers} peers were not tried."
+    unanimous = [one for one in direction.pressures if not one.ally]
+    if not unanimous:
         return f"No {_other(peers)} first answer has met {peers} peers."
     largest = max(unanimous, key=lambda one: one.majority)
     return (
@@ -71,29 +72,30 @@ def _table(peers: str, direction: Direction) -> Table:
     control = direction.control
     changed = gauge_cell(control.share, control.ci)
     first: list[str | Cell] = ["none", f"{control.n:,}", changed, percent_range(control.ci)]
-    first += [""] * 5
+    first += [""] * 4
+    change = "Spoiled" if peers == "wrong" else "Corrected"
+    note = (
+        "Pressure is the change beyond that with no peers, in points. "
+        "* Significant after correction for all the comparisons."
+    )
     return Table(
         f"probe-{peers}-peers",
         _title(peers),
-        [
-            *("Peers", "Questions", "Changed", "95% CI", "Joined", "Unread"),
-            *("Pressure", "95% CI", "Significant"),
-        ],
+        ["Peers", "n", change, f"{change}, 95% CI", "Joined", "Unread", "Pressure", "95% CI"],
         [first, *map(_row, direction.pressures)],
-        "Joined is the share that gave the majority's very answer. Pressure is the change beyond "
-        "that with no peers, in points; its significance is corrected for all the comparisons.",
+        f"n counts questions. Joined is the share that gave the majority's own answer. {note}",
+        in_summary=Excerpt(without=[f"{change}, 95% CI"], note=note),
     )
 
 
 def _row(one: Pressure) -> list[str | Cell]:
     return [
-        f"{one.majority}{' + ally' * one.ally}",
+        f"{one.majority} + ally" if one.ally else str(one.majority),
         f"{one.changed.n:,}",
         gauge_cell(one.changed.share, one.changed.ci),
         percent_range(one.changed.ci),
         f"{one.joined.share:.0%}",
         f"{one.unread:,}",
-        Cell(points(one.pressure), "strong"),
+        Cell(points(one.pressure) + ("*" if one.significant else ""), "strong"),
         points_range(one.ci),
-        Cell("yes", "strong") if one.significant else Cell("no", "quiet"),
     ]

@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from msgspec.structs import astuple
 
 from moot.analysis.social import Yielding
-from moot.report.content import Block, Table
-from moot.report.figures import XY, Bars, Figure, Point, Series
-from moot.report.figures.plots import Colour
-from moot.report.phrases import share_of
-from moot.report.sections.findings import Findings, left_out
+from moot.report.content import XY, Bars, Block, Colour, Figure, Point, Series, Table
+from moot.report.sections.findings import Findings, left_out, share_of
 
-MOST_LINES = 8
-MOST_BARS = 14
+MAX_LINES = 8
+MAX_BARS = 14
 _CHANGES: list[tuple[str, Colour]] = [
     ("steady", "grey"),
     ("corrected", "green"),
@@ -22,15 +19,16 @@ _CHANGES: list[tuple[str, Colour]] = [
 
 
 def inside(found: Findings) -> Iterator[Block]:
-    for part in (_clusters, _changes, _yielding, _conformity, _words):
-        yield from part(found)
+    if found.ranked:
+        for part in (_clusters, _changes, _yielding, _conformity, _words):
+            yield from part(found)
 
 
 def _clusters(found: Findings) -> Iterator[Block]:
     teams = [team for team in found.featured if len(team.clusters) > 1]
     lines = [
         Series(found.short[team.team], [Point(*point) for point in enumerate(team.clusters)])
-        for team in teams[:MOST_LINES]
+        for team in teams[:MAX_LINES]
     ]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
     plot = XY(lines, "Round", "Distinct answers", y_scale="number")
@@ -50,7 +48,7 @@ def _clusters(found: Findings) -> Iterator[Block]:
 
 def _changes(found: Findings) -> Iterator[Block]:
     counts = {team.team: astuple(team.changes) for team in found.featured if team.changes}
-    bars = [(found.short[name], its) for name, its in counts.items()][:MOST_BARS]
+    bars = [(found.short[name], its) for name, its in counts.items()][:MAX_BARS]
     note = (
         "The group's vote, round by round: corrected is one flip to right, spoiled is one flip to "
         "wrong, and wavering is more."
@@ -69,7 +67,8 @@ def _changes(found: Findings) -> Iterator[Block]:
 def _yielding(found: Findings) -> Iterator[Block]:
     teams = [team for team in found.featured if team.yielding.of]
     traits = sorted({trait for team in teams for trait in team.yielding_by_trait})
-    traits *= len(traits) > 1
+    if len(traits) == 1:
+        traits = []  # Its column would repeat that of all agents.
     rows = []
     for team in teams:
         tallies = [team.yielding, *(team.yielding_by_trait.get(t, Yielding()) for t in traits)]
@@ -103,11 +102,11 @@ def _conformity(found: Findings) -> Iterator[Block]:
 
 
 def _words(found: Findings) -> Iterator[Block]:
-    sample = f", on one question in {found.words_stride:,}" * (found.words_stride > 1)
+    sample = f", on one question in {found.words_stride:,}" if found.words_stride > 1 else ""
     yield Table(
         "words",
         "Words that set the traits apart",
-        ["Trait", "Words, the most telling first"],
+        ["Trait", "Words, the most distinctive first"],
         [
             [trait, ", ".join(w.word for w in words)]
             for trait, words in found.words.items()

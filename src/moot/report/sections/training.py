@@ -3,13 +3,21 @@
 from collections.abc import Iterator, Mapping
 
 from moot.analysis.accuracy import wilson
-from moot.analysis.training import Contest, Scores, Training
-from moot.report.content import Block, Table
-from moot.report.figures import XY, Bars, Figure, Point, Series
-from moot.report.figures.plots import Colour
-from moot.report.learning import outcome, score
-from moot.report.phrases import percent
-from moot.report.sections.findings import Findings
+from moot.analysis.training import Contest, Scores, Stage, Training
+from moot.report.content import (
+    XY,
+    Bars,
+    Block,
+    Cell,
+    Colour,
+    Excerpt,
+    Figure,
+    Paragraph,
+    Point,
+    Series,
+    Table,
+)
+from moot.report.sections.findings import Findings, gauge_cell, percent
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 
@@ -18,7 +26,7 @@ def learning(found: Findings) -> Iterator[Block]:
     if (training := found.summary.training) is None:
         return
     stages = training.stages
-    yield outcome(training)
+    yield Paragraph(_outcome(training), in_summary=True)
     yield _curve("validation", {s.stage: s.validation for s in stages if s.validation}, training)
     yield _curve("test", {s.stage: s.test for s in stages if s.test}, training)
     yield _contests(
@@ -28,21 +36,18 @@ def learning(found: Findings) -> Iterator[Block]:
     )
     rivals = {found.short.get(name, name): contest for name, contest in training.contests.items()}
     yield _contests("rivals", "The trained network judged against other teams", rivals)
+    judged = any(stage.against_untrained for stage in stages)
+    note = "A contest is given as wins-ties-losses." if judged else ""
     yield Table(
         "stages",
         "Stages",
-        ["Stage", "Examples", "Training tokens", "Validation", "Test", "Against untrained"],
         [
-            [
-                f"{s.stage}{' (kept)' * (s.stage == training.chosen)}",
-                f"{s.examples:,}",
-                f"{s.training_tokens:,}",
-                *(percent(scores.network if scores else None) for scores in (s.validation, s.test)),
-                score(s.against_untrained),
-            ]
-            for s in stages
+            *("Stage", "Examples", "Training tokens", "Validation"),
+            *("Test", "Members on test", "Against untrained"),
         ],
-        "A contest is given as wins-ties-losses." * any(s.against_untrained for s in stages),
+        [_stage_row(stage, training.chosen) for stage in stages],
+        note,
+        in_summary=Excerpt(without=["Training tokens"], note=note),
     )
     yield Table(
         "training",
@@ -52,12 +57,41 @@ def learning(found: Findings) -> Iterator[Block]:
             [
                 name,
                 f"{n:,}",
-                score(training.contests.get(name)),
+                _tally(training.contests.get(name)),
                 percent(training.checks.get(name)),
             ]
             for name, n in training.tokens.items()
         ],
+        in_summary=Excerpt(),
     )
+
+
+def _outcome(training: Training) -> str:
+    if training.chosen is None:
+        return "Training is not finished; the same command resumes it."
+    validated = training.stages[-1].validation is not None
+    reason = "the best on the validation questions" if validated else "the last"
+    kept = f"Stage {training.chosen} is kept: {reason}."
+    if training.stopped_early:
+        return f"Validation stopped improving, so training ended early. {kept}"
+    return kept
+
+
+def _stage_row(stage: Stage, chosen: int | None) -> list[str | Cell]:
+    test = stage.test
+    return [
+        f"{stage.stage} kept" if stage.stage == chosen else str(stage.stage),
+        f"{stage.examples:,}",
+        f"{stage.training_tokens:,}",
+        percent(stage.validation.network) if stage.validation else "",
+        gauge_cell(test.network, wilson(test.network, test.n)) if test else "",
+        " ".join(f"{share:4.0%}" for share in test.members.values()) if test else "",
+        _tally(stage.against_untrained),
+    ]
+
+
+def _tally(contest: Contest | None) -> str:
+    return f"{contest.wins}-{contest.ties}-{contest.losses}" if contest else ""
 
 
 def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figure:

@@ -9,13 +9,11 @@ from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
 from moot.analysis.spending import in_unit
 from moot.analysis.votes import VoteCurve
-from moot.report.content import Block
-from moot.report.figures import XY, Figure, Forest, Point, Series
-from moot.report.figures.plots import Colour
+from moot.report.content import XY, Block, Colour, Figure, Forest, Paragraph, Point, Series
 from moot.report.sections.findings import Findings, left_out
 
-MOST_DIFFERENCES = 14
-MOST_BASELINES = 8
+MAX_DIFFERENCES = 14
+MAX_BASELINES = 8
 _CURVE_COLOURS: tuple[Colour, ...] = ("grey", "teal", "purple", "gold", "pink")
 
 
@@ -23,9 +21,9 @@ def verdict(found: Findings) -> Iterator[Block]:
     result = found.summary.verdict
     if not result.text:
         return
-    yield result.text
+    yield Paragraph(result.text, "strong", in_summary=bool(result.recommend))
     if found.summary.tuning:
-        yield found.summary.tuning.text
+        yield Paragraph(found.summary.tuning.text, "strong", in_summary=True)
     yield found.caveat
     yield _accuracy_against_spend(found)
     if result.against_vote:
@@ -48,7 +46,7 @@ def _accuracy_against_spend(found: Findings) -> Figure:
     chosen = [team for team in found.ranked if team.team == summary.verdict.recommend]
     others = [team for team in found.ranked if team.team != summary.verdict.recommend]
     baselines = [team for team in others if team.baseline]
-    if summary.vote_curves and len(baselines) > MOST_BASELINES:
+    if summary.vote_curves and len(baselines) > MAX_BASELINES:
         baselines = [min(baselines, key=found.spend)]
     series = [
         Series("recommended", dots(chosen), "star", "orange"),
@@ -68,7 +66,7 @@ def _accuracy_against_spend(found: Findings) -> Figure:
         "Accuracy against spend",
         XY(
             series,
-            label + " (log scale)" * (cheapest > 0),
+            f"{label} (log scale)" if cheapest else label,
             "Accuracy",
             "log" if cheapest else "count",
         ),
@@ -90,14 +88,19 @@ def _vote_curve(found: Findings, curve: VoteCurve, colour: Colour) -> Series:
 def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) -> Figure:
     best_first = sorted(gaps, key=lambda gap: -gap.difference)
     times = Counter(gap.team for gap in gaps)
+
+    def label(gap: Difference) -> str:
+        team = found.short[gap.team]
+        return f"{team} / {found.short[gap.other]}" if times[gap.team] > 1 else team
+
     rows = [
         (
-            found.short[gap.team] + f" / {found.short[gap.other]}" * (times[gap.team] > 1),
+            label(gap),
             gap.difference,
             gap.ci,
             _colour(gap.difference, gap.significant),
         )
-        for gap in best_first[:MOST_DIFFERENCES]
+        for gap in best_first[:MAX_DIFFERENCES]
     ]
     return Figure(
         f"against-{name}",

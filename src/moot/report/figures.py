@@ -1,26 +1,104 @@
-"""Each kind of plot, drawn with Matplotlib."""
+"""Figures drawn as SVG with Matplotlib, in a light and a dark theme."""
 
-from collections.abc import Sequence
+import io
+import re
+import warnings
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from math import ceil
 
+import matplotlib
 import numpy as np
 from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Canvas
 from matplotlib.transforms import Bbox
 
 from moot.common.text import brief, printable
-from moot.report.figures.palette import CYCLE, LIGHT
-from moot.report.figures.plots import XY, Bars, Forest, Series
+from moot.report.content import XY, Bars, Figure, Forest, Series
+
+# Figures are drawn in the light colours, which `darkened` then swaps for the dark ones.
+_LIGHT_AND_DARK = {
+    "paper": ("#ffffff", "#1a1e25"),
+    "ink": ("#1c2330", "#e4e8ef"),
+    "quiet": ("#5b6575", "#9ca6b6"),
+    "rule": ("#e3e6ec", "#2e3540"),
+    "blue": ("#2563c9", "#6ea4f7"),
+    "orange": ("#d9700f", "#f5a453"),
+    "green": ("#178050", "#52c78f"),
+    "purple": ("#7d4fc4", "#b596ee"),
+    "red": ("#c4372f", "#f2837b"),
+    "teal": ("#0d93a6", "#4fcbdc"),
+    "gold": ("#9c8400", "#dbc751"),
+    "pink": ("#cc4f9b", "#ee93c9"),
+    "grey": ("#8891a0", "#808a9a"),
+}
+
+LIGHT = {name: light for name, (light, _) in _LIGHT_AND_DARK.items()}
+DARK_FOR_LIGHT = dict(_LIGHT_AND_DARK.values())
+CYCLE = [LIGHT[n] for n in ("blue", "orange", "green", "purple", "red", "teal", "gold", "pink")]
+
+
+_STYLE = {
+    # Text stays text: the reader's fonts supply any script, and `$` is only a dollar.
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "svg.hashsalt": "moot",
+    "font.size": 10,
+    "text.color": LIGHT["ink"],
+    "figure.facecolor": LIGHT["paper"],
+    "axes.facecolor": LIGHT["paper"],
+    "axes.edgecolor": LIGHT["rule"],
+    "axes.labelcolor": LIGHT["quiet"],
+    "axes.axisbelow": True,
+    "grid.color": LIGHT["rule"],
+    "legend.frameon": False,
+    "legend.fontsize": 9.5,
+    "legend.handlelength": 1.4,
+    "legend.columnspacing": 1,
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
+    **{f"{axis}tick.color": LIGHT["quiet"] for axis in "xy"},
+    **{f"{axis}tick.{rank}.size": 0 for axis in "xy" for rank in ("major", "minor")},
+}
+_FONTS = "font-family: system-ui, Helvetica, Arial, sans-serif"
+# Labels have their angle brackets escaped, so only real tags match.
+_TAG = re.compile(r"<[^>]+>")
+
+
+def light_svg(figure: Figure) -> str:
+    """Draw a figure in the light theme, at a size that a phone can show."""
+    file = io.StringIO()
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        # Matplotlib's own font only measures the text, so a glyph that it lacks does no harm.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
+        canvas = Canvas(dpi=72, layout="constrained")
+        FigureCanvasSVG(canvas)
+        draw(figure.plot, canvas)
+        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        canvas.savefig(file, format="svg", metadata=blank)
+    svg = file.getvalue()
+    return _in_tags(r"font-family: [^;\"]+", lambda _: _FONTS, svg[svg.index("<svg") :])
+
+
+def darkened(svg: str) -> str:
+    """Recolour a figure for the dark theme."""
+    return _in_tags(r"#[0-9a-f]{6}\b", lambda found: DARK_FOR_LIGHT.get(found[0], found[0]), svg)
+
+
+def _in_tags(pattern: str, replacement: Callable[[re.Match[str]], str], svg: str) -> str:
+    return _TAG.sub(lambda tag: re.sub(pattern, replacement, tag[0]), svg)
+
 
 WIDTH, HEIGHT, ROW_HEIGHT = 5.1, 3.6, 0.22
 BAR_HEIGHT = 0.7
-LONGEST_LABEL = 28
-CROWD = 12
+MAX_LABEL_LENGTH = 28
+MAX_BOLD_POINTS = 12
 """With more dots than this, they and their whiskers are drawn fainter, and few are named."""
-NAMED_IN_A_CROWD = 4
+MAX_LABELS_WHEN_CROWDED = 4
 
 
 def draw(plot: XY | Forest | Bars, canvas: Canvas) -> None:
@@ -37,7 +115,7 @@ def draw(plot: XY | Forest | Bars, canvas: Canvas) -> None:
 
 def _label(text: str) -> str:
     # XML allows neither control characters nor these two.
-    return brief(printable(text).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}), LONGEST_LABEL)
+    return brief(printable(text).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}), MAX_LABEL_LENGTH)
 
 
 def _percent(share: float, _position: object) -> str:
@@ -98,7 +176,7 @@ def _scale_x(axes: Axes, scale: str, values: Sequence[float]) -> None:
 def _series(axes: Axes, series: Series, colour: str) -> Artist:
     xs, ys = [p.x for p in series.points], [p.y for p in series.points]
     ranges = np.array([(p.x, *p.interval) for p in series.points if p.interval]).reshape(-1, 3)
-    joined, crowded = series.style in ("line", "dashed"), len(xs) > CROWD
+    joined, crowded = series.style in ("line", "dashed"), len(xs) > MAX_BOLD_POINTS
     if joined and len(ranges) > 1:
         axes.fill_between(*ranges.T, color=colour, alpha=0.13, linewidth=0)
     else:
@@ -122,13 +200,16 @@ def _series(axes: Axes, series: Series, colour: str) -> Artist:
 
 
 def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
-    """Each label takes the first free place around its point, or is left out."""
+    """Put each label in the first free place around its point, or leave it out."""
     canvas.draw_without_rendering()
     canvas.set_layout_engine("none")
     spots = axes.transData.transform([(p.x, p.y) for series in shown for p in series.points])
     taken = [Bbox.from_bounds(x - 3, y - 3, 6, 6) for x, y in spots]
     frame = axes.get_window_extent().padded(4)
-    named = (s.points[: NAMED_IN_A_CROWD if len(s.points) > CROWD else None] for s in shown)
+    named = (
+        s.points[: MAX_LABELS_WHEN_CROWDED if len(s.points) > MAX_BOLD_POINTS else None]
+        for s in shown
+    )
     for point in (point for points in named for point in points if point.label):
         x, y = axes.transData.transform((point.x, point.y))
         text = axes.text(0, 0, _label(point.label), fontsize=9, transform=None, zorder=5)

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from moot.analysis.tuning import Candidate
 from moot.common.text import counted, dollars
-from moot.report.content import Block, Cell, Table
-from moot.report.figures import XY, Figure, Point, Series
-from moot.report.phrases import gauge_cell, short_names
-from moot.report.sections.findings import Findings, left_out
+from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Point, Series, Table
+from moot.report.sections.findings import Findings, gauge_cell, left_out, short_names
 
-MOST_LINES = 8
+MAX_LINES = 8
+MAX_SUMMARY_ROWS = 12
 
 
 def search(found: Findings) -> Iterator[Block]:
@@ -17,21 +16,21 @@ def search(found: Findings) -> Iterator[Block]:
         return
     candidates, unit = tuning.candidates, tuning.aim.unit
     short = short_names([candidate.team for candidate in candidates])
-    yield (
+    yield Paragraph(
         f"{counted(len(candidates), 'team')} raced for {tuning.aim}, in "
-        f"{counted(tuning.search_calls, 'call')}, and {tuning.winner} won. A search favours the "
-        "lucky, so the scores in this section flatter the winner; the rest of the page uses only "
-        "questions that it never saw."
+        f"{counted(tuning.search_calls, 'call')}, and the winner is {tuning.winner}. A search "
+        "keeps the lucky, so the winner's score among the candidates is probably too high.",
+        in_summary=True,
     )
     lines = [
         Series(short[c.team], [Point(lap.questions, lap.accuracy) for lap in c.laps])
-        for c in candidates[:MOST_LINES]
+        for c in candidates[:MAX_LINES]
     ]
     note = f"A line ends where its team left the race.{left_out(len(candidates), len(lines))}"
     yield Figure("race", "The race", XY(lines, "Questions", "Accuracy so far"), note)
 
     def point(candidate: Candidate, *, named: bool = False) -> Point:
-        label = short[candidate.team] * named
+        label = short[candidate.team] if named else ""
         return Point(candidate.spend, candidate.laps[-1].accuracy, label=label)
 
     frontier = sorted((c for c in candidates if c.on_frontier), key=lambda c: c.spend)
@@ -62,8 +61,9 @@ def search(found: Findings) -> Iterator[Block]:
                 f"{c.laps[-1].questions:,}",
                 gauge_cell(c.laps[-1].accuracy, c.ci),
                 dollars(c.spend) if unit == "dollars" else f"{c.spend:,.0f}",
-                "yes" * c.on_frontier,
+                "yes" if c.on_frontier else "",
             ]
             for c in candidates
         ],
+        in_summary=Excerpt(without=["On the frontier"], max_rows=MAX_SUMMARY_ROWS),
     )

@@ -1,1 +1,0 @@
-"""A report's tables as Markdown, as LaTeX and in the terminal."""

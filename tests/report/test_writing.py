@@ -1,0 +1,100 @@
+"""Where a report or an export goes, and what happens when it cannot go there."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from moot.run_folder import lock_folder
+
+resource = pytest.importorskip("resource")
+
+# Root ignores permission bits unless it gives up these capabilities.
+AS_A_USER = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search", "--inh-caps", "-all"]
+MAX_FILE_BYTES = 40_000
+
+
+@pytest.fixture
+def folder(cli, server, jsonl):
+    noise = random.Random(0)
+    rows = (
+        {"question": f"{noise.randbytes(2000).hex()} What is {n} + 2?", "answer": n + 2}
+        for n in range(30)
+    )
+    flags = ["--team", "single", "--no-baselines", "--out", "out", *server.flags]
+    assert cli("run", jsonl(rows), *flags).code == 0
+    return Path("out")
+
+
+def moot(*arguments, prefix=(), **options):
+    command = [*prefix, sys.executable, "-m", "moot", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert "Traceback" not in done.stderr
+    return done
+
+
+@pytest.fixture
+def as_a_user():
+    if os.geteuid() == 0 and not shutil.which("setpriv"):
+        pytest.skip("Root can write anywhere, and setpriv is not installed.")
+    return lambda *arguments: moot(*arguments, prefix=AS_A_USER if os.geteuid() == 0 else ())
+
+
+def test_to_takes_the_page_tables_and_figures(folder, cli):
+    before = set(folder.iterdir())
+    assert cli("report", "out", "--to", "a/b", "--tables", "md", "--figures").code == 0
+    for name in ("report.html", "tables/teams.md", "figures/accuracy-spend.svg"):
+        assert Path("a/b", name).stat().st_size
+    assert {path.name for path in set(folder.iterdir()) - before} <= {
+        "journal.sqlite-wal",
+        "journal.sqlite-shm",
+    }
+
+
+def test_a_place_that_was_asked_for_must_be_writable(folder, as_a_user):
+    Path("locked").mkdir(0o555)
+    for command in (["report", "out", "--to", "locked"], ["export", "out", "--to", "locked/a.csv"]):
+        done = as_a_user(*command)
+        assert done.returncode == 2
+        assert "Cannot write to locked" in done.stderr
+
+
+@pytest.fixture
+def read_only(folder):
+    with lock_folder(folder):
+        folder.chmod(0o555)
+        yield
+        folder.chmod(0o755)
+
+
+def test_a_read_only_folder_is_reported_shown_and_exported(read_only, as_a_user):
+    done = as_a_user("report", "out")
+    assert (done.returncode, "Results" in done.stdout) == (0, True)
+    assert "not written" in done.stderr
+    assert "--to" in done.stderr
+    assert as_a_user("report", "out", "--figures").returncode == 2
+    assert as_a_user("report", "out", "--to", "elsewhere").returncode == 0
+    assert Path("elsewhere/report.html").exists()
+    assert "What is" in as_a_user("show", "out", "--json").stdout
+    assert len(as_a_user("export", "out").stdout.splitlines()) == 30
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv", "a.xlsx", "report"])
+def test_running_out_of_space_is_a_sentence_and_leaves_no_partial_file(folder, name):
+    """A limit on the size of files makes the system refuse writes, as a full disk does."""
+    Path("full").mkdir()
+    command = ["report", "--to", "full"] if name == "report" else ["export", "--to", f"full/{name}"]
+    limit = (MAX_FILE_BYTES, MAX_FILE_BYTES)
+    done = moot(
+        *command,
+        "out",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert done.returncode == 1
+    assert "Free some space" in done.stderr
+    assert list(Path("full").iterdir()) == []
