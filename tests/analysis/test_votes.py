@@ -48,7 +48,9 @@ def test_the_curve_agrees_with_real_votes_of_each_size():
             real = vote(point.size, question)
             outcomes.add((real.status, real.correct))
             if real.status == "tie":
-                assert (0 if real.correct else -1) < point.accuracy <= 0.5
+                assert point.accuracy <= 0.5
+                if real.correct:
+                    assert point.accuracy > 0
             else:
                 assert point.accuracy == real.correct
     assert outcomes >= {("ok", True), ("ok", False), ("tie", True), ("unparsed", False)}

@@ -1,6 +1,6 @@
 """Significance tests: paired differences between teams, Holm's correction, and ANOVA.
 
-Nothing here imports scipy.stats, which would add most of a second to every comparison.
+Nothing here imports scipy.stats, which would add about half a second to every comparison.
 """
 
 from collections.abc import Mapping, Sequence

@@ -12,7 +12,6 @@ from rich.text import Text
 from moot.analysis import Summary
 from moot.common.text import printable
 from moot.report.content import Cell, Section, Table
-from moot.report.sections import Findings, sections_of
 
 MAX_ROWS = 40
 MIN_NAME_WIDTH = 16
@@ -39,6 +38,8 @@ def sections_view(sections: Sequence[Section]) -> Group:
 
 def summary_view(summary: Summary) -> Group:
     """Show the parts of the report that are marked `in_summary`."""
+    from moot.report.sections import Findings, sections_of  # Not needed to start a job.
+
     sections = [section.summarised() for section in sections_of(Findings(summary))]
     parts: list[RenderableType] = []
     # The verdict goes last, where it stays on the screen.
