@@ -6,12 +6,15 @@ from moot.models.catalog import PROVIDERS
 
 @pytest.fixture
 def provider(servers, monkeypatch):
-    """Starts a provider's strict server, and sets its variables as a user would."""
+    """Starts a provider's strict server, and sets its variables as a user would.
 
-    def start(prefix):
-        route, base, script = STRICT[prefix]
+    A `script` takes the place of the strict one.
+    """
+
+    def start(prefix, script=None):
+        route, base, strict = STRICT[prefix]
         server = servers(route=route)
-        server.script = script
+        server.script = script or strict
         monkeypatch.setenv(PROVIDERS[prefix].url_variable, server.origin + base)
         monkeypatch.setenv(PROVIDERS[prefix].key_variables[0], key_of(prefix))
         return server

@@ -91,3 +91,9 @@ STRICT = {
     "ollama": ("/api/chat", "", _ollama),
     "vllm": ("/v1/chat/completions", "/v1", _chat("vllm", *_USUAL)),
 }
+
+
+def lenient(call):
+    """Answers any request, in the dialect of its route."""
+    dialects = {"/v1/messages": anthropic_message, "/api/chat": ollama_reply}
+    return dialects.get(call.request.path, completion)(ANSWER)

@@ -1,9 +1,11 @@
+import asyncio
+
 import pytest
-from models.calling import send
-from models.strict_servers import key_of
+from models.calling import request, send, send_together
+from models.strict_servers import key_of, lenient
 
 import moot
-from moot.models import Reply, TryAgain, is_reasoning_model
+from moot.models import Reply, TryAgain
 from moot.models.catalog import endpoint_of, register_provider, services
 from moot.models.profiles import NamedModel
 from moot.models.providers import Providers
@@ -65,21 +67,15 @@ def test_addresses_as_people_write_them(monkeypatch, prefix, given, url):
         ("HTTP_PROXY", "socks5://me:hunter2@127.0.0.1:1"),
         ("MOOT_TIMEOUT", "soon"),
         ("MOOT_TIMEOUT", "0"),
+        ("OLLAMA_CONTEXT_LENGTH", "long"),
     ],
 )
 def test_a_bad_variable_is_named_but_no_secret_in_it_is(monkeypatch, variable, value):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", "k")
     monkeypatch.setenv(variable, value)
     with pytest.raises(moot.BadInput, match=variable) as refused:
-        Providers(["azure/m"])
+        Providers(["azure/m", "ollama/m"])
     assert "hunter2" not in str(refused.value)
-
-
-def test_list_prices_apply_only_to_providers_that_charge_them(monkeypatch, dead_end):
-    monkeypatch.setenv("GOOGLE_API_KEY", "k")
-    names = ["gemini/g", "openai/o", "ollama/l"]
-    providers = Providers(names, [dead_end])
-    assert list(map(providers.price_source, names)) == [("google", "g"), None, None]
 
 
 def test_a_users_own_provider_is_opened_retried_and_closed(own_providers):
@@ -104,14 +100,109 @@ def test_a_users_own_provider_is_opened_retried_and_closed(own_providers):
     register_provider("own", Own)
     assert moot.ask("2 + 2?", team="single", kind="number", model="own/a/b").answer == "4"
     assert events == ["a/b", "open", "call", "call", "close"]
-    assert Providers(["own/a"]).price_source("own/a") is None
+    assert Providers(["own/a"]).prices.unknown(["own/a"]) == ["own/a"]
     for prefix in ("openai", "local", "a/b"):
         with pytest.raises(moot.BadInput, match=prefix):
             register_provider(prefix, Own)
 
 
-def test_reasoning_models_are_known_by_name():
-    thinking = "openai/o3 azure/gpt-5-mini ollama/deepseek-r1:8b gemini/gemini-2.5-pro"
-    thinking += " openrouter/qwen/qwen3-32b deepseek/deepseek-reasoner"
-    plain = "openai/gpt-4o openai/gpt-5-chat-latest ollama/olmo2 vllm/Qwen/Qwen3-4B-Instruct-2507"
-    assert list(filter(is_reasoning_model, f"{thinking} {plain}".split())) == thinking.split()
+def test_a_users_own_provider_that_reports_no_usage_gets_an_estimate(own_providers):
+    class Own:
+        async def complete(self, request):
+            return Reply("four " * 8)
+
+    register_provider("own", lambda name: Own())
+    reply = send("own/m")
+    assert (reply.estimated, reply.input_tokens, reply.output_tokens) == (True, 5, 11)
+
+
+def test_each_named_model_gets_its_own_address_and_key(provider, servers, monkeypatch):
+    hosted, keyed, keyless, shared = provider("openai", lenient), servers(), servers(), servers()
+    monkeypatch.setenv("CHEAP_KEY", "cheap-key")
+    monkeypatch.setenv("OTHER_KEY", "other-key")
+    named = {
+        "keyed": NamedModel("openai/a", url=keyed.url, key_env="CHEAP_KEY"),
+        "openai/keyless": NamedModel("openai/b", url=keyless.url),
+        "second account": NamedModel("openai/c", key_env="OTHER_KEY"),
+        "alias": NamedModel("openai/d"),
+    }
+    asyncio.run(send_together(list(map(request, named)), [shared.url], named=named))
+
+    def seen(server):
+        return [(call.body["model"], call.headers.get("Authorization")) for call in server.calls]
+
+    assert seen(keyed) == [("a", "Bearer cheap-key")]
+    assert seen(keyless) == [("b", None)]
+    assert seen(hosted) == [("c", "Bearer other-key")]
+    assert seen(shared) == [("d", f"Bearer {key_of('openai')}")]
+
+
+def test_base_url_can_be_for_some_of_a_providers_models(provider, server):
+    hosted = provider("openai", lenient)
+    requests = [request("openai/own"), request("openai/paid")]
+    asyncio.run(send_together(requests, [server.url], at_base_url=["openai/own"]))
+    assert [[call.body["model"] for call in each.calls] for each in (server, hosted)] == [
+        ["own"],
+        ["paid"],
+    ]
+
+
+def test_a_named_models_replicas_share_the_questions(servers):
+    first, second = servers(), servers()
+    named = {"pool": NamedModel("vllm/m", url=(first.url, second.url))}
+    asyncio.run(send_together([request("pool", question=f"q{n}") for n in range(20)], named=named))
+    assert len(first.calls) + len(second.calls) == 20
+    assert min(len(first.calls), len(second.calls)) > 3
+
+
+def test_urls_are_the_addresses_that_are_not_defaults_without_their_secrets(monkeypatch):
+    monkeypatch.delenv("VLLM_BASE_URL")
+    named = {"own": NamedModel("vllm/m", url="http://me:hunter2@box.example/v1?key=hunter2&v=2")}
+    providers = Providers(["own", "vllm/m"], named=named)
+    assert (providers.urls("own"), providers.urls("vllm/m")) == (("http://box.example/v1?v=2",), ())
+
+
+def test_only_openais_own_host_gets_the_newer_token_cap_field(monkeypatch, dead_end):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    named = {
+        "own": NamedModel("openai/m", url=dead_end),
+        "told": NamedModel("openai/m", url=dead_end, token_cap_field="max_completion_tokens"),
+    }
+    providers = Providers(["openai/m", *named], named=named)
+    assert [providers.profile(name).token_cap_field for name in ("openai/m", *named)] == [
+        "max_completion_tokens",
+        "max_tokens",
+        "max_completion_tokens",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        (NamedModel("small"), "PROVIDER/NAME"),
+        (NamedModel("opnai/m"), "did you mean 'openai'"),
+        (NamedModel("vllm/m", key_env="UNSET_KEY"), "cheap.*UNSET_KEY"),
+        (NamedModel("vllm/m", key_env="sk-hunter2"), "cheap.*key_env"),
+        (NamedModel("vllm/m", url="box:8000"), "cheap.*url"),
+        (NamedModel("vllm/m", url=""), "cheap.*url"),
+        (NamedModel("vllm/m", price="little"), "cheap.*price"),
+        (NamedModel("vllm/m", thinking_switch="budget"), "cheap.*thinking_switch"),
+        (NamedModel("local/a/b", url="http://box.example"), "cheap.*url"),
+        (NamedModel("local/missing.gguf"), "neither a file"),
+        (
+            NamedModel("vllm/m", url="https://openrouter.ai/api/v1", key_env="OPENAI_API_KEY"),
+            "must not get OPENAI_API_KEY",
+        ),
+    ],
+)
+def test_a_bad_named_model_is_refused_before_any_call(monkeypatch, entry, cause):
+    monkeypatch.setenv("OPENAI_API_KEY", "hunter2")
+    with pytest.raises(moot.BadInput, match=cause) as refused:
+        Providers(["cheap"], named={"cheap": entry})
+    assert "hunter2" not in str(refused.value)
+
+
+def test_a_mistyped_name_gets_a_suggestion():
+    with pytest.raises(moot.BadInput, match="did you mean 'cheap'"):
+        Providers(["chep"], named={"cheap": NamedModel("vllm/m")})

@@ -3,7 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
@@ -182,18 +182,22 @@ class Chat(ABC):
         wanted = request.thinking
         if wanted is None or wanted in self._levels:
             return wanted
-        # A wish to think is never met by turning thinking off.
-        usable = [level for level in self._levels if level != "off"]
-        if not usable:
-            if wanted != "off" or self._profile.thinks:
-                self._warn(
-                    f"{request.model} cannot be set to thinking {wanted}, so its default applies."
-                )
-            return None
+        level, explanation = self._nearest_level(wanted, request)
+        if level or wanted != "off" or self._profile.thinks:
+            self._warn(f"{explanation}.")
+        return level
+
+    def _nearest_level(self, wanted: Thinking, request: Request) -> tuple[Thinking | None, str]:
+        """The level to use in place of one that the model lacks, and a sentence that says so."""
         rank = ALL_LEVELS.index
-        nearest = min(usable, key=lambda level: (abs(rank(level) - rank(wanted)), -rank(level)))
-        self._warn(f"{request.model} cannot be set to thinking {wanted}, so {nearest} is used.")
-        return nearest
+        nearest = min(
+            # A wish to think is never met by turning thinking off.
+            (level for level in self._levels if level != "off"),
+            key=lambda level: (abs(rank(level) - rank(wanted)), -rank(level)),
+            default=None,
+        )
+        used = nearest or "its default"
+        return nearest, f"{request.model} cannot be set to thinking {wanted}, so {used} is used"
 
     def _check_thinking(self, request: Request, level: Thinking | None, reply: Reply) -> None:
         """Warn if a reply shows that the server accepted a thinking level and then ignored it."""
@@ -217,17 +221,17 @@ class Chat(ABC):
             or_its_value = name not in ("temperature", "seed")
             if name not in features or not error.refuses(pattern, or_its_value=or_its_value):
                 continue
-            if name != "thinking":
+            if name != "thinking" or request.thinking is None:
                 raise self._drop(name, request)
             only_this_level = error.mentions("values?|mandatory|disabled?|none")
             self._levels = [other for other in self._levels if only_this_level and other != level]
-            raise ParameterRefused(f"{request.model} refuses thinking {level} ({error.summary})")
+            raise ParameterRefused(self._nearest_level(request.thinking, request)[1])
 
     def _drop(self, feature: str, request: Request) -> ParameterRefused:
         self._refused.add(_refusal_key(feature, request))
         return ParameterRefused(f"{request.model} refuses {feature}, so none is sent")
 
-    async def _post(self, body: Json, request: Request) -> tuple[int, Any, str]:
+    async def _post(self, body: Json, request: Request) -> tuple[int, Mapping[str, str], str]:
         """Send the body, and return the response's status, headers and text."""
         limit = MAX_RESPONSE_BYTES
         if body.get("logprobs"):

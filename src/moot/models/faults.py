@@ -31,7 +31,7 @@ def _any_of(*signs: str) -> re.Pattern[str]:
 _BILLING = _any_of(
     "insufficient_quota",
     "billing_not_active",
-    "spend_limit_reached",
+    "spend.limit",
     "credit balance is too low",
     "reached your specified .*usage limits",
 )
@@ -66,6 +66,7 @@ _UNSUPPORTED = _any_of(
     "not allowed",
     "only .* allowed",
 )
+# Signs that a value is refused, where the parameter itself is known.
 _INVALID = _any_of(
     "invalid",
     "cannot",

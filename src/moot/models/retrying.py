@@ -99,13 +99,14 @@ class SilenceWarning:
     def _check(self) -> None:
         loop = asyncio.get_running_loop()
         silence = loop.time() - self._silent_since
-        if silence >= self._interval * 0.99:
+        wait = self._interval - silence
+        if wait < 0.01:
             log.warning(
                 "No reply from %s for %.0f s, with %s waiting; MOOT_TIMEOUT is %g s.",
                 *(self._name, silence, counted(self._in_flight, "call"), self._deadline),
             )
-            self._interval *= 2
-        self._timer = loop.call_later(self._interval - silence, self._check)
+            wait = self._interval = min(self._interval * 2, self._deadline / 2)
+        self._timer = loop.call_later(wait, self._check)
 
 
 @dataclass

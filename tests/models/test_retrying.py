@@ -2,8 +2,10 @@
 
 import asyncio
 import random
+import re
 import selectors
 import time
+from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
@@ -13,10 +15,11 @@ import moot
 from moot.models import CallFailed, Reply, Throttled, TryAgain
 from moot.models.catalog import register_provider
 from moot.models.faults import ErrorResponse
-from moot.models.model import Unreachable
+from moot.models.model import TimedOut, Unreachable
 from moot.models.network import Secrets
+from moot.models.providers import Providers
 from moot.models.replicas import Replicas
-from moot.models.retrying import Retrying
+from moot.models.retrying import Retrying, SilenceWarning
 
 
 class Jumping(selectors.SelectSelector):
@@ -134,6 +137,100 @@ def test_a_call_that_always_hangs_is_given_up_sooner(fake):
         run(send_together(questions(1)))
 
 
+class Hanging(Fake):
+    """Misses a deadline of 600 s on the questions for which `fault(request)` is true."""
+
+    async def complete(self, request):
+        self.times.append(now())
+        hangs = self.fault(request)
+        await asyncio.sleep(600 if hangs else 1)
+        if hangs:
+            raise TimedOut(600)
+        return Reply("4", 150, 50)
+
+
+@pytest.mark.parametrize(("concurrency", "last_start"), [(16, 1201), (1, 1801)])
+def test_a_server_that_hangs_on_every_call_stops_the_job(fake, concurrency, last_start):
+    hung = Hanging(lambda request: True)
+    register_provider("fake", lambda name: hung)
+    with pytest.raises(moot.MootError, match="not answering") as stopped:
+        run(send_together(questions(100), concurrency=concurrency))
+    assert not isinstance(stopped.value, CallFailed)
+    assert hung.times[-1] < last_start
+
+
+def test_one_question_that_hangs_fails_alone(fake):
+    hung = Hanging(lambda request: request.draw.question == "q0")
+    register_provider("fake", lambda name: hung)
+    with pytest.raises(CallFailed, match="tried 3 times"):
+        run(send_together(questions(5)))
+
+
+def test_one_wave_of_missed_deadlines_is_retried(fake):
+    hung = Hanging(lambda request: len(hung.times) <= 8)
+    register_provider("fake", lambda name: hung)
+    assert len(run(send_together(questions(8), concurrency=8))) == 8
+    assert len(hung.times) > 8
+
+
+def test_silence_is_logged_early_and_ever_less_often_but_steady_replies_are_not(caplog):
+    async def ask(model, count):
+        async def one_after_another():
+            for each in questions(count):
+                await model.complete(each)
+
+        await asyncio.gather(one_after_another(), one_after_another(), return_exceptions=True)
+
+    run(ask(SilenceWarning(Fake(), "fake/m", 600), 100))
+    assert caplog.text == ""
+    run(ask(SilenceWarning(Hanging(lambda request: True), "fake/m", 600), 1))
+    assert re.findall(r"fake/m for (\d+) s, with 2 calls", caplog.text) == [
+        "30",
+        "90",
+        "210",
+        "450",
+    ]
+
+
+def test_a_hung_http_server_is_logged_before_the_deadline_and_stops_the_job(
+    server, monkeypatch, caplog
+):
+    monkeypatch.setenv("MOOT_TIMEOUT", "0.3")
+    server.script = lambda call: asyncio.sleep(60)
+    with pytest.raises(moot.MootError, match="not answering"):
+        asyncio.run(send_together(questions(40, "openai/m"), [server.url]))
+    assert "No reply from openai/m" in caplog.messages[0]
+    assert len(server.calls) <= 12
+
+
+@pytest.mark.parametrize(
+    ("fault", "limits"), [(Throttled("later", 500), {}), (None, {"rpm": 1}), (None, {"tpm": 50})]
+)
+def test_stop_sends_waiting_calls_to_the_guard_at_once(fake, fault, limits):
+    fake.fault = lambda request: fault
+    interrupted = moot.MootError("interrupted")
+
+    class Guard:
+        def __init__(self, model):
+            self.model = model
+
+        async def complete(self, request):
+            if now() > 4.99:
+                raise interrupted
+            return await self.model.complete(request)
+
+    async def job():
+        providers = Providers(["fake/m"], **limits)
+        async with providers.connect(4, Guard) as model:
+            calls = asyncio.gather(*map(model.complete, questions(9)), return_exceptions=True)
+            await asyncio.sleep(5)
+            providers.stop()
+            providers.stop()
+            return (await calls).count(interrupted), now()
+
+    assert run(job()) == (9 if fault else 8, pytest.approx(5))
+
+
 def test_a_server_that_has_answered_is_given_time_to_restart(fake):
     fake.fault = lambda request: 0 < now() < 25 and Unreachable("refused")
     assert len(run(send_together(questions(2), concurrency=1))) == 2
@@ -176,12 +273,28 @@ def test_tpm_counts_what_replies_used_rather_than_their_caps(fake):
     assert 4000 <= busiest_minute(fake.times) * 200 <= 5000
 
 
+@pytest.mark.parametrize(("prefix", "calls"), [("azure", 4), ("vllm", 8)])
+def test_azures_tpm_counts_the_whole_cap(provider, prefix, calls):
+    server = provider(prefix)
+
+    async def job():
+        providers = Providers([f"{prefix}/m"], tpm=4500)
+        async with providers.connect(1) as model:
+            for n, each in enumerate(questions(8, f"{prefix}/m", max_tokens=1000)):
+                # A call that is held back waits for a minute.
+                await asyncio.wait_for(model.complete(each), 30 if n < calls else 0.5)
+
+    with suppress(TimeoutError):
+        asyncio.run(job())
+    assert len(server.calls) == calls
+
+
 def test_a_call_larger_than_tpm_goes_alone(fake):
     run(send_together(questions(2), tpm=50))
     assert fake.times[1] - fake.times[0] >= 60
 
 
-@pytest.mark.parametrize("fault", [Unreachable, TryAgain])
+@pytest.mark.parametrize("fault", [Unreachable("gone"), TryAgain("gone"), TimedOut(600)])
 def test_a_replica_that_dies_loses_only_its_questions_and_gets_them_back(real_waits, fault):
     real_waits(1)
     copies = [Fake(), Fake(), Fake()]
@@ -197,7 +310,7 @@ def test_a_replica_that_dies_loses_only_its_questions_and_gets_them_back(real_wa
         homes = await served()
         assert sum(map(len, homes)) == 60
         assert min(map(len, homes)) > 10
-        copies[0].fault = lambda request: fault("gone")
+        copies[0].fault = lambda request: fault
         _, second, third = await served()
         assert (second > homes[1], third > homes[2], len(second) + len(third)) == (True, True, 60)
         assert len(copies[0].questions) <= 3
