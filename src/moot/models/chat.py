@@ -64,6 +64,15 @@ class Completion(NamedTuple):
     service_tier: object = None
 
 
+class Attempt(NamedTuple):
+    """What was sent for a request."""
+
+    request: Request
+    thinking: Thinking | None
+    features: dict[str, Json]
+    settings: Json
+
+
 class Chat(ABC):
     """A model behind one URL. It learns which features the server refuses, and leaves them out."""
 
@@ -123,7 +132,7 @@ class Chat(ABC):
             return Reply("", finish="refusal", sent=sent)
         if error.is_filtered:
             return self._reply(Completion("", "", "refusal"), request, sent)
-        self._adapt(error, request, level, features, sent)
+        self._adapt(error, Attempt(request, level, features, sent))
         raise error.error(request.model)
 
     @abstractmethod
@@ -208,15 +217,9 @@ class Chat(ABC):
         if visible and level not in (None, "off") and not reply.reasoning:
             self._warn(f"{request.model} shows no thinking, although thinking is on.")
 
-    def _adapt(
-        self,
-        error: ErrorResponse,
-        request: Request,
-        level: Thinking | None,
-        features: dict[str, Json],
-        sent: Json,
-    ) -> None:
+    def _adapt(self, error: ErrorResponse, attempt: Attempt) -> None:
         """Raise ParameterRefused if the next attempt will leave out what the server refused."""
+        request, level, features, _ = attempt
         for name, pattern in _FEATURE_NAMES.items():
             or_its_value = name not in ("temperature", "seed")
             if name not in features or not error.refuses(pattern, or_its_value=or_its_value):

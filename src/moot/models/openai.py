@@ -3,6 +3,7 @@
 from typing import Any
 
 from moot.models.chat import (
+    Attempt,
     Chat,
     Completion,
     Json,
@@ -65,23 +66,16 @@ class OpenAIChat(Chat):
         marked = with_cache_markers(messages) if self._profile.cache_markers else messages
         return {"model": self._name, "messages": marked, **settings}
 
-    def _adapt(
-        self,
-        error: ErrorResponse,
-        request: Request,
-        level: Thinking | None,
-        features: dict[str, Json],
-        sent: Json,
-    ) -> None:
+    def _adapt(self, error: ErrorResponse, attempt: Attempt) -> None:
         first = self._profile.token_cap_field
-        if first in sent and error.refuses(first):
+        if first in attempt.settings and error.refuses(first):
             self._token_cap_field = (
                 "max_completion_tokens" if first == "max_tokens" else "max_tokens"
             )
             raise ParameterRefused(
-                f"{request.model} refuses {first}, so {self._token_cap_field} is sent"
+                f"{attempt.request.model} refuses {first}, so {self._token_cap_field} is sent"
             )
-        super()._adapt(error, request, level, features, sent)
+        super()._adapt(error, attempt)
 
     def _read(self, response: Json, request: Request) -> Completion | None:
         usage = response.get("usage")
@@ -133,21 +127,15 @@ class OpenRouterChat(OpenAIChat):
             plugins.append({"id": "context-compression", "enabled": False})
         return super()._body(request, settings | {"plugins": plugins})
 
-    def _adapt(
-        self,
-        error: ErrorResponse,
-        request: Request,
-        level: Thinking | None,
-        features: dict[str, Json],
-        sent: Json,
-    ) -> None:
-        if error.is_unroutable and features.keys() & {"logprobs", "schema"}:
+    def _adapt(self, error: ErrorResponse, attempt: Attempt) -> None:
+        if error.is_unroutable and attempt.features.keys() & {"logprobs", "schema"}:
             # It does not say which parameter no provider takes, so the likeliest goes first.
             suspects = ["logprobs", "temperature", "schema"]
             if self._profile.sampling_while_thinking:
                 suspects.remove("temperature")
-            raise self._drop(next(name for name in suspects if name in features), request)
-        super()._adapt(error, request, level, features, sent)
+            suspect = next(name for name in suspects if name in attempt.features)
+            raise self._drop(suspect, attempt.request)
+        super()._adapt(error, attempt)
 
     def _read(self, response: Json, request: Request) -> Completion | None:
         completion, usage = super()._read(response, request), response.get("usage")
