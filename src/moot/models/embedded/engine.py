@@ -1,24 +1,46 @@
 """llama.cpp's server, started in this process. Nothing else in moot touches its bindings."""
 
 import asyncio
+import logging
 import os
+import re
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import aiohttp
+from msgspec.structs import replace
 
 from moot.common.errors import BadInput, MootError
-from moot.models.model import ContextOverflow, Reply, Request
+from moot.models.model import ContextOverflow, Message, Reply, Request, estimate_tokens
 from moot.models.openai import OpenAIChat
 
-MAX_SLOTS = 12
+log = logging.getLogger("moot")
+
+Json = dict[str, Any]
+
 DEFAULT_CONTEXT = 4096
+MAX_SLOTS = 12
 MEMORY_SHARE = 0.35
-# A shared start of this many characters is quicker to wait for than to compute again.
-MIN_SHARED_PREFIX = 600
+MAX_SAVED_PREFIXES = 4
+# In characters: what a saved prefix must spare a slot, and what counts as an agent's long memory.
+MIN_PREFIX_GAIN = 100
+MIN_LONG_PREFIX = 600
+
+# Temperature alone, as on hosted APIs. llama.cpp, or the GGUF file, would add filters of its own.
+SAMPLERS = {"top_k": 0, "top_p": 1.0, "min_p": 0.0, "repeat_penalty": 1.0}
+THINKING_BUDGETS = {"off": 0, "low": 512, "medium": 2048, "high": 8192}
+# Ends a thought that has used up its budget. Cut off with no such words, a model rambles.
+END_OF_BUDGET = "\nMy time is up, so I will give my answer now.\n"
+
+
+class _OpenThought(Message, frozen=True):
+    """An assistant turn with the first words of a thought, which llama.cpp continues."""
+
+    reasoning_content: str = "\nOkay,"
 
 
 class Engine:
@@ -37,59 +59,187 @@ class Engine:
         usable = _usable_cores()
         self._threads = setting("MOOT_THREADS") or min(cores or usable, usable)
         self.slots = setting("MOOT_SLOTS") or _slots_that_fit(weights, self._context, sharing)
-        self._pins = Slots(self.slots)
-        self._server: Any = None
-        self._session: aiohttp.ClientSession | None = None
-        self._chat: OpenAIChat | None = None
+        self._server: _Server | None = None
+        self._warned = False
 
     async def complete(self, request: Request) -> Reply:
-        chat = self._chat = self._chat or self._start()
-        grammar = {"grammar": request.grammar} if request.grammar else {}
-        async with self._pins.hold(request) as slot:
-            reply = await chat.complete(request, id_slot=slot, **grammar)
-        if reply.finish == "length" and reply.output_tokens < request.max_tokens:
+        if not self._server:
+            self._server = _Server(self._weights, self.slots, self._context, self._threads)
+        server = self._server
+        request, thinking = await self._with_thinking(server, request)
+        options = SAMPLERS | thinking
+        if request.grammar:
+            options["grammar"] = request.grammar
+        request = replace(
+            request,
+            max_tokens=min(request.max_tokens, self._context),
+            # llama.cpp takes a grammar or a schema, never both.
+            schema=None if request.grammar else request.schema,
+            thinking=None,
+        )
+        reply = await server.complete(
+            request, {name: options[name] for name in options if name not in (request.params or {})}
+        )
+        # Only a reply that its prompt left little room for would gain from a shorter prompt.
+        fair_room = min(request.max_tokens, self._context // 4)
+        if reply.finish == "length" and reply.output_tokens < fair_room and not reply.reasoning:
             raise ContextOverflow(
                 f"The reply outgrew the context of {self._context:,} tokens (MOOT_CONTEXT)"
             )
         return reply
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-        self._server = self._session = self._chat = None
+        server, self._server = self._server, None
+        if server:
+            await server.close()
 
-    def _start(self) -> OpenAIChat:
-        try:
-            import xllamacpp
-        except ImportError as error:
-            raise MootError(
-                f"The embedded engine cannot load ({error}); on Linux it needs a processor with "
-                "AVX2 and the system's libgomp (Debian and Ubuntu: apt install libgomp1)."
-            ) from None
+    async def _with_thinking(self, server: "_Server", request: Request) -> tuple[Request, Json]:
+        """Translate the request's thinking level into messages and options for llama.cpp."""
+        # A grammar binds from the first token, so it leaves a model no way to think.
+        level = "off" if request.grammar else request.thinking
+        if level is None:
+            return request, {}
+        template = await server.chat_template()
+        if not re.search(r"think|reasoning", template, re.I):
+            if level != "off" and not self._warned:
+                self._warned = True
+                log.warning("%s cannot think, so it answers without thinking.", request.model)
+            return request, {}
+        prompt = estimate_tokens(*(message.content for message in request.messages))
+        room = max(0, min(request.max_tokens, self._context - prompt))
+        options: Json = {
+            "chat_template_kwargs": {"enable_thinking": level != "off"},
+            # A quarter of the room is kept for the answer.
+            "thinking_budget_tokens": min(THINKING_BUDGETS[level], room * 3 // 4),
+        }
+        if level != "off":
+            options["reasoning_budget_message"] = END_OF_BUDGET
+            # SmolLM3's template. Given a system message, the model often leaves its thought empty.
+            if "/no_think" in template:
+                opening = _OpenThought("assistant", "")
+                request = replace(request, messages=(*request.messages, opening))
+        return request, options
+
+
+class _Server:
+    """A running llama.cpp server, and what is cached in its slots."""
+
+    def __init__(self, weights: Path, slots: int, context: int, threads: int) -> None:
         # The server listens on loopback, where any program or web page could otherwise use it.
         key = secrets.token_urlsafe()
-        params = xllamacpp.CommonParams()
-        params.api_keys = [key]
-        params.cors_origins = ""
-        params.ui = False
-        params.verbosity = -1
-        params.model.path = str(self._weights)
-        params.n_parallel = self.slots
-        params.n_ctx = self.slots * self._context
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = self._threads
-        # Pinning does the job of llama.cpp's own store of idle prompts, which takes up to 8 GB.
-        params.cache_ram_mib = 0
-        params.cache_idle_slots = False
+        self._cleanup = AsyncExitStack()
+        folder = TemporaryDirectory(prefix="moot-prefixes-")
         try:
-            self._server = xllamacpp.Server(params)
-        except RuntimeError:
-            raise BadInput(
-                f"llama.cpp cannot load {self._weights}: the file is damaged, "
-                "its architecture is not supported, or it does not fit in memory."
-            ) from None
+            self._llama = _start_llama(weights, slots, context, threads, key, folder.name)
+        except MootError:
+            folder.cleanup()
+            raise
+        self._cleanup.enter_context(folder)
+        self.url = self._llama.listening_address
         # No deadline: a slow processor is not a fault.
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
-        return OpenAIChat(self._session, f"{self._server.listening_address}/v1", "embedded", key)
+        self._cleanup.push_async_callback(self._session.close)
+        self._headers = {"Authorization": f"Bearer {key}"}
+        self._chat = OpenAIChat(self._session, f"{self.url}/v1", "embedded", key)
+        self._slots = Slots(slots)
+        # File name -> the request whose prompt it holds, least recently used first.
+        self._saved: dict[str, Request | None] = {str(n): None for n in range(MAX_SAVED_PREFIXES)}
+        self._saving = asyncio.Lock()
+        self._template: str | None = None
+
+    async def complete(self, request: Request, options: Json) -> Reply:
+        async with self._slots.hold(request) as (slot, previous):
+            first = await self._share_prefix(slot, previous, request, options)
+            reply = await self._chat.complete(request, id_slot=slot, **options)
+        return replace(reply, cached_tokens=first.cached_tokens) if first else reply
+
+    async def chat_template(self) -> str:
+        if self._template is None:
+            async with self._session.get(f"{self.url}/props", headers=self._headers) as response:
+                self._template = (await response.json())["chat_template"]
+        return self._template
+
+    async def close(self) -> None:
+        await self._cleanup.aclose()
+        del self._llama
+
+    async def _share_prefix(
+        self, slot: int, previous: Request | None, request: Request, options: Json
+    ) -> Reply | None:
+        """Compute a start that several requests share only once, and copy it between slots.
+
+        llama.cpp would compute it in each slot. Here the first request computes its prompt and
+        saves it to a file, which the others load. Returns the reply of that extra call, if any.
+        """
+        cached = _shared_length(previous, request)
+        # The rest of a round is a moment behind, and takes its slots meanwhile.
+        await asyncio.sleep(0.005)
+        shared = max((_shared_length(r, request) for r in self._slots.others(slot)), default=0)
+        if max(shared, self._best_saved(request)[0]) < cached + MIN_PREFIX_GAIN:
+            return None
+        async with self._saving:
+            saved, name = self._best_saved(request)
+            if saved >= cached + MIN_PREFIX_GAIN and await self._transfer("restore", slot, name):
+                self._saved[name] = self._saved.pop(name)
+                cached = saved
+            if shared < cached + MIN_PREFIX_GAIN:
+                return None
+            prompt_only = replace(request, max_tokens=1)
+            reply = await self._chat.complete(prompt_only, id_slot=slot, **options)
+            name = next(iter(self._saved))
+            self._saved[name] = None
+            if await self._transfer("save", slot, name):
+                del self._saved[name]
+                self._saved[name] = request
+            return reply
+
+    def _best_saved(self, request: Request) -> tuple[int, str]:
+        return max((_shared_length(saved, request), name) for name, saved in self._saved.items())
+
+    async def _transfer(self, action: str, slot: int, name: str) -> bool:
+        """Save or restore a slot's cache. A failure, such as a full disk, costs only time."""
+        url = f"{self.url}/slots/{slot}?action={action}"
+        async with self._session.post(url, json={"filename": name}, headers=self._headers) as sent:
+            return sent.ok
+
+
+def _start_llama(
+    weights: Path, slots: int, context: int, threads: int, key: str, folder: str
+) -> Any:
+    try:
+        import xllamacpp
+    except ImportError as error:
+        raise MootError(
+            f"The embedded engine cannot load ({error}); on Linux it needs a processor with "
+            "AVX2 and the system's libgomp (Debian and Ubuntu: apt install libgomp1)."
+        ) from None
+    params = xllamacpp.CommonParams()
+    params.api_keys = [key]
+    params.cors_origins = ""
+    params.ui = False
+    params.verbosity = -1
+    params.model.path = str(weights)
+    params.n_parallel = slots
+    params.n_ctx = slots * context
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
+    params.warmup = False
+    params.slot_save_path = folder + os.sep
+    # Pinning does the job of llama.cpp's own store of idle prompts, which takes up to 8 GB.
+    params.cache_ram_mib = 0
+    params.cache_idle_slots = False
+    gpus = [d["description"] for d in xllamacpp.get_device_info() if "GPU" in d["type"].name]
+    if gpus:
+        log.info("Running the embedded model on %s", ", ".join(gpus))
+    # Together these put as many layers on the GPU as its memory holds.
+    params.fit_params = bool(gpus)
+    params.n_gpu_layers = -1 if gpus else 0
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError:
+        raise BadInput(
+            f"llama.cpp cannot load {weights}: the file is damaged, "
+            "its architecture is not supported, or it does not fit in memory."
+        ) from None
 
 
 class Slots:
@@ -102,28 +252,42 @@ class Slots:
         self._freed = asyncio.Event()
 
     @asynccontextmanager
-    async def hold(self, request: Request) -> AsyncIterator[int]:
+    async def hold(self, request: Request) -> AsyncIterator[tuple[int, Request | None]]:
+        """Wait for a slot. Yields it with the request that it served before."""
         while (slot := self._choose(request)) is None:
             self._freed.clear()
             await self._freed.wait()
-        del self._holders[slot]
+        previous = self._holders.pop(slot)
         self._holders[slot] = request
         self._busy.add(slot)
         try:
-            yield slot
+            yield slot, previous
         finally:
             self._busy.remove(slot)
             # A moment later, so that a follow-up can claim its slot before the queue does.
             asyncio.get_running_loop().call_later(0.01, self._freed.set)
 
+    def others(self, slot: int) -> list[Request]:
+        """The requests that the other slots serve, or served last."""
+        return [last for other, last in self._holders.items() if last and other != slot]
+
     def _choose(self, request: Request) -> int | None:
-        held = [(slot, last) for slot, last in self._holders.items() if last]
-        suitable = (
-            [slot for slot, last in held if _same_conversation(last, request)]
-            or [slot for slot, last in held if _same_memory(last, request)]
-            or self._holders
-        )
-        return next((slot for slot in suitable if slot not in self._busy), None)
+        held = {slot: last for slot, last in self._holders.items() if last}
+        own = [slot for slot, last in held.items() if _same_conversation(last, request)]
+        # An agent that waits for the rest of its round will need its slot again.
+        under_way = {_question(request), *(_question(held[slot]) for slot in self._busy)}
+
+        def loss(slot: int) -> tuple[bool, bool]:
+            if not (last := held.get(slot)):
+                return False, True
+            return _question(last) in under_way, not _same_memory(last, request)
+
+        free = [slot for slot in own or self._holders if slot not in self._busy]
+        return min(free, key=loss, default=None)
+
+
+def _question(request: Request) -> tuple[str, int]:
+    return request.draw.question, request.draw.trial
 
 
 def _same_conversation(last: Request, request: Request) -> bool:
@@ -131,12 +295,19 @@ def _same_conversation(last: Request, request: Request) -> bool:
 
 
 def _same_memory(last: Request, request: Request) -> bool:
-    """Whether one seat is asked a new question after a long start that is the same."""
-    if last.draw.seat != request.draw.seat:
-        return False
-    old, new = ("".join(message.content for message in r.messages) for r in (last, request))
-    enough = max(MIN_SHARED_PREFIX, len(new) // 2)
-    return len(new) >= enough and old.startswith(new[:enough])
+    """Whether one seat is asked a new question after the same long start."""
+    enough = max(MIN_LONG_PREFIX, len(_text(request)) // 2)
+    return last.draw.seat == request.draw.seat and _shared_length(last, request) >= enough
+
+
+def _shared_length(other: Request | None, request: Request) -> int:
+    """The number of characters with which both prompts start."""
+    texts = [_text(other) if other else "", _text(request)]
+    return len(os.path.commonprefix(texts))  # noqa: RUF071 (these are not paths)
+
+
+def _text(request: Request) -> str:
+    return "\n".join(message.content for message in request.messages)
 
 
 def setting(variable: str) -> int | None:

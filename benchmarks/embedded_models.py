@@ -1,0 +1,89 @@
+"""Accuracy and speed of the embedded models at each precision, on one labelled table.
+
+Each model labels the same rows through `moot run`, greedily and with the bare label as its reply.
+The folders under --out resume, so the rows can be added a few at a time.
+"""
+
+import argparse
+import json
+import subprocess
+from itertools import combinations
+from pathlib import Path
+
+import tomli_w
+from harness import ENVIRONMENT, MOOT, measure, show
+from scipy.stats import binomtest
+
+MODELS = [
+    f"{model}:{precision}"
+    for model in ("SmolLM2-360M-Instruct", "SmolLM2-1.7B-Instruct", "SmolLM3-3B")
+    for precision in ("q8_0", "q4_0")
+]
+INSTRUCTIONS = {
+    "trec": (
+        "Do not answer the question below, but say what it asks for: a person or a group (human), "
+        "a place (location), a count, date or amount (number), a thing (entity), a definition or "
+        "an explanation (description), or what some letters stand for (abbreviation)."
+    ),
+    "banking77": "Say what the bank customer's message below is about.",
+}
+# Everything that the rows share comes first, where the engine computes it only once.
+BARE_LABEL = {
+    "opening": "{format}\n\n{question}",
+    "format": "Reply with {form}. Write nothing else.",
+}
+
+
+def labelling(data, name, rows):
+    """The settings of a study in which one agent gives each row its bare label."""
+    return {
+        "data": str((data / f"{name}-train.csv").resolve()),
+        "instruction": INSTRUCTIONS[name],
+        "limit": rows,
+        "teams": ["single"],
+        "temperature": 0,
+        "max_tokens": 12,
+        "prompts": BARE_LABEL,
+    }
+
+
+def run_study(folder, settings):
+    """Run a study into `folder`. Returns what the process used, and the rows of its export."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    study = folder.with_name(f"{folder.name}.toml")
+    study.write_text(tomli_w.dumps({"version": 1, "baselines": False, **settings}), "utf-8")
+    usage = measure([*MOOT, "run", study, "--out", folder])
+    export = subprocess.check_output([*MOOT, "export", folder, "--format", "jsonl"], env=ENVIRONMENT)
+    return usage, [json.loads(line) for line in export.splitlines()]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with NAME-train.csv")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--name", choices=INSTRUCTIONS, default="trec")
+    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    options = parser.parse_args()
+    right = {}
+    for model in options.models:
+        settings = labelling(options.data, options.name, options.rows)
+        settings["model"] = f"local/HuggingFaceTB/{model}"
+        if model.startswith("SmolLM3"):
+            # Its template takes this as the switch for thinking, and removes it from the prompt.
+            system = "You are an expert in {field}. {persona}/no_think"
+            settings["prompts"] = BARE_LABEL | {"system": system}
+        usage, rows = run_study(options.out / options.name / model.replace(":", "-"), settings)
+        right[model] = {row["id"] for row in rows if row["correct"]}
+        low, high = binomtest(len(right[model]), len(rows)).proportion_ci(method="wilson")
+        accuracy = f"{len(right[model]) / len(rows):.1%} of {len(rows)} ({low:.0%} to {high:.0%})"
+        calls = sum(row["calls"] for row in rows)
+        show(model, f"{accuracy}, {calls} calls; this start took {usage}")
+    for first, second in combinations(right, 2):
+        wins, losses = len(right[first] - right[second]), len(right[second] - right[first])
+        p = binomtest(wins, wins + losses).pvalue if wins + losses else 1
+        show(f"{first} against {second}", f"{wins} rows to {losses}, p = {p:.3f} (sign test)")
+
+
+if __name__ == "__main__":
+    main()
