@@ -31,6 +31,7 @@ INSTRUCTIONS = {
 BARE_LABEL = {
     "opening": "{format}\n\n{question}",
     "format": "Reply with {form}. Write nothing else.",
+    "follow_up": 'Write only "Final answer:" and the label.',
 }
 
 
@@ -53,7 +54,9 @@ def run_study(folder, settings):
     study = folder.with_name(f"{folder.name}.toml")
     study.write_text(tomli_w.dumps({"version": 1, "baselines": False, **settings}), "utf-8")
     usage = measure([*MOOT, "run", study, "--out", folder])
-    export = subprocess.check_output([*MOOT, "export", folder, "--format", "jsonl"], env=ENVIRONMENT)
+    export = subprocess.check_output(
+        [*MOOT, "export", folder, "--format", "jsonl"], env=ENVIRONMENT
+    )
     return usage, [json.loads(line) for line in export.splitlines()]
 
 

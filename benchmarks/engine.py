@@ -1,89 +1,103 @@
-"""The embedded engine on the 8-strategy grid, against the same calls one by one with no cache.
+"""The same jobs on the embedded engine and on Ollama at its defaults, from one GGUF file.
 
-The grid runs as `moot run` runs it. The calls that it paid for are then sent again to a fresh
-engine, each held to the length of its first reply, so that both sides write as many tokens.
+Each job is a whole `moot run`, from the start of the process, and includes loading the model on
+both sides. Ollama must be on the PATH; it is started on loopback, in a temporary folder.
 """
 
 import argparse
-import asyncio
+import os
+import socket
+import subprocess
 import time
-from functools import partialmethod
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
-from harness import show
-from msgspec.structs import replace
+import psutil
+from embedded_models import labelling, run_study
+from harness import ENVIRONMENT, show
 
-from moot.models.embedded import Engine, find_weights
-from moot.models.openai import OpenAIChat
-from moot.study.comparing import prepare_run
-from moot.study.presets import STRATEGIES
-from moot.study.runner import Watcher
-from moot.study.settings import gather_settings
+from moot.models.embedded import find_weights
+
+TARGET = 1.5
+JOBS = ("debate", "labelling", "bare-labels", "vote")
 
 
-def run_grid(options):
-    """Its seconds, and each request that reached the engine, with its reply."""
-    calls, complete = [], Engine.complete
-
-    async def recorded(engine, request):
-        reply = await complete(engine, request)
-        calls.append((request, reply))
-        return reply
-
-    with TemporaryDirectory() as folder, patch.object(Engine, "complete", recorded):
-        settings = {
-            "data": "arithmetic",
-            "limit": options.questions,
-            "teams": [f"society:traits=ooe,rounds={rounds}" for rounds in STRATEGIES],
-            "models": [f"local/{options.model}"],
-            "max_tokens": options.max_tokens,
-            "baselines": False,
-            "follow_up": options.follow_up,
-            "out": folder,
-        }
-        study = prepare_run(gather_settings(settings))
-        began = time.perf_counter()
-        study.carry_out(Watcher())
-        return time.perf_counter() - began, calls
+def job_settings(job, options):
+    """All but `bare-labels` use moot's own prompts and temperature."""
+    if job == "debate":
+        team = "society:traits=ooe,rounds=DD"
+        return {"data": "arithmetic", "limit": options.questions, "teams": [team], "max_tokens": 96}
+    if job == "bare-labels":
+        return labelling(options.data, "trec", 4 * options.rows)
+    rows, team = (options.rows // 2, "vote:agents=3") if job == "vote" else (options.rows, "single")
+    settings = labelling(options.data, "trec", rows)
+    del settings["prompts"], settings["temperature"]
+    return settings | {"teams": [team], "max_tokens": 96}
 
 
-async def one_by_one(weights, calls):
-    uncached = partialmethod(OpenAIChat.complete, cache_prompt=False, ignore_eos=True)
-    engine, began = Engine(weights), time.perf_counter()
-    try:
-        with patch.object(OpenAIChat, "complete", uncached):
-            replies = [
-                await engine.complete(replace(request, max_tokens=reply.output_tokens))
-                for request, reply in calls
-            ]
-    finally:
-        await engine.close()
-    return time.perf_counter() - began, replies
+@contextmanager
+def ollama(weights, folder):
+    """Start Ollama with the weights as the model `same`. Yields a function that unloads it."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        ENVIRONMENT["OLLAMA_HOST"] = f"127.0.0.1:{probe.getsockname()[1]}"
+    # Ollama's own default and the embedded engine's. moot would ask Ollama for more.
+    ENVIRONMENT["OLLAMA_CONTEXT_LENGTH"] = "4096"
+    environment = {name: ENVIRONMENT[name] for name in ("PATH", "OLLAMA_HOST")}
+    environment |= {"HOME": str(folder), "OLLAMA_NO_CLOUD": "1"}
+    quiet = {"env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+    def command(*arguments, check=True):
+        return subprocess.run(["ollama", *arguments], cwd=folder, check=check, **quiet).returncode
+
+    (folder / "Modelfile").write_text(f'FROM "{weights}"\n', "utf-8")
+    with psutil.Popen(["ollama", "serve"], **quiet) as server:
+        try:
+            while command("list", check=False) and server.poll() is None:
+                time.sleep(0.2)
+            command("create", "same")
+            # Or the copy of the weights would still be going to disk during the first job.
+            os.sync()
+            yield lambda: command("stop", "same")
+        finally:
+            for process in (*server.children(recursive=True), server):
+                process.kill()
 
 
-def describe(name, seconds, replies):
-    taken, cached, given = (
-        sum(getattr(reply, f"{kind}_tokens") for reply in replies)
-        for kind in ("input", "cached", "output")
+def describe(usage, rows):
+    calls, read, written = (
+        sum(row[field] for row in rows) for field in ("calls", "input_tokens", "output_tokens")
     )
-    figure = f"{seconds:.1f} s for {len(replies)} calls, {given:,} tokens written"
-    show(name, f"{figure}, {cached / taken:.1%} of {taken:,} prompt tokens from cache")
+    return f"{usage.seconds:.1f} s for {calls} calls, {read:,} tokens in and {written:,} out"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--questions", type=int, default=2)
-    parser.add_argument("--max-tokens", type=int, default=16)
-    parser.add_argument("--follow-up", action="store_true", help="which a small cap makes common")
+    parser.add_argument("data", type=Path, help="the folder with trec-train.csv")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--questions", type=int, default=4, help="to debate")
+    parser.add_argument("--rows", type=int, default=24, help="to label")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="one run for each")
     options = parser.parse_args()
     weights = find_weights(options.model)
-    quick, calls = run_grid(options)
-    describe("moot", quick, [reply for _, reply in calls])
-    slow, replies = asyncio.run(one_by_one(weights, calls))
-    describe("One by one", slow, replies)
-    show("Faster by", f"{slow / quick:.2f}×", "at least 2×", slow >= 2 * quick)
+    models = {"embedded": f"local/{weights}", "Ollama": "ollama/same"}
+    with TemporaryDirectory() as folder, ollama(weights, Path(folder)) as unload:
+        for job in options.jobs:
+            ratios = []
+            for seed in options.seeds:
+                seconds = {}
+                for side, model in models.items():
+                    settings = job_settings(job, options) | {"model": model, "seed": seed}
+                    usage, rows = run_study(Path(folder, f"{job}-{side}-{seed}"), settings)
+                    seconds[side] = usage.seconds
+                    show(f"{job}, {side}, seed {seed}", describe(usage, rows))
+                unload()
+                ratios.append(seconds["Ollama"] / seconds["embedded"])
+            ratio = median(ratios)
+            show(f"{job}, sooner by", f"{ratio:.2f}×", f"at least {TARGET}×", ratio >= TARGET)
 
 
 if __name__ == "__main__":

@@ -70,13 +70,7 @@ class Engine:
         options = SAMPLERS | thinking
         if request.grammar:
             options["grammar"] = request.grammar
-        request = replace(
-            request,
-            max_tokens=min(request.max_tokens, self._context),
-            # llama.cpp takes a grammar or a schema, never both.
-            schema=None if request.grammar else request.schema,
-            thinking=None,
-        )
+        request = replace(request, max_tokens=min(request.max_tokens, self._context), thinking=None)
         reply = await server.complete(
             request, {name: options[name] for name in options if name not in (request.params or {})}
         )

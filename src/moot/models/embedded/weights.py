@@ -23,8 +23,9 @@ DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<variant>[\w.-]+))?")
 _PREFERRED_VARIANTS = ("q4_k_m", "q8_0", "")
-# Importance matrices, vision projectors and draft models are GGUF files too.
-_NOT_A_MODEL = re.compile(r"mmproj|(^|/)(imatrix|(mtp|eagle3|dflash)-)|imatrix\.gguf$", re.I)
+# Importance matrices, vision projectors and draft models are GGUF files too. A name with
+# both `imatrix` and a precision is a model that was quantised with such a matrix.
+_NOT_A_MODEL = re.compile(r"mmproj|(^|/)(mtp|eagle3|dflash)-|^(?!.*q\d).*imatrix", re.I)
 
 
 def find_weights(source: str) -> Path:
