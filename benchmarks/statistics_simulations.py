@@ -16,7 +16,7 @@ from moot.analysis import verdict as verdicts
 from moot.analysis.accuracy import interval
 from moot.analysis.ranking import Entry
 from moot.analysis.significance import Pairing
-from moot.run_folder.manifest import DEFAULT_MARGIN
+from moot.settings import DEFAULT_MARGIN
 
 decide = partial(verdicts.decide, margin=DEFAULT_MARGIN / 100)
 

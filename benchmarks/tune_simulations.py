@@ -1,7 +1,7 @@
 """How often the search finds the best team, and at what cost. Every outcome here is simulated.
 
 The society paper's 32 teams meet 600 questions. The race, the split and the final choice are
-moot's own, and calls are counted by rehearsing the real teams, so sharing is as in a real run.
+moot's own, and calls are counted by running the real teams on a stand-in model.
 """
 
 import argparse
@@ -14,40 +14,41 @@ from scipy.special import ndtri
 from moot.analysis.ranking import Entry
 from moot.analysis.tuning import Aim, Race
 from moot.analysis.verdict import decide
+from moot.jobs.tune.plan import plain_teams, split
 from moot.journal import call_key
 from moot.models.prices import Prices
-from moot.questions import Question
-from moot.run_folder.manifest import DEFAULT_MARGIN
-from moot.study.lineup import line_up, with_form
-from moot.study.rehearsal import Rehearsal
+from moot.questions import Form, Question
+from moot.settings import DEFAULT_MARGIN
+from moot.study.estimate import Estimator
 from moot.study.settings import gather_settings
-from moot.study.tuning.plan import split
-from moot.study.tuning.space import plain_teams
+from moot.study.teams import TeamBuilder
+from moot.teams import answer
 
 QUESTIONS = 600
 GRID_CALLS = 156 * QUESTIONS
 EQUAL_VOTE = "the equal-spend vote"
 
 
-class Recorder(Rehearsal):
+class Recorder:
     def __init__(self):
-        super().__init__(Prices({}))
+        self.meter = Estimator(Prices({})).model
         self.keys = set()
 
     async def complete(self, request):
         self.keys.add(call_key(request))
-        return await super().complete(request)
+        return await self.meter.complete(request)
 
 
-def rehearsed():
+def estimated():
     """By team, its calls on one question and its tokens."""
-    settings = gather_settings({"preset": "machinesom", "teams": plain_teams(()), "kind": "number"})
-    teams, form = line_up(settings)
+    settings = gather_settings(
+        {"preset": "machinesom", "teams": plain_teams(()), "follow_up": False}
+    )
     found = {}
-    for name, team in with_form(teams, form).items():
+    for name, team in TeamBuilder(settings).teams(Form("number")).items():
         recorder = Recorder()
-        tokens = asyncio.run(recorder.play({name: team}, Question("q", "What is 2 + 2?"))).tokens
-        found[name] = (recorder.keys, tokens)
+        transcript = asyncio.run(answer(name, team, Question("q", "What is 2 + 2?"), recorder))
+        found[name] = (recorder.keys, transcript.tokens)
     return found
 
 
@@ -89,7 +90,7 @@ def main():
     parser.add_argument("--studies", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    teams = rehearsed()
+    teams = estimated()
     for best_accuracy, correlation in ((0.65, 0), (0.65, 0.5), (0.65, 0.8), (0.55, 0), (0.55, 0.8)):
         rng = np.random.default_rng(arguments.seed)
         studies = [study(rng, teams, best_accuracy, correlation) for _ in range(arguments.studies)]

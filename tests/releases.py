@@ -18,8 +18,10 @@ import typer
 
 import moot
 from moot.cli import app
-from moot.serve import Door, Offer, serving
-from moot.study.settings import Settings, gather_settings
+from moot.serve import ServerConfig, serving
+from moot.settings import Settings
+from moot.study.plan import plan_requests
+from moot.study.settings import gather_settings
 
 ARCHIVES = Path(__file__).parent / "releases"
 
@@ -60,10 +62,10 @@ def public_surface():
 
 async def serve_once():
     settings = gather_settings({"team": "vote:agents=2", "model": "fixed/small", "out": "serve"})
-    offer = await asyncio.to_thread(Offer, settings)
+    plan = plan_requests("serve", settings)
     body = {"model": "vote:agents=2", "messages": [{"role": "user", "content": "What is 1 + 2?"}]}
-    door = Door("127.0.0.1", 0, "", 1, 1000)
-    async with serving(offer, door) as url, aiohttp.ClientSession() as client:
+    config = ServerConfig("127.0.0.1", 0, "", 1, 1000)
+    async with serving(plan, config) as url, aiohttp.ClientSession() as client:
         (await client.post(f"{url}/chat/completions", json=body)).raise_for_status()
 
 

@@ -10,7 +10,7 @@ class Served:
     """`moot serve` as a process of its own, on a free port."""
 
     def __init__(self, arguments, key):
-        quick = "import moot.serve.routes as r; r.KEEP_ALIVE_SECONDS = 0.05; "
+        quick = "import moot.serve.server as r; r.KEEP_ALIVE_SECONDS = 0.05; "
         quick += "import moot.models.retrying as r; r.RETRY_WAITS = (0.001,); "
         command = [sys.executable, "-c", quick + "import moot.cli; moot.cli.main()", "serve"]
         self.process = subprocess.Popen(

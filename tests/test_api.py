@@ -7,8 +7,6 @@ import pandas
 import pytest
 
 import moot
-from moot.api.options import Options
-from moot.study.settings import Settings
 
 ROWS = [{"question": f"What is {n} + 2?", "answer": n + 2} for n in range(8)]
 
@@ -55,11 +53,6 @@ def test_jobs_run_async_side_by_side_and_plainly_inside_a_running_loop():
         assert all(run.summary.spend.calls for run in runs)
 
     asyncio.run(main())
-
-
-def test_the_typed_options_are_the_settings():
-    singular = {"team", "model", "base_url"}
-    assert set(Options.__annotations__) - singular == set(Settings.__struct_fields__) - {"data"}
 
 
 def test_a_method_in_a_file_works_in_run_tune_and_the_report(cli, server, sums):

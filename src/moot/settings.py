@@ -1,18 +1,265 @@
-"""What the user says about a file's layout."""
+"""Every setting, declared once.
 
-from typing import Literal
+A field here is a flag on the command line, a key in a study file and a keyword argument in Python.
+This module loads nothing heavy, because `moot --help` is built from it.
+"""
 
-from msgspec import Struct
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Literal, get_type_hints
+
+from msgspec import Meta, Struct
+
+DEFAULT_TEMPERATURE = 0.7
+DEFAULT_MARGIN = 3.0
+MAX_TRIALS = 1000
+
+Count = Annotated[int, Meta(ge=1)]
+Temperature = Annotated[float, Meta(ge=0, le=2)]
+
+JobName = Literal["ask", "run", "tune", "train", "probe", "serve"]
+STUDIES = "run tune train probe"
+ALL_JOBS = f"ask serve {STUDIES}"
+
+
+@dataclass(frozen=True)
+class Option:
+    """Says which commands take a setting, and how it appears on the command line."""
+
+    commands: str
+    """Their names, separated by spaces."""
+    metavar: str | None
+    help: str
+    flag: str | None = ""
+    """The flag, where it is not the setting's name with dashes; None if there is no flag."""
+    commas: bool = False
+    """Whether a list is given as one value with commas, instead of by repeating the flag."""
 
 
 class Layout(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One field per flag. Empty means "work it out"; a column is a name or a position from 1."""
+    """The settings that say how a file is laid out. moot works out any that are left empty."""
 
-    question_column: str = ""
-    answer_column: str = ""
-    id_column: str = ""
-    choices_columns: tuple[str, ...] = ()
-    sheet: str = ""
-    index_base: Literal[0, 1] | None = None
-    header: bool | None = None
-    decimal: Literal[".", ","] | None = None
+    question_column: Annotated[str, Option(STUDIES, "NAME", "The column with the questions.")] = ""
+    answer_column: Annotated[str, Option(STUDIES, "NAME", "The column with the known answers.")] = (
+        ""
+    )
+    id_column: Annotated[str, Option(STUDIES, "NAME", "The column with the ids.")] = ""
+    choices_columns: Annotated[
+        tuple[str, ...], Option(STUDIES, "A,B,C", "The columns with the options.", commas=True)
+    ] = ()
+    sheet: Annotated[str, Option(STUDIES, "NAME", "The workbook's sheet.")] = ""
+    index_base: Annotated[
+        Literal[0, 1] | None, Option(STUDIES, "0|1", "The number that means the first option.")
+    ] = None
+    header: Annotated[bool | None, Option(STUDIES, None, "Whether a row names the columns.")] = None
+    decimal: Annotated[
+        Literal[".", ","] | None,
+        Option(STUDIES, ".|,", "The decimal mark, where a file leaves it open."),
+    ] = None
+
+
+class Settings(Layout, frozen=True, kw_only=True):
+    """All the settings of a job."""
+
+    # What to run
+    data: Annotated[str, Option(STUDIES, "DATA", "The questions.", flag=None)] = ""
+    teams: Annotated[
+        tuple[str, ...] | dict[str, str],
+        Option(
+            "ask run tune train",
+            "SPEC",
+            "A team such as single, vote:agents=5 or society:traits=ooe,rounds=DR, or a team file.",
+            "--team",
+        ),
+    ] = ()
+    preset: Annotated[
+        str, Option("run tune train", "NAME", "A named experiment, such as machinesom.")
+    ] = ""
+    out: Annotated[
+        str,
+        Option(f"{STUDIES} serve demo", "DIR", "The run's folder; the same command resumes there."),
+    ] = ""
+    limit: Annotated[
+        Count | None, Option(STUDIES, "N", "Only the first N questions of one seeded order.")
+    ] = None
+    trials: Annotated[
+        int,
+        Meta(ge=1, le=MAX_TRIALS),
+        Option(STUDIES, "N", "Repeats of every question (default 1)."),
+    ] = 1
+    seed: Annotated[int, Option(f"{ALL_JOBS} demo", "N", "The seed of every draw (default 0).")] = 0
+
+    # Models and sampling
+    models: Annotated[
+        tuple[str, ...],
+        Option(
+            ALL_JOBS,
+            "MODEL",
+            "PROVIDER/NAME, or a name from --models. Repeated: seats take the models in turn. "
+            "Default: MOOT_MODEL, else the embedded model.",
+            "--model",
+        ),
+    ] = ()
+    models_file: Annotated[
+        str,
+        Option(
+            ALL_JOBS,
+            "FILE",
+            "Named models, each with its own address, key and price. Default: MOOT_MODELS.",
+            "--models",
+        ),
+    ] = ""
+    named_models: Annotated[
+        dict[str, dict[str, object]],
+        Option(ALL_JOBS, None, "Named models, as the tables of a models file.", flag=None),
+    ] = {}
+    base_urls: Annotated[
+        tuple[str, ...],
+        Option(
+            ALL_JOBS,
+            "URL",
+            "An OpenAI-compatible server, for --model openai/NAME. Repeated: replicas.",
+            "--base-url",
+        ),
+    ] = ()
+    temperature: Annotated[Temperature, Option(ALL_JOBS, "X", "Per reply (default 0.7).")] = (
+        DEFAULT_TEMPERATURE
+    )
+    max_tokens: Annotated[
+        Count | None, Option(ALL_JOBS, "N", "Per reply (default 1024; 16384 if the model thinks).")
+    ] = None
+    thinking: Annotated[
+        Literal["off", "low", "medium", "high"] | None,
+        Option(ALL_JOBS, "LEVEL", "off, low, medium or high (default: the model's own)."),
+    ] = None
+    follow_up: Annotated[
+        bool,
+        Option(
+            ALL_JOBS,
+            None,
+            "Ask for the bare answer when none can be read from a reply (default: do).",
+        ),
+    ] = True
+    personas: Annotated[
+        dict[str, str],
+        Option(
+            "ask run tune serve",
+            "LETTER=TEXT",
+            "Your own trait, for use in a society's traits.",
+            "--persona",
+        ),
+    ] = {}
+    prompts: Annotated[
+        dict[str, str], Option(ALL_JOBS, None, "Your own wording of prompts, by name.", flag=None)
+    ] = {}
+
+    # Limits
+    max_cost: Annotated[
+        Annotated[float, Meta(ge=0)] | None,
+        Option(ALL_JOBS, "USD", "Never spend more, restarts included."),
+    ] = None
+    budget_tokens: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Option(ALL_JOBS, "N", "Never use more, restarts included."),
+    ] = None
+    prices: Annotated[
+        dict[str, str],
+        Option(ALL_JOBS, "[MODEL=]IN,OUT", "Dollars for a million tokens, in and out.", "--price"),
+    ] = {}
+    flex: Annotated[
+        bool, Option(ALL_JOBS, None, "Use OpenAI's flex tier: slower, at the batch price.")
+    ] = False
+    concurrency: Annotated[
+        Count, Option(ALL_JOBS, "N", "The most calls in flight (default 16).")
+    ] = 16
+    rpm: Annotated[Count | None, Option(ALL_JOBS, "N", "The most requests in a minute.")] = None
+    tpm: Annotated[Count | None, Option(ALL_JOBS, "N", "The most tokens in a minute.")] = None
+    ray: Annotated[
+        str, Option(ALL_JOBS, "ADDRESS", "Run the embedded model on this Ray cluster.")
+    ] = ""
+
+    # Questions and answers
+    kind: Annotated[
+        str,
+        Option(
+            ALL_JOBS, "KIND", "choice, number, math, square, label or text; inferred when absent."
+        ),
+    ] = ""
+    instruction: Annotated[str, Option(ALL_JOBS, "TEXT", "What to do with each row.")] = ""
+    labels: Annotated[
+        tuple[str, ...],
+        Option(ALL_JOBS, "A,B,C", "The allowed labels (default: the known answers).", commas=True),
+    ] = ()
+    template: Annotated[
+        str, Option(ALL_JOBS, "TEXT", 'Build the question from columns: "{title}: {body}".')
+    ] = ""
+    judge: Annotated[str, Option(STUDIES, "MODEL", "A model to judge text answers.")] = ""
+
+    # Comparing teams
+    baselines: Annotated[
+        bool, Option("run tune train", None, "Run the baselines too (default: do).")
+    ] = True
+    margin: Annotated[
+        float,
+        Meta(ge=0, le=100),
+        Option(
+            "run tune train report", "POINTS", "The loss accepted for a cheaper team (default 3)."
+        ),
+    ] = DEFAULT_MARGIN
+    by: Annotated[
+        tuple[str, ...],
+        Option(
+            "run tune train report",
+            "COLUMN,…",
+            "Break accuracy down by these columns.",
+            commas=True,
+        ),
+    ] = ()
+
+    # Tuning and training
+    test: Annotated[
+        str, Option("tune train", "DATA", "The test questions (default: held out of DATA).")
+    ] = ""
+    target: Annotated[
+        Annotated[float, Meta(gt=0, le=100)] | None,
+        Option("tune", "PERCENT", "Seek the cheapest team that is this accurate."),
+    ] = None
+    max_tokens_per_question: Annotated[
+        Count | None, Option("tune", "N", "Seek the best team that uses no more.")
+    ] = None
+    max_cost_per_question: Annotated[
+        Annotated[float, Meta(gt=0)] | None,
+        Option("tune", "USD", "Seek the best team that costs no more."),
+    ] = None
+    validation: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Option("train", "N", "Rows that choose the stage (default: a quarter, at most 50)."),
+    ] = None
+    stages: Annotated[Count, Option("train", "N", "The most stages (default 8).")] = 8
+    stage_size: Annotated[Count, Option("train", "N", "Examples in a stage (default 3).")] = 3
+    patience: Annotated[
+        Count, Option("train", "N", "Stop after N stages with no gain (default 3).")
+    ] = 3
+    goal: Annotated[
+        str,
+        Option("train", "TEXT", 'With no known answers, what a judge wants: "short and polite".'),
+    ] = ""
+    check: Annotated[
+        str, Option("train", None, "A question to the judge about each answer.", flag=None)
+    ] = ""
+    check_column: Annotated[
+        str, Option("train", None, "The column with the right reply to `check`.", flag=None)
+    ] = ""
+
+    def named_teams(self) -> dict[str, str]:
+        """Each team's spec or file, by the name that the team has in the results."""
+        return self.teams if isinstance(self.teams, dict) else {spec: spec for spec in self.teams}
+
+
+@cache
+def options(command: str = "") -> dict[str, Option]:
+    """The settings that a command takes, or all of them, with those of a file's layout last."""
+    hints = get_type_hints(Settings, include_extras=True)
+    found = {name: hints[name].__metadata__[-1] for name in Settings.__struct_fields__}
+    names = sorted(found, key=lambda name: name in Layout.__struct_fields__)
+    return {n: found[n] for n in names if not command or command in found[n].commands.split()}

@@ -1,16 +1,15 @@
 import asyncio
 import sqlite3
 from contextlib import closing
-from math import inf
 
 import pytest
 
-from moot import MootError
-from moot.journal import Journal, Journaled, call_key
-from moot.journal.budget import Amount, Budget
+from moot.journal import Journal, Journaled, WriteFailed, call_key
+from moot.journal.budget import Budget
 from moot.journal.database import Database
 from moot.models import Draw, Message, Reply, Request
 from moot.models.prices import Prices
+from moot.models.usage import Usage, UsageLimit
 
 REQUESTS = [
     Request("openai/m", (Message("user", "Hello"),), Draw(0, 0, "q", seat), 0.7, 100)
@@ -35,7 +34,7 @@ def parts(tmp_path):
     with closing(Journal(tmp_path / "j")) as journal, closing(Journal(tmp_path / "j")) as other:
         witness, budget = (
             Witness(other),
-            Budget(journal.ledger, Prices({}), Amount(inf, inf), Amount()),
+            Budget(journal.ledger, Prices({}), UsageLimit(), Usage()),
         )
         yield journal, budget, witness
 
@@ -65,7 +64,7 @@ def test_a_call_cancelled_before_it_is_sent_costs_nothing(parts):
         await asyncio.wait([call])
 
     asyncio.run(cancelled())
-    assert (witness.reserved, budget.used) == ([], Amount())
+    assert (witness.reserved, budget.used) == ([], Usage())
     assert witness.journal.ledger.spend().unconfirmed_calls == 0
 
 
@@ -92,4 +91,4 @@ def test_a_failed_write_fails_those_that_wait_for_the_same_commit():
 
     database = Database()
     with closing(database.connection):
-        assert [type(outcome) for outcome in asyncio.run(together())] == [MootError] * 2
+        assert [type(outcome) for outcome in asyncio.run(together())] == [WriteFailed] * 2

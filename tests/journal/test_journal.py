@@ -7,7 +7,7 @@ import pytest
 
 import moot
 from moot.journal import Journal, Journaled, call_key
-from moot.journal.schema import MIGRATIONS, migrate
+from moot.journal.database import MIGRATIONS, migrate
 from moot.models import Draw, Message, Reply, Request
 
 REQUEST = Request("openai/m", (Message("user", "Hello"),), Draw(0, 0, "q", 0), 0.7, 100)

@@ -9,7 +9,7 @@ DEBATE = "society:traits=nn,rounds=D"
 def priced(opening, debate):
     """Tokens for an opening answer and for a debating one."""
     return lambda call: completion(
-        "Final answer: 2", usage=(debate if "<reply>" in call.prompt else opening, 0)
+        "Final answer: 2", usage=((debate if "<reply>" in call.prompt else opening) - 1, 1)
     )
 
 
@@ -38,7 +38,7 @@ def test_one_pool_serves_every_size_and_a_rerun_adds_nothing(server, sums):
 
 
 def test_the_vote_stops_at_forty_and_the_verdict_says_so(server, sums):
-    server.script = priced(1, 500)
+    server.script = priced(2, 500)
     run = moot.run(sums(2), team=DEBATE, **server.settings)
     assert names(run)[-1] == "vote:agents=40"
     assert "40" in run.summary.verdict.text.replace("vote:agents=40", "")
@@ -46,7 +46,7 @@ def test_the_vote_stops_at_forty_and_the_verdict_says_so(server, sums):
 
 def test_each_model_gets_its_own_vote(server, sums):
     server.script = lambda call: completion(
-        "Final answer: 2", usage=(10 if call.body["model"] == "small" else 40, 0)
+        "Final answer: 2", usage=(9 if call.body["model"] == "small" else 39, 1)
     )
     run = moot.run(sums(2), team=DEBATE, model=["openai/small", "openai/big"], base_url=server.url)
     votes = ("vote:agents=10,models=openai/small", "vote:agents=3,models=openai/big")

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from moot.jobs.probe import Decoys
 from moot.questions import Dataset, Form, Question
-from moot.study.decoys import Decoys
 
 
 def decoy(form, question, seed, others=()):

@@ -146,6 +146,9 @@ def test_a_stopped_run_repays_only_the_calls_in_flight(server, sums, stop, code,
         with pytest.raises(moot.BadInput, match="Another moot is running"):
             run(server, "questions.jsonl")
         process.send_signal(stop)
+        if stop == signal.SIGINT:
+            next(line for line in process.stderr if "Ctrl-C" in line)
+            process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == code
 

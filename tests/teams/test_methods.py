@@ -8,7 +8,7 @@ from moot.analysis.social import social_of
 from moot.models import Reply
 from moot.models.prices import Prices
 from moot.questions import Form, Question
-from moot.study.rehearsal import Rehearsal
+from moot.study.estimate import Estimator
 from moot.teams import Team, answer
 from moot.teams.spec import parse_spec
 
@@ -39,10 +39,10 @@ def team(spec, kind="number", **form):
 
 
 @pytest.mark.parametrize(("spec", "calls"), MOST_CALLS.items())
-def test_a_rehearsal_counts_the_most_calls_and_shares_the_opening_with_a_vote(spec, calls):
-    rehearsal, question = Rehearsal(Prices({})), Question("q", "What is 2 + 2?")
-    assert asyncio.run(rehearsal.play({spec: team(spec)}, question)).calls == calls
-    assert asyncio.run(rehearsal.play({"single": team("single")}, question)).calls == 0
+def test_an_estimate_counts_the_most_calls_and_shares_the_opening_with_a_vote(spec, calls):
+    estimator, question = Estimator(Prices({})), Question("q", "What is 2 + 2?")
+    assert asyncio.run(estimator.teams({spec: team(spec)}, question)).calls == calls
+    assert asyncio.run(estimator.teams({"single": team("single")}, question)).calls == 0
 
 
 @pytest.mark.parametrize(

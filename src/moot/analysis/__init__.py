@@ -4,7 +4,7 @@ from moot.analysis.accuracy import scores
 from moot.analysis.probe import CONTROL, OPPOSITIONS, probe_of
 from moot.analysis.ranking import Entry
 from moot.analysis.societies import make_ups
-from moot.analysis.spending import LARGEST_VOTE, Spent, Unit, spend_of, unit_of
+from moot.analysis.spending import MAX_VOTE_SIZE, Spent, Unit, spend_of, unit_of
 from moot.analysis.summary import Evidence, Summary, TeamSummary, summarise
 from moot.analysis.training import (
     Contest,
@@ -19,7 +19,7 @@ from moot.analysis.verdict import Verdict
 
 __all__ = [
     "CONTROL",
-    "LARGEST_VOTE",
+    "MAX_VOTE_SIZE",
     "OPPOSITIONS",
     "Aim",
     "Contest",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Literal, Protocol
 
-LARGEST_VOTE = 40
+MAX_VOTE_SIZE = 40
 
 Unit = Literal["tokens", "dollars"]
 

@@ -23,7 +23,7 @@ from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
 from moot.analysis.social import Changes, Conformity, Yielding, social_of
-from moot.analysis.spending import LARGEST_VOTE, Unit, in_unit, spend_of, unit_of
+from moot.analysis.spending import MAX_VOTE_SIZE, Unit, in_unit, spend_of, unit_of
 from moot.analysis.training import Training
 from moot.analysis.tuning import Tuning
 from moot.analysis.verdict import Verdict, decide
@@ -213,7 +213,7 @@ def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> It
             spend=spend[team.team],
             votes=team.votes,
             capped=any(
-                _size(evidence.teams[vote]) == LARGEST_VOTE and spend[vote] < spend[team.team]
+                _size(evidence.teams[vote]) == MAX_VOTE_SIZE and spend[vote] < spend[team.team]
                 for vote in team.votes
             ),
             baseline=team.baseline,

@@ -8,7 +8,7 @@ from msgspec import Struct
 from moot.analysis.accuracy import interval
 from moot.analysis.ranking import Entry, Ranking, rank
 from moot.analysis.significance import Difference, Pairing, differences
-from moot.analysis.spending import LARGEST_VOTE, Unit
+from moot.analysis.spending import MAX_VOTE_SIZE, Unit
 from moot.common.text import counted
 
 _EQUAL_VOTE = "a plain vote of equal spend"
@@ -161,7 +161,7 @@ class _Wording:
             return f"{said}."
         capped.sort(key=lambda name: name not in beats)
         whom = "the team" if len(tested) == 1 else _listed(capped)
-        return f"{said}; votes stop at {LARGEST_VOTE} samples, so {whom} outspent the vote."
+        return f"{said}; votes stop at {MAX_VOTE_SIZE} samples, so {whom} outspent the vote."
 
     def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
         """Describe one team against its vote; of several, the one that decided the outcome."""

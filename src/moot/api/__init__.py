@@ -15,11 +15,23 @@ from moot.api.jobs import (
     tune_async,
 )
 from moot.api.results import Run, load
-from moot.models import CallFailed, ContextOverflow, Message, Model, Reply, Request, TryAgain
+from moot.models import (
+    CallFailed,
+    ContextOverflow,
+    Message,
+    Model,
+    Reply,
+    Request,
+    TokenLogprob,
+    TryAgain,
+)
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
 from moot.questions import Question
-from moot.teams import Agent, Decision, Said, Task, Team, Transcript, Turn, method
+from moot.teams import Agent, Decision, Score, Task, Team, Transcript, Turn, TurnResult, method
+
+Said = TurnResult
+"""Its name in release 0.1.0."""
 
 __all__ = [
     "Agent",
@@ -34,12 +46,15 @@ __all__ = [
     "Request",
     "Run",
     "Said",
+    "Score",
     "Summary",
     "Task",
     "Team",
+    "TokenLogprob",
     "Transcript",
     "TryAgain",
     "Turn",
+    "TurnResult",
     "ask",
     "ask_async",
     "load",

@@ -1,101 +1,140 @@
-"""Each job twice: plain, which also works inside a notebook, and async."""
+"""The jobs as Python functions. Each has a plain form, which works in a notebook, and an async one.
+
+Their keyword arguments are the fields of `moot.settings.Settings`.
+"""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from typing import Unpack
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
-from moot.api.data import Data, as_source
-from moot.api.options import Options
+import msgspec
+
 from moot.api.results import Run, load
 from moot.common.errors import BadInput
-from moot.study.asking import Asking
-from moot.study.comparing import prepare_run
-from moot.study.probe import prepare_probe
-from moot.study.runner import Watcher
-from moot.study.settings import Settings, gather_settings
-from moot.study.study import Study
-from moot.study.training import prepare_training
-from moot.study.tuning import prepare_tuning
+from moot.common.files import replacing
+from moot.common.hashing import digest
+from moot.jobs import STUDIES, prepare_ask
+from moot.settings import Layout, Settings, options
+from moot.study.plan import RUNS_FOLDER
+from moot.study.runner import Job, Progress
+from moot.study.settings import gather_settings, normalised
 from moot.teams import Transcript
 
-Prepare = Callable[[Settings], Study]
-
-_TRAINING = {"validation", "stages", "stage_size", "patience", "goal", "check", "check_column"}
-_TUNING = {"target", "max_tokens_per_question", "max_cost_per_question"}
+log = logging.getLogger("moot")
 
 
-def ask(question: str, *, choices: Sequence[str] = (), **options: Unpack[Options]) -> Transcript:
+@runtime_checkable
+class Frame(Protocol):
+    def to_json(self, *arguments: Any, **options: Any) -> Any: ...
+
+
+Data = str | Path | Frame | Iterable[Mapping[str, Any]]
+
+# Release 0.1.0 let any job take these, so one that has no use for them warns and does not refuse.
+_ALWAYS_ACCEPTED = {
+    "teams",
+    "personas",
+    "baselines",
+    "margin",
+    "by",
+    "data",
+    "preset",
+    *Layout.__struct_fields__,
+}
+
+
+def ask(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
     """Put one question to one team."""
-    return _asking(question, choices, options).answer()
+    transcript = prepare_ask(_settings("ask", options), question, choices).run(Progress())
+    assert transcript
+    return transcript
 
 
-def run(data: Data, **options: Unpack[Options]) -> Run:
+def run(data: Data, **options: Any) -> Run:
     """Put every question in `data`, or in the study file that it names, to every team."""
-    return _conduct(prepare_run, data, options)
+    return _run_study("run", data, options)
 
 
-def tune(data: Data, **options: Unpack[Options]) -> Run:
+def tune(data: Data, **options: Any) -> Run:
     """Search for the best team. The run's `team_file` holds it, and `summary.best` names it."""
-    return _conduct(prepare_tuning, data, options)
+    return _run_study("tune", data, options)
 
 
-def train(data: Data | None = None, **options: Unpack[Options]) -> Run:
-    """Train a network on `data`, or as a preset says. The run's `team_file` holds it."""
-    return _conduct(prepare_training, data, options)
+def train(data: Data | None = None, **options: Any) -> Run:
+    """Train a team on `data`, or as a preset says. The run's `team_file` holds it."""
+    return _run_study("train", data, options)
 
 
-def probe(data: Data, **options: Unpack[Options]) -> Run:
+def probe(data: Data, **options: Any) -> Run:
     """Measure how readily a model gives way to scripted peers."""
-    return _conduct(prepare_probe, data, options)
+    return _run_study("probe", data, options)
 
 
-async def ask_async(
-    question: str, *, choices: Sequence[str] = (), **options: Unpack[Options]
-) -> Transcript:
-    asking = await asyncio.to_thread(_asking, question, choices, options)
-    return await asking.answer_async()
+async def ask_async(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
+    job = await asyncio.to_thread(prepare_ask, _settings("ask", options), question, choices)
+    transcript = await job.run_async(Progress())
+    assert transcript
+    return transcript
 
 
-async def run_async(data: Data, **options: Unpack[Options]) -> Run:
-    return await _conduct_async(prepare_run, data, options)
+async def run_async(data: Data, **options: Any) -> Run:
+    return await _run_study_async("run", data, options)
 
 
-async def tune_async(data: Data, **options: Unpack[Options]) -> Run:
-    return await _conduct_async(prepare_tuning, data, options)
+async def tune_async(data: Data, **options: Any) -> Run:
+    return await _run_study_async("tune", data, options)
 
 
-async def train_async(data: Data | None = None, **options: Unpack[Options]) -> Run:
-    return await _conduct_async(prepare_training, data, options)
+async def train_async(data: Data | None = None, **options: Any) -> Run:
+    return await _run_study_async("train", data, options)
 
 
-async def probe_async(data: Data, **options: Unpack[Options]) -> Run:
-    return await _conduct_async(prepare_probe, data, options)
+async def probe_async(data: Data, **options: Any) -> Run:
+    return await _run_study_async("probe", data, options)
 
 
-def _asking(question: str, choices: Sequence[str], options: Options) -> Asking:
-    _refuse(options, _TRAINING | _TUNING | {"test", "out", "limit", "trials", "preset", "judge"})
-    return Asking(question, choices, gather_settings(options))
+def _run_study(name: str, data: Data | None, given: dict[str, Any]) -> Run:
+    job = _prepare(name, data, given)
+    job.run(Progress())
+    return load(job.out)
 
 
-def _refuse(options: Options, foreign: set[str]) -> None:
-    if misplaced := sorted(foreign & options.keys()):
-        raise BadInput(f"The option {misplaced[0]} belongs to another of moot's jobs.")
+async def _run_study_async(name: str, data: Data | None, given: dict[str, Any]) -> Run:
+    job = await asyncio.to_thread(_prepare, name, data, given)
+    await job.run_async(Progress())
+    return await asyncio.to_thread(load, job.out)
 
 
-def _prepared(prepare: Prepare, data: Data | None, options: Options) -> Study:
-    others: dict[Prepare, set[str]] = {prepare_tuning: _TRAINING, prepare_training: _TUNING}
-    _refuse(options, others.get(prepare, _TRAINING | _TUNING | {"test"}))
-    sources = {"data": as_source(data), "test": as_source(options.get("test"))}
-    return prepare(gather_settings({**options, **sources}))
+def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
+    sources = {"data": _as_source(data), "test": _as_source(given.get("test"))}
+    return STUDIES[name](_settings(name, given | sources))
 
 
-def _conduct(prepare: Prepare, data: Data | None, options: Options) -> Run:
-    study = _prepared(prepare, data, options)
-    study.carry_out(Watcher())
-    return load(study.plan.out)
+def _settings(job: str, given: dict[str, Any]) -> Settings:
+    """Gather the settings, and refuse any that is for another job."""
+    for name in sorted(normalised(given).keys() & options().keys() - options(job).keys()):
+        if name not in _ALWAYS_ACCEPTED:
+            raise BadInput(f"The option {name} belongs to another of moot's jobs.")
+        log.warning("%s has no use for the option %s.", job, name)
+    return gather_settings(given)
 
 
-async def _conduct_async(prepare: Prepare, data: Data | None, options: Options) -> Run:
-    study = await asyncio.to_thread(_prepared, prepare, data, options)
-    await study.carry_out_async(Watcher())
-    return await asyncio.to_thread(load, study.plan.out)
+def _as_source(data: Data | None) -> str | Path | None:
+    """Save rows in memory to a file named by their hash, so that a second call resumes."""
+    if data is None or isinstance(data, str | Path):
+        return data
+    if isinstance(data, Frame):
+        text = data.to_json(orient="records", lines=True, date_format="iso", double_precision=15)
+        content = text.encode()
+    else:
+        rows = list(data)
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise BadInput('Each row must be a dict, such as {"question": "What is 2 + 2?"}.')
+        content = msgspec.json.Encoder(enc_hook=str).encode_lines([dict(row) for row in rows])
+    path = RUNS_FOLDER / f"rows-{digest(content).hex()[:10]}.jsonl"
+    path.parent.mkdir(exist_ok=True)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+    return path

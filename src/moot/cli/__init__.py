@@ -1,13 +1,17 @@
-"""The command line. Each command imports its machinery when it runs, so `--help` is quick."""
+"""The command line. Each command imports its machinery when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
+import os
 import sys
 
 import typer
 
-from moot.cli import ask, demo, probe, results, run, serve, train, tune
-from moot.cli.collector import collect_rarely
+from moot.cli import demo, jobs, results
 from moot.common.errors import BadInput, MootError
 from moot.common.text import printable
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Run teams of language models, and find out whether they beat a plain vote.",
@@ -17,24 +21,31 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    demo.demo,
-    ask.ask,
-    run.run,
-    results.report,
-    tune.tune,
-    train.train,
-    probe.probe,
-    serve.serve,
-    results.show,
-    results.export,
+    *(demo.demo, jobs.ask, jobs.run, results.report, jobs.tune, jobs.train, jobs.probe),
+    *(jobs.serve, results.show, results.export),
 ):
     app.command()(command)
 
 
 def main() -> None:
-    collect_rarely()
+    # A command holds many objects and makes few cycles, and its exit frees everything anyway.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
-        app(prog_name="moot")
+        try:
+            app(prog_name="moot")
+        finally:
+            sys.stdout.flush()
     except MootError as error:
-        print(f"moot: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        _fail(str(error), 2 if isinstance(error, BadInput) else 1)
+    except OSError as error:
+        if not error.filename:
+            # Or Python would try the same output again as it exits, and print a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        place = f"use {error.filename}" if error.filename else "write the output"
+        _fail(f"Cannot {place}: {error.strerror or error}.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    print(f"moot: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

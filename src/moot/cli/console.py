@@ -1,4 +1,4 @@
-"""Results go to standard output; notices and progress to standard error."""
+"""Prints results to standard output, and notices and progress to standard error."""
 
 import logging
 import sys
@@ -9,14 +9,17 @@ from datetime import timedelta
 
 import msgspec
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
+from rich.progress import Progress as Bar
 
 from moot.common.text import counted, dollars
 from moot.models import Reply
+from moot.models.usage import Usage
 from moot.report import plain
-from moot.study.rehearsal import Estimate
-from moot.study.runner import Watcher
+from moot.study.estimate import describe_estimate
+from moot.study.runner import Progress
 
+SECONDS_BETWEEN_UPDATES = 0.05
 SECONDS_BETWEEN_LOG_LINES = 30
 
 # Into a file or a pipe, a table should not be squeezed as if for a narrow terminal.
@@ -32,11 +35,11 @@ def print_json(value: object) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
-def print_estimate(title: str, estimate: Estimate, *, json: bool) -> None:
+def print_estimate(title: str, estimate: Usage, *, json: bool) -> None:
     if json:
-        print_json(estimate)
+        print_json({"calls": estimate.calls, "tokens": estimate.tokens, "cost": estimate.cost})
     else:
-        out.print(plain(f"{title}: {estimate}"), soft_wrap=True)
+        out.print(plain(f"{title}: {describe_estimate(estimate)}"), soft_wrap=True)
 
 
 class _Notices(logging.Handler):
@@ -48,12 +51,12 @@ logging.getLogger("moot").addHandler(_Notices())
 logging.getLogger("moot").setLevel(logging.INFO)
 
 
-class ProgressBar(Watcher):
+class ProgressBar(Progress):
     """A live bar in a terminal, and a line now and then in a log."""
 
     def __init__(self) -> None:
         self.failures: list[str] = []
-        self._bar = Progress(
+        self._bar = Bar(
             BarColumn(bar_width=24),
             MofNCompleteColumn(),
             TextColumn("{task.description}"),
@@ -63,8 +66,9 @@ class ProgressBar(Watcher):
             disable=not err.is_terminal,
         )
         self._task = self._bar.add_task("")
-        self._total = self._done = self._calls = self._tokens = 0
-        self._cost = 0.0
+        self._total = self._done = 0
+        self._usage = Usage()
+        self._drawn = 0.0
         self._began = self._logged = time.monotonic()
 
     def planned(self, steps: int) -> None:
@@ -75,9 +79,7 @@ class ProgressBar(Watcher):
         self._refresh()
 
     def paid(self, reply: Reply) -> None:
-        self._calls += 1
-        self._tokens += reply.input_tokens + reply.output_tokens
-        self._cost += reply.cost or 0
+        self._usage += Usage.of(reply)
         self._refresh()
 
     def finished(self, error: str = "") -> None:
@@ -93,10 +95,13 @@ class ProgressBar(Watcher):
             self._bar.stop()
 
     def _refresh(self) -> None:
-        now = time.monotonic()
-        state = f"{counted(self._calls, 'call')}, {counted(self._tokens, 'token')}"
-        if self._cost:
-            state += f", {dollars(self._cost)}"
+        now, usage = time.monotonic(), self._usage
+        if now - self._drawn < SECONDS_BETWEEN_UPDATES:
+            return
+        self._drawn = now
+        state = f"{counted(usage.calls, 'call')}, {counted(usage.tokens, 'token')}"
+        if usage.cost:
+            state += f", {dollars(usage.cost)}"
         if self._done:
             left = (now - self._began) / self._done * (self._total - self._done)
             state += f", {timedelta(seconds=round(left))} left"
@@ -107,7 +112,7 @@ class ProgressBar(Watcher):
 
 
 @contextmanager
-def progress() -> Iterator[ProgressBar]:
+def progress_bar() -> Iterator[ProgressBar]:
     bar = ProgressBar()
     try:
         yield bar

@@ -1,3 +1,5 @@
+"""`moot demo`: a small real study on the embedded model."""
+
 import shlex
 from typing import TYPE_CHECKING, Any
 
@@ -18,24 +20,23 @@ DEMO = {
 }
 
 
-@with_flags("out", "seed")
+@with_flags()
 def demo(*, json: Json = False, **flags: Any) -> None:
     """Run a small real study on the embedded model; no key needed."""
-    from moot.cli.console import notice, out, print_json, progress
+    from moot.cli.console import notice, out, print_json, progress_bar
+    from moot.jobs import prepare_run
     from moot.questions import arithmetic
     from moot.report import plain, question_view, summary_view, transcript_view
     from moot.run_folder import read_folder, summary_of
-    from moot.study.comparing import prepare_run
     from moot.study.settings import gather_settings
 
     settings = gather_settings(DEMO | flags)
     model = settings.models[0]
     notice(f"One agent, a vote and a debating society try {QUESTIONS} sums on {model}.")
-    study = prepare_run(settings, arithmetic(QUESTIONS, settings.seed))
-    plan = study.plan
-    with progress() as bar:
-        study.carry_out(bar)
-    with read_folder(plan.out) as run:
+    job = prepare_run(settings, arithmetic(QUESTIONS, settings.seed))
+    with progress_bar() as bar:
+        job.run(bar)
+    with read_folder(job.out) as run:
         summary = summary_of(run)
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
@@ -43,21 +44,21 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     if json:
         print_json(summary)
         return
-    question, debate = max(debates, key=lambda pair: _liveliness(pair[1]))
+    question, debate = max(debates, key=lambda pair: _minds_changed(pair[1]))
     out.print(plain("\nThe debate in which most minds changed:\n"), question_view(question))
     out.print(transcript_view(debate), summary_view(summary))
     out.print(
         plain(
             "\nTen questions prove nothing: see how wide the intervals are. Next, try\n"
             f'  moot ask "What is 17 times 6?" --model {model}\n'
-            f"  moot report {shlex.quote(str(plan.out))}\n"
-            f"  moot show {shlex.quote(str(plan.out))} {question.id}\n"
+            f"  moot report {shlex.quote(str(job.out))}\n"
+            f"  moot show {shlex.quote(str(job.out))} {question.id}\n"
             f"  moot run YOUR_QUESTIONS.csv --team {SOCIETY}"
         ),
         soft_wrap=True,
     )
 
 
-def _liveliness(debate: "Transcript") -> int:
+def _minds_changed(debate: "Transcript") -> int:
     pairs = zip(debate.rounds[0], debate.rounds[-1], strict=True) if debate.rounds else ()
     return sum(before.answer != after.answer for before, after in pairs)

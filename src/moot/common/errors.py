@@ -23,7 +23,7 @@ def unknown(what: str, given: str, known: Iterable[str]) -> BadInput:
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put the place (a file, a row, a team) in front of any complaint about input."""
+    """Put the place (a file, a row, a team) in front of any BadInput's message."""
     try:
         yield
     except BadInput as error:

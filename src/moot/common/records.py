@@ -13,6 +13,8 @@ from moot.common.text import decode
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 
+MAX_NESTING = 32
+
 _PLAIN_WORDS = {
     "`int | null`": "a whole number",
     "`float | null`": "a number",
@@ -27,6 +29,7 @@ _PLAIN_WORDS = {
 
 
 def to_record(values: Mapping[str, Any], record: type[Record], what: str = "setting") -> Record:
+    """Convert values to a record. An error names the field and says what was expected."""
     for name in values:
         if name not in record.__struct_fields__:
             raise unknown(what, name, record.__struct_fields__)
@@ -48,7 +51,7 @@ def to_record(values: Mapping[str, Any], record: type[Record], what: str = "sett
 
 
 def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
-    """The file's contents, less its format version, which must be one that moot knows."""
+    """Read a TOML file, check its format version, and return the rest of its contents."""
     try:
         content = path.read_bytes()
     except OSError as error:
@@ -56,8 +59,12 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     with located(path):
         try:
             values = tomllib.loads(decode(content))
-        except tomllib.TOMLDecodeError as error:
+        except ValueError as error:
             raise BadInput(f"This is not valid TOML: {error}.") from None
+        except RecursionError:
+            values = None
+        if values is None or _depth(values) > MAX_NESTING:
+            raise BadInput(f"Tables and lists are nested more than {MAX_NESTING} deep.")
         version = values.pop("version", 1)
         if type(version) is not int or version < 1:
             raise BadInput(f"The version must be a whole number, as in version = {newest_version}.")
@@ -67,3 +74,13 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
                 "upgrade moot."
             )
     return values
+
+
+def _depth(values: dict[str, Any]) -> int:
+    depth, level = 0, list[Any]([values])
+    while level := [value for value in level if isinstance(value, dict | list)]:
+        depth += 1
+        level = [
+            v for value in level for v in (value.values() if isinstance(value, dict) else value)
+        ]
+    return depth

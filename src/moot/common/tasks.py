@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -10,7 +11,7 @@ R = TypeVar("R")
 
 
 async def settle(awaitables: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but a failure waits for the rest, whose calls are already being paid for."""
+    """Like `asyncio.gather`, but raise a failure only once the rest have finished."""
     results: list[T] = []
     for result in await asyncio.gather(*awaitables, return_exceptions=True):
         if isinstance(result, BaseException):
@@ -74,6 +75,10 @@ def _run_in_thread(job: Coroutine[Any, Any, T]) -> T:
         try:
             return outcome.result()
         except KeyboardInterrupt:
+            # The first interrupt lets calls in flight finish, and a second cancels them.
             task = started.result()
-            task.get_loop().call_soon_threadsafe(task.cancel)
+            while not outcome.done():
+                with suppress(KeyboardInterrupt, RuntimeError):
+                    task.get_loop().call_soon_threadsafe(task.cancel)
+                    wait([outcome])
             raise

@@ -1,1 +1,21 @@
-"""The jobs: ask, run, tune, train and probe."""
+"""The jobs. Each `prepare_…` function checks its settings and returns a `Job`, calling nothing."""
+
+from collections.abc import Callable
+
+from moot.jobs.ask import prepare_ask
+from moot.jobs.probe import prepare_probe
+from moot.jobs.run import prepare_run
+from moot.jobs.train import prepare_train
+from moot.jobs.tune import prepare_tune
+from moot.settings import Settings
+from moot.study.runner import Job
+
+__all__ = ["STUDIES", "prepare_ask", "prepare_run"]
+
+STUDIES: dict[str, Callable[[Settings], Job[None]]] = {
+    "run": prepare_run,
+    "tune": prepare_tune,
+    "train": prepare_train,
+    "probe": prepare_probe,
+}
+"""The jobs that work on a dataset and fill a run folder."""

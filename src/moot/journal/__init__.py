@@ -1,7 +1,8 @@
-"""The record of every call, from which sharing, resuming and regrading follow."""
+"""The record of every call. Sharing, resuming, regrading and the spending cap all rest on it."""
 
+from moot.journal.budget import Budget, BudgetSpent, Spend
+from moot.journal.database import WriteFailed
 from moot.journal.journaled import Journaled, call_key
-from moot.journal.ledger import Spend
 from moot.journal.store import Journal
 
-__all__ = ["Journal", "Journaled", "Spend", "call_key"]
+__all__ = ["Budget", "BudgetSpent", "Journal", "Journaled", "Spend", "WriteFailed", "call_key"]

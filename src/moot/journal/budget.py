@@ -1,18 +1,24 @@
-"""The spending cap. Each call's worst case is reserved before it is sent."""
+"""What a run has spent, and its spending cap. Each call's worst case is reserved before sending."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, MootError
-from moot.common.text import dollars
-from moot.journal.ledger import Ledger
+from moot.common.text import counted, dollars
+from moot.journal.database import Database
 from moot.models import CallFailed, Model, Reply, Request
 from moot.models.prices import Prices
+from moot.models.usage import Usage, UsageLimit
+
+log = logging.getLogger("moot")
 
 # No tokenizer makes more tokens than there are bytes; these allow for the chat template.
 TOKENS_AROUND_MESSAGE = 8
@@ -23,74 +29,130 @@ class BudgetSpent(MootError):
     """Going on might exceed a cap."""
 
 
-@dataclass(frozen=True)
-class Amount:
-    tokens: float = 0
-    cost: float = 0
+class Spend(Usage, frozen=True):
+    """What was really paid over every start of a run, and what lost calls may have cost."""
 
-    @classmethod
-    def of(cls, reply: Reply) -> "Amount":
-        return cls(reply.input_tokens + reply.output_tokens, reply.cost or 0)
+    cost: float | None = None
+    estimated_calls: int = 0
+    """Calls for which the server gave no usage, so that it was estimated from the text."""
+    unconfirmed_calls: int = 0
+    """Calls lost in flight, or still in flight. The next two fields are the most they can cost."""
+    unconfirmed_tokens: int = 0
+    unconfirmed_cost: float | None = None
 
-    def __add__(self, other: "Amount") -> "Amount":
-        return Amount(self.tokens + other.tokens, self.cost + other.cost)
 
-    def __sub__(self, other: "Amount") -> "Amount":
-        return Amount(self.tokens - other.tokens, self.cost - other.cost)
+class Ledger:
+    """The journal's record of money: the cost of finished calls, and the reservations of others."""
 
-    def __mul__(self, times: float) -> "Amount":
-        return Amount(self.tokens * times, self.cost * times)
+    def __init__(self, database: Database) -> None:
+        self._database, self._db = database, database.connection
 
-    def covers(self, other: "Amount") -> bool:
-        return self.tokens >= other.tokens and self.cost >= other.cost
+    def spend(self) -> Spend:
+        known_cost = "CASE WHEN count(cost) = count(*) THEN sum(cost) END"
+        paid = self._db.execute(
+            "SELECT count(*), ifnull(sum(input_tokens), 0), ifnull(sum(output_tokens), 0),"
+            f" ifnull(sum(cached_tokens), 0), {known_cost}, ifnull(sum(estimated), 0) FROM calls"
+        ).fetchone()
+        unconfirmed = self._db.execute(
+            f"SELECT count(*), ifnull(sum(input_tokens + output_tokens), 0), {known_cost}"
+            " FROM reservations"
+        ).fetchone()
+        return Spend(*paid, *unconfirmed)
 
-    def holds(self, each: "Amount") -> float:
-        """How many times `each` fits into this."""
-        pairs = ((self.tokens, each.tokens), (self.cost, each.cost))
-        return min((whole / part for whole, part in pairs if part > 0), default=inf)
+    def calls(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM calls").fetchone()[0])
+
+    async def reserve(self, model: str, worst: Usage) -> int:
+        """Record that a call is about to be sent, and return the reservation's id."""
+        with self._database.writing(commit=False):
+            row = self._db.execute(
+                "INSERT INTO reservations VALUES (NULL, ?, ?, ?, ?)",
+                (model, worst.input_tokens, worst.output_tokens, worst.cost),
+            )
+        reservation = row.lastrowid or 0
+        try:
+            await self._database.commit_soon()
+        except asyncio.CancelledError:
+            self.release(reservation, paid=False)  # The call was never sent.
+            raise
+        return reservation
+
+    def release(self, reservation: int, *, paid: bool) -> None:
+        """Delete a reservation. A paid call's goes in the commit that stores the call."""
+        with self._database.writing(commit=not paid):
+            self._db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
+
+    def add_prices(self, prices: Prices) -> list[str]:
+        """Price the calls that were made with no price known; returns the models still without."""
+        unpriced = set()
+        cached = {"calls": "cached_tokens, cache_write_tokens", "reservations": "0, input_tokens"}
+        with self._database.writing():
+            for table, cache in cached.items():
+                models = self._db.execute(f"SELECT DISTINCT model FROM {table} WHERE cost IS NULL")
+                for (model,) in models.fetchall():
+                    if prices.unknown([model]):
+                        unpriced.add(model)
+                        continue
+                    rows = self._db.execute(
+                        f"SELECT rowid, input_tokens, output_tokens, {cache} FROM {table}"
+                        " WHERE cost IS NULL AND model = ?",
+                        (model,),
+                    )
+                    costs = [
+                        (prices.cost(model, Reply("", i, o, read, cache_write_tokens=written)), row)
+                        for row, i, o, read, written in rows
+                    ]
+                    self._db.executemany(f"UPDATE {table} SET cost = ? WHERE rowid = ?", costs)
+        return sorted(unpriced)
 
 
 class Budget:
-    """Also prices every reply, and records the calls that are lost, with a cap or without."""
+    """Prices every reply, and holds back any call that could exceed the cap."""
 
-    def __init__(self, ledger: Ledger, prices: Prices, cap: Amount, room: Amount) -> None:
-        """`room` is the least that a call will reserve, which holds until one really has."""
+    def __init__(self, ledger: Ledger, prices: Prices, cap: UsageLimit, typical: Usage) -> None:
+        """`typical` is a guess at one call's reservation, used until a larger one is made."""
         unpriced = ledger.add_prices(prices)
         if unpriced and cap.cost < inf:
             raise no_price(unpriced[0])
-        spend = ledger.spend()
         self._ledger, self._prices, self.cap = ledger, prices, cap
-        self.used = Amount(
-            spend.input_tokens + spend.output_tokens + spend.unconfirmed_tokens,
-            (spend.cost or 0) + (spend.unconfirmed_cost or 0),
+        spend = ledger.spend()
+        self._lost = Usage(
+            spend.unconfirmed_calls, spend.unconfirmed_tokens, cost=spend.unconfirmed_cost or 0
         )
-        self._held, self._largest = Amount(), room
-        self._in_flight = self._unforeseen_tokens = 0
+        self.used = replace(spend, cost=spend.cost or 0) + self._lost
+        self._reserved, self._largest = Usage(), typical
+        self._unforeseen_tokens = 0
         self._queue = asyncio.Lock()
+        self._call_ended = asyncio.Event()
+        self._sending: set[asyncio.Task[Any] | None] = set()
+        self._abandoned: set[asyncio.Task[Any]] = set()
         self._refused = False
         self.refusal_is_final = True
-        """A job ends at its first refusal, so a smaller call sent after it would only be lost."""
-        self._landed = asyncio.Event()
+        """Whether one refused call ends the job, so that no smaller call is sent after it."""
 
     @property
     def capped(self) -> bool:
         return self.cap.tokens < inf or self.cap.cost < inf
 
-    @property
-    def usable(self) -> Amount:
-        """What is left, less the room that the very last call will need for its reservation."""
+    def remaining(self) -> UsageLimit:
+        """What is left of the cap, less what the very last call will need for its reservation."""
         return self.cap - self.used - self._largest
 
     def spent(self, reason: str) -> BudgetSpent:
-        caps = [f"{self.used.tokens:,.0f} of --budget-tokens {self.cap.tokens:,.0f}"]
-        caps = caps if self.cap.tokens < inf else []
+        """The error that stops a job at its cap."""
+        caps = []
+        if self.cap.tokens < inf:
+            caps.append(f"{self.used.tokens:,} of --budget-tokens {self.cap.tokens:,.0f}")
         if self.cap.cost < inf:
-            caps.append(f"{dollars(self.used.cost)} of --max-cost {dollars(self.cap.cost)}")
-        return BudgetSpent(f"Stopped at {' and '.join(caps)}: {reason}; raise the cap to go on.")
+            caps.append(f"{dollars(self.used.cost or 0)} of --max-cost {dollars(self.cap.cost)}")
+        used = " and ".join(caps)
+        if self._lost.calls:
+            used += f", with the most that {counted(self._lost.calls, 'lost call')} can have cost"
+        return BudgetSpent(f"Stopped at {used}: {reason}; raise the cap to go on.")
 
     @contextmanager
-    def only(self, share: float) -> Iterator[None]:
-        """Keep the rest of the cap for what comes after."""
+    def limited_to(self, share: float) -> Iterator[None]:
+        """Lower the cap to this share of itself for the length of the block."""
         whole, self.cap = self.cap, self.cap * share
         try:
             yield
@@ -98,54 +160,83 @@ class Budget:
             self.cap, self._refused = whole, False
 
     def guard(self, model: Model) -> Model:
+        """The model, with each of its calls paid from this budget."""
         return _Guarded(self, model)
 
     async def pay(self, model: Model, request: Request) -> Reply:
-        most_input = _most_input_tokens(request) + self._unforeseen_tokens
+        """Reserve the call's worst case, send it, and count what it really used."""
+        most_input = _max_input_tokens(request) + self._unforeseen_tokens
         most_cost = self._prices.most(request.model, most_input, request.max_tokens)
-        worst = Amount(most_input + request.max_tokens, most_cost or 0)
-        await self._make_room(worst)
-        self._held += worst
-        self._in_flight += 1
-        charge, reservation = Amount(), None
+        worst = Usage(1, most_input, request.max_tokens, cost=most_cost or 0)
+        await self._wait_for_room(worst)
+        self._reserved += worst
+        task, reservation, charge, reply = asyncio.current_task(), None, Usage(), None
         try:
-            reservation = await self._ledger.reserve(
-                request.model, most_input, request.max_tokens, most_cost
-            )
+            reservation = await self._ledger.reserve(request.model, replace(worst, cost=most_cost))
+            self._sending.add(task)
             charge = worst
             reply = await model.complete(request)
         except MootError as failure:
             if reservation and not (isinstance(failure, CallFailed) and failure.maybe_billed):
-                charge = Amount()
+                charge = Usage()
                 self._ledger.release(reservation, paid=False)
+            if task in self._abandoned:
+                raise CallFailed(str(failure)) from None  # Unlike TryAgain, this is not retried.
             raise
         else:
             if (cost := self._prices.cost(request.model, reply)) is not None:
                 reply = replace(reply, cost=cost)
-            charge = Amount.of(reply)
+            charge = replace(Usage.of(reply), cost=reply.cost or 0)
             # A server that adds a prompt of its own will do so again.
-            if (surplus := reply.input_tokens - most_input) > 0:
-                self._unforeseen_tokens += surplus
+            self._unforeseen_tokens += max(0, reply.input_tokens - most_input)
             self._ledger.release(reservation, paid=True)
             return reply
         finally:
-            self._in_flight -= 1
-            self._held = self._held - worst if self._in_flight else Amount()
+            self._sending.discard(task)
+            self._reserved = self._reserved - worst if self._reserved.calls > 1 else Usage()
             self.used += charge
-            self._landed.set()
+            if reply is None:
+                self._lost += charge
+            self._call_ended.set()
 
-    async def _make_room(self, worst: Amount) -> None:
-        """Calls in flight mostly cost less than they reserve, so wait for them, oldest first."""
+    def abandon(self, call: asyncio.Task[Any]) -> None:
+        """Cancel a call that nobody waits for, unless it has been sent.
+
+        One that has been sent is left to finish. Cancelled, it would keep its whole reservation.
+        """
+        if call not in self._sending:
+            call.cancel()
+            return
+        self._abandoned.add(call)
+        call.add_done_callback(self._abandoned.discard)
+
+    async def finish_abandoned(self, seconds: float | None = None) -> None:
+        """Wait for the abandoned calls, and cancel any that take longer than this."""
+        if not (calls := set(self._abandoned)):
+            return
+        log.warning(
+            "Stopping: no new call starts. Waiting for the %s in flight; Ctrl-C quits at once.",
+            counted(len(calls), "call"),
+        )
+        try:
+            await asyncio.wait(calls, timeout=seconds)
+        finally:
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+
+    async def _wait_for_room(self, worst: Usage) -> None:
+        """Wait in turn until the cap has room. Most calls use less than they reserve."""
         if not self.capped:
             return
-        self._largest = max(self._largest, worst, key=lambda amount: (amount.cost, amount.tokens))
+        self._largest = max(self._largest, worst, key=lambda usage: (usage.cost, usage.tokens))
         async with self._queue:
-            while self._refused or not self.cap.covers(self.used + self._held + worst):
-                if not self._in_flight:
+            while self._refused or not self.cap.allows(self.used + self._reserved + worst):
+                if not self._reserved.calls:
                     self._refused = self.refusal_is_final
-                    raise self.spent(f"the next call could take {worst.tokens:,.0f} tokens")
-                self._landed.clear()
-                await self._landed.wait()
+                    raise self.spent(f"the next call could take {worst.tokens:,} tokens")
+                self._call_ended.clear()
+                await self._call_ended.wait()
 
 
 @dataclass(frozen=True)
@@ -164,6 +255,8 @@ def no_price(model: str, flag: str = "--max-cost") -> BadInput:
     )
 
 
-def _most_input_tokens(request: Request) -> int:
+def _max_input_tokens(request: Request) -> int:
     sizes = (len(message.content.encode()) + TOKENS_AROUND_MESSAGE for message in request.messages)
-    return sum(sizes) + TOKENS_AROUND_REQUEST
+    # Some providers put the schema into the prompt, and charge for it.
+    schema = len(msgspec.json.encode(request.schema)) if request.schema else 0
+    return sum(sizes) + schema + TOKENS_AROUND_REQUEST

@@ -1,5 +1,6 @@
 """One run's SQLite file: its calls, its finished transcripts, and a few named documents."""
 
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -8,18 +9,30 @@ from pathlib import Path
 import msgspec
 
 from moot.common.hashing import digest
-from moot.journal.database import Database
-from moot.journal.ledger import Ledger
-from moot.models import Message, Reply, Request
+from moot.journal.budget import Ledger
+from moot.journal.database import Database, WriteFailed
+from moot.models import Message, Reply, Request, TokenLogprob
 
 HASH_SIZE = len(digest())
 _ADD_TEXT = "INSERT OR IGNORE INTO texts VALUES (?, ?)"
+_decode_logprobs = msgspec.json.Decoder(tuple[TokenLogprob, ...]).decode
+
+
+def request_options(request: Request) -> dict[str, object]:
+    """Those of a request's optional fields that are set."""
+    options = {
+        "schema": request.schema,
+        "logprobs": request.logprobs,
+        "thinking": request.thinking,
+        "params": request.params,
+    }
+    return {name: value for name, value in options.items() if value}
 
 
 class Journal:
-    def __init__(self, path: Path | None = None) -> None:
-        """With no path, the journal lives in memory."""
-        database = Database(path)
+    def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
+        """Open the journal at this path, or one in memory."""
+        self._database = database = Database(path, read_only=read_only)
         self._db, self._writing = database.connection, database.writing
         self._commit_soon = database.commit_soon
         self.ledger = Ledger(database)
@@ -27,19 +40,41 @@ class Journal:
     def close(self) -> None:
         self._db.close()
 
+    @property
+    def failure(self) -> WriteFailed | None:
+        """The error of the first write that failed, if any has."""
+        return self._database.failure
+
+    def has_tables(self) -> bool:
+        """False for a file whose first start was killed before it wrote anything."""
+        return self._db.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
+
     def reply(self, key: bytes) -> Reply | None:
         row = self._db.execute(
             "SELECT body, input_tokens, output_tokens, cached_tokens, estimated, finish,"
-            " reasoning, sent, cache_write_tokens, cost FROM calls JOIN texts ON hash = text"
-            " WHERE key = ?",
+            " reasoning, sent, cache_write_tokens, cost, logprobs"
+            " FROM calls JOIN texts ON hash = text WHERE key = ?",
             (key,),
         ).fetchone()
         if row is None:
             return None
-        text, taken, given, cached, estimated, finish, reasoning, sent, written, cost = row
-        sent = msgspec.json.decode(sent)
+        text, taken, given, cached, estimated, finish, reasoning, sent, written, cost = row[:-1]
+        try:
+            sent, logprobs = msgspec.json.decode(sent), _decode_logprobs(row[-1] or "[]")
+        except msgspec.MsgspecError as error:
+            raise sqlite3.DatabaseError(error) from None
         return Reply(
-            text, taken, given, cached, bool(estimated), finish, reasoning, sent, written, cost
+            text,
+            taken,
+            given,
+            cached,
+            bool(estimated),
+            finish,
+            reasoning,
+            sent,
+            written,
+            cost,
+            logprobs,
         )
 
     async def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
@@ -48,10 +83,11 @@ class Journal:
             "max_tokens": request.max_tokens,
             "grammar": request.grammar,
             "draw": request.draw,
+            **request_options(request),
         }
         with self._writing(commit=False):
             self._db.execute(
-                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     key,
                     request.model,
@@ -68,6 +104,7 @@ class Journal:
                     time.time(),
                     reply.cache_write_tokens,
                     reply.cost,
+                    _json(reply.logprobs) if reply.logprobs else None,
                 ),
             )
         await self._commit_soon()
@@ -75,7 +112,7 @@ class Journal:
     def add_transcript(
         self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool
     ) -> None:
-        """`key` is the team, the question and the trial. The texts are kept outside the body."""
+        """Store a transcript under its team, question and trial, with its texts kept apart."""
         with self._writing():
             hashes = b"".join(map(self._add_text, texts))
             self._db.execute(
@@ -84,7 +121,7 @@ class Journal:
             )
 
     def transcripts(self, question: str) -> list[tuple[str, Iterator[str]]]:
-        """Each body as JSON, with its texts, which are fetched only if they are read."""
+        """A question's transcripts as JSON, each with its texts, which load only when read."""
         rows = self._db.execute(
             "SELECT body, texts FROM transcripts WHERE question = ?", (question,)
         )
@@ -95,6 +132,13 @@ class Journal:
     def finished(self, *, failed: bool = False) -> set[tuple[str, str, int]]:
         query = "SELECT team, question, trial FROM transcripts WHERE failed = ?"
         return set(self._db.execute(query, (failed,)))
+
+    def finished_transcripts(self) -> Iterator[tuple[tuple[str, str, int], str]]:
+        """The team, question and trial of every transcript that did not fail, with its JSON."""
+        rows = self._db.execute(
+            "SELECT team, question, trial, body FROM transcripts WHERE NOT failed"
+        )
+        return (((team, question, trial), body) for team, question, trial, body in rows)
 
     def answered(self) -> set[str]:
         """The questions that have any transcript."""
@@ -115,7 +159,7 @@ class Journal:
         return row[0] if row else None
 
     def documents(self, prefix: str) -> Iterator[str]:
-        """Those whose names begin so, oldest first."""
+        """The documents whose names begin with this prefix, oldest first."""
         query = "SELECT body FROM documents WHERE name GLOB ? ORDER BY rowid"
         return (body for (body,) in self._db.execute(query, (f"{prefix}*",)))
 
@@ -132,11 +176,13 @@ class Journal:
         return name
 
     def _text(self, name: bytes) -> str:
-        (body,) = self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()
-        return str(body)
+        row = self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a transcript's text is missing")
+        return str(row[0])
 
     def _add_messages(self, messages: Sequence[Message]) -> bytes:
-        """Store the end of the conversation that is new, and return the hash of its last link."""
+        """Store the messages that are new, and return the hash that names the last one."""
         links = [b""]
         for message in messages:
             links.append(digest(links[-1], message.role, message.content))

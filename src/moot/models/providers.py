@@ -87,7 +87,7 @@ class Providers:
         self._engines: dict[str, Engine | Cluster] = {}
         entries = {name: _entry(name, named) for name in names}
         if at_base_url is None:
-            at_base_url = _models_at_base_url(entries) if base_urls else ()
+            at_base_url = models_at_base_url(entries) if base_urls else ()
         self._configs: dict[str, _Config] = {}
         for name, entry in entries.items():
             with located(f"Model {name}") if name in named else nullcontext():
@@ -310,7 +310,7 @@ def _entry(name: str, named: Mapping[str, NamedModel]) -> NamedModel:
     return entry
 
 
-def _models_at_base_url(entries: Mapping[str, NamedModel]) -> list[str]:
+def models_at_base_url(entries: Mapping[str, NamedModel]) -> list[str]:
     """The models that --base-url is for: one provider's, less any with its own url or key."""
     by_prefix: dict[str, list[str]] = {}
     for name, entry in entries.items():

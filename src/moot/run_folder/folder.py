@@ -1,8 +1,11 @@
-"""A run's folder: the typed view of its journal."""
+"""Opens a run folder, and reads and writes the typed records in its journal."""
 
+import errno
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
@@ -12,12 +15,15 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from moot.common.errors import BadInput
-from moot.journal import Journal
+from moot.common.errors import BadInput, MootError, located
+from moot.common.text import counted
+from moot.journal import Journal, Spend
+from moot.journal.database import NEEDS_LOCKS
+from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder.manifest import Manifest
 from moot.teams import Team, Transcript
-from moot.teams.spec import write_team
+from moot.teams.spec import read_team, write_team
 
 log = logging.getLogger("moot")
 
@@ -26,12 +32,16 @@ T = TypeVar("T")
 JOURNAL_FILE = "journal.sqlite"
 TEAM_FILE = "team.toml"
 SERVED = "served:"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 @contextmanager
-def lock_folder(path: Path) -> Iterator["RunFolder"]:
-    """The folder, made if need be, and held against other writers."""
+def lock_folder(path: Path | None) -> Iterator["RunFolder"]:
+    """Open a folder for writing, making it if need be. With no path, the run is kept in memory."""
     with ExitStack() as stack:
+        if path is None:
+            yield RunFolder(Path(), stack.enter_context(closing(Journal())))
+            return
         try:
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(path / ".lock", blocking=False))
@@ -40,19 +50,43 @@ def lock_folder(path: Path) -> Iterator["RunFolder"]:
                 f"Another moot is running in {path}; wait for it, or use another --out."
             ) from None
         except OSError as error:
-            raise BadInput(f"Cannot use {path} as a run folder: {error.strerror}.") from None
-        yield RunFolder(path, stack.enter_context(closing(Journal(path / JOURNAL_FILE))))
+            cause = NEEDS_LOCKS if error.errno in _NO_LOCKS else error.strerror
+            kind = MootError if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
+            raise kind(f"Cannot use {path} as a run folder: {cause}.") from None
+        yield stack.enter_context(_opened(path, read_only=False))
 
 
 @contextmanager
 def read_folder(path: Path) -> Iterator["RunFolder"]:
-    """An existing run, which may still be going on."""
-    if (path / JOURNAL_FILE).is_file():
-        with closing(Journal(path / JOURNAL_FILE)) as journal:
-            if journal.document("manifest"):
-                yield RunFolder(path, journal)
+    """Open a run for reading. It may still be going on, and its folder may be read-only."""
+    if os.path.isfile(path / JOURNAL_FILE):  # noqa: PTH113 (Path's raises on a closed folder)
+        with _opened(path, read_only=True) as folder:
+            if folder.journal.has_tables() and folder.journal.document("manifest"):
+                yield folder
                 return
     raise BadInput(f"{path} holds no run; name the --out folder of one.")
+
+
+def stored_manifest(path: Path) -> Manifest | None:
+    """The manifest of the run in this folder, if there is one and it has made a call."""
+    with suppress(BadInput), read_folder(path) as folder:
+        return folder.manifest if folder.journal.ledger.calls() else None
+    return None
+
+
+@contextmanager
+def _opened(path: Path, *, read_only: bool) -> Iterator["RunFolder"]:
+    with closing(Journal(path / JOURNAL_FILE, read_only=read_only)) as journal:
+        try:
+            yield RunFolder(path, journal)
+        except sqlite3.DatabaseError as error:
+            raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> BadInput:
+    return BadInput(
+        f"The journal in {path} is damaged ({error}); restore it from a copy, or use another --out."
+    )
 
 
 class RunFolder:
@@ -72,12 +106,51 @@ class RunFolder:
         served = (replace(q, row={"id": q.id, "question": q.text}) for q in asked)
         return replace(dataset, questions=(*dataset.questions, *served))
 
-    def put(self, manifest: Manifest, dataset: Dataset) -> None:
+    def start(self, manifest: Manifest, dataset: Dataset) -> None:
+        """Record a start of the run, which must be new or an extension of the one here."""
+        # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
+        if not self.journal.ledger.calls():
+            self.journal.drop_transcripts(self.journal.answered())
+        elif manifest.job == self.manifest.job == "serve":
+            # Requests are a log and not a comparison, so a team may be edited between starts.
+            manifest = replace(manifest, teams=self.manifest.teams | manifest.teams)
+        else:
+            with located(self.path):
+                manifest = self.manifest.extended_by(manifest)
+                self._drop_outdated(dataset)
+            if manifest.judge != self.manifest.judge:
+                log.warning(
+                    "The judge has changed, so the old grades are left out; the teams named now "
+                    "are graded anew from their stored calls."
+                )
+                self.journal.drop_transcripts(self.journal.answered())
+            present = {question.id for question in dataset.questions}
+            kept = tuple(question for question in manifest.questions if question in present)
+            manifest = replace(manifest, questions=kept)
         self.journal.put_documents(manifest=manifest, dataset=dataset)
         self.manifest, self.dataset = manifest, dataset
 
+    def _drop_outdated(self, dataset: Dataset) -> None:
+        """Drop the transcripts of questions that this dataset has changed or lost."""
+        old = {question.id: replace(question, row={}) for question in self.dataset.questions}
+        new = {question.id: replace(question, row={}) for question in dataset.questions}
+        outdated = [name for name in self.journal.answered() if new.get(name) != old[name]]
+        if not outdated:
+            return
+        if {q.text for q in old.values()}.isdisjoint(q.text for q in new.values()):
+            raise BadInput(
+                f"This run is on other questions ({self.dataset.source}); use another --out."
+            )
+        log.warning(
+            "%s changed or went missing since the last start (%s among them); their old results "
+            "are left out, and calls that still apply are reused.",
+            counted(len(outdated), "question"),
+            min(outdated),
+        )
+        self.journal.drop_transcripts(outdated)
+
     def set_baselines(self, teams: dict[str, Team], votes: dict[str, tuple[str, ...]]) -> None:
-        """Add these, in place of any votes that no team is measured against any more."""
+        """Add these baselines, and remove any vote that no team is measured against any more."""
         old, votes = self.manifest, self.manifest.votes | votes
         wanted = {*teams, *chain(*votes.values())}
         gone = {n for n in old.baselines if n not in wanted and old.teams[n].method == "vote"}
@@ -88,16 +161,20 @@ class RunFolder:
     def set_teams(
         self, teams: dict[str, Team], baselines: tuple[str, ...], votes: dict[str, tuple[str, ...]]
     ) -> None:
-        """Make these the run's teams. Transcripts of any that went or changed are left out."""
+        """Make these the run's teams, and drop the transcripts of any that went or changed."""
         old = self.manifest.teams
-        self.journal.drop_teams(name for name in old if old[name] != teams.get(name))
-        self.amend(teams=teams, baselines=baselines, votes=votes)
+        self.journal.drop_teams(
+            name
+            for name in old
+            if name not in teams or not self.manifest.alike(old[name], teams[name])
+        )
+        self.update_manifest(teams=teams, baselines=baselines, votes=votes)
 
-    def amend(self, **changes: object) -> None:
+    def update_manifest(self, **changes: object) -> None:
         self.manifest = replace(self.manifest, **changes)
         self.journal.put_documents(manifest=self.manifest)
 
-    def publish(self, team: Team) -> Path:
+    def write_team_file(self, team: Team) -> Path:
         """Write the team file. One that differs, and so may have been edited, is kept beside it."""
         path, new = self.path / TEAM_FILE, self.path / f".{TEAM_FILE}.new"
         team = self.manifest.runnable(team)
@@ -105,10 +182,19 @@ class RunFolder:
         if len(fields := {q.field for q in self.questions()}) == 1 and (field := fields.pop()):
             team = replace(team, prompts=team.prompts | {"any_field": field})
         write_team(team, new)
-        if path.exists() and path.read_bytes() != new.read_bytes():
+        if path.exists() and not self._same_team(path, new):
             kept = next(p for n in count(1) if not (p := self.path / f"team.{n}.toml").exists())
             log.info("The team file that was here is kept as %s", path.rename(kept))
         return new.replace(path)
+
+    def _same_team(self, first: Path, second: Path) -> bool:
+        """Whether two team files hold the same team, with no comment that would be lost."""
+        if first.read_bytes() == second.read_bytes():
+            return True
+        with suppress(BadInput):
+            commented = b"#" in first.read_bytes()
+            return not commented and self.manifest.alike(read_team(first), read_team(second))
+        return False
 
     def document(self, name: str, record: type[T]) -> T | None:
         stored = self.journal.document(name)
@@ -118,7 +204,7 @@ class RunFolder:
         try:
             return msgspec.json.decode(stored, type=record)
         except msgspec.MsgspecError as error:
-            raise BadInput(f"The journal in {self.path} is damaged: {error}.") from None
+            raise _damaged(self.path, error) from None
 
     def save(self, transcript: Transcript) -> None:
         texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]
@@ -134,7 +220,7 @@ class RunFolder:
         self.save(transcript)
 
     def questions(self) -> list[Question]:
-        """Those in the run, in the file's order."""
+        """The run's questions, in the file's order."""
         if self.manifest.job == "serve":
             return list(self.dataset.questions)
         chosen = set(self.manifest.questions)
@@ -147,6 +233,15 @@ class RunFolder:
         found = [_with_texts(*pair) if texts else pair[0] for pair in bare]
         order = {name: index for index, name in enumerate(self.manifest.teams)}
         return sorted(found, key=lambda t: (order.get(t.team, len(order)), t.trial))
+
+    def usages(self, wanted: Callable[[tuple[str, str, int]], bool]) -> dict[str, list[Usage]]:
+        """By team, the usages of finished transcripts, chosen by team, question and trial."""
+        usages: dict[str, list[Usage]] = {}
+        for key, body in self.journal.finished_transcripts():
+            if wanted(key):
+                # A transcript has a usage's fields, and leaves out a cost that is not known.
+                usages.setdefault(key[0], []).append(self._decoded(body, Spend))
+        return usages
 
     def by_team(self, names: Iterable[str] | None = None) -> dict[str, list[Transcript]]:
         """Every transcript of these teams, or of all, without its texts."""

@@ -1,21 +1,18 @@
-"""What a run folder is a study of, and whether another start may add to it."""
+"""The manifest: what a run folder holds a run of, and whether another start may add to it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
 from moot.common.text import brief
 from moot.questions import Dataset
-from moot.teams import Team
-from moot.teams.registry import method_named
+from moot.settings import DEFAULT_MARGIN, JobName
+from moot.teams import Team, method_named
 
-JobName = Literal["run", "train", "tune", "probe", "serve"]
-
-DEFAULT_MARGIN = 3.0
 _ADVICE = "use the same settings to extend that run, or another --out for a new one"
 
 
@@ -40,13 +37,20 @@ class Manifest(Struct, frozen=True, kw_only=True):
     margin: float = DEFAULT_MARGIN
     by: tuple[str, ...] = ()
     default_prompts: dict[str, str]
-    """As they were at the first start, so that an upgrade cannot reword a run halfway."""
+    """moot's prompts as they were at the first start, so that an upgrade cannot reword a run."""
+    defaults: int = 1
+    """The version of moot's other defaults at the first start."""
+    definitions: dict[str, Any] = {}
+    """By named model, what it stands for. A folder never mixes two meanings of one name."""
 
     def extended_by(self, new: "Manifest") -> "Manifest":
+        """This run with a new start's teams and questions added. Other settings must match."""
         if self.job != new.job:
             raise BadInput(f"This is a folder of moot {self.job}; use another --out.")
         _require_same("This run has", {"seed": self.seed}, {"seed": new.seed})
         _require_same("This run has", _flat(self.base), _flat(new.base))
+        for name in self.definitions.keys() & new.definitions.keys():
+            _require_same(f"Its model {name!r} has", self.definitions[name], new.definitions[name])
         for name in self.teams.keys() & new.teams.keys():
             _require_same(f"Its team {name!r} has", _flat(self.teams[name]), _flat(new.teams[name]))
         return replace(
@@ -56,6 +60,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
             questions=tuple(dict.fromkeys(self.questions + new.questions)),
             baselines=tuple(name for name in self.baselines if name not in new.teams),
             stopped="",
+            definitions=self.definitions | new.definitions,
             judge=new.judge,
             margin=new.margin,
             by=new.by,
@@ -63,14 +68,16 @@ class Manifest(Struct, frozen=True, kw_only=True):
         )
 
     def alike(self, first: Team, second: Team) -> bool:
-        return self.runnable(first) == self.runnable(second)
+        """Whether two teams make the same calls in this run."""
+        return _comparable(self.runnable(first)) == _comparable(self.runnable(second))
 
     def runnable(self, team: Team) -> Team:
+        """The team with this run's default prompts."""
         return team.with_prompts(self.default_prompts)
 
 
 def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
-    """The columns as the data spells them."""
+    """Check that the data has these columns, and return them as it spells them."""
     spelled = {name.casefold(): name for name in dataset.columns}
     for column in columns:
         if column.casefold() not in spelled:
@@ -78,10 +85,15 @@ def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
     return tuple(c if c in dataset.columns else spelled[c.casefold()] for c in columns)
 
 
+def _comparable(team: Team) -> Team:
+    """The team without its models' addresses and prices, which may change between starts."""
+    return replace(team, named_models=UNSET, target=team.target and _comparable(team.target))
+
+
 def _flat(team: Team) -> dict[str, Any]:
     # Checked again, so that an option added since the run began takes its default.
     options = method_named(team.method).check(team.options)
-    values = msgspec.to_builtins(replace(team, options=options))
+    values = msgspec.to_builtins(replace(_comparable(team), options=options))
     values |= values.pop("form")
     for table in ("options", "personas", "prompts", "memory"):
         values |= {f"{table}.{key}": value for key, value in values.pop(table).items()}

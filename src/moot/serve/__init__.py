@@ -1,7 +1,5 @@
 """Teams as OpenAI-compatible models."""
 
-from moot.serve.guards import Door
-from moot.serve.lifetime import serve_until_stopped, serving
-from moot.serve.offer import Offer
+from moot.serve.server import ServerConfig, serve_until_stopped, serving
 
-__all__ = ["Door", "Offer", "serve_until_stopped", "serving"]
+__all__ = ["ServerConfig", "serve_until_stopped", "serving"]

@@ -1,1 +1,1 @@
-"""Studies: settings, plans, run folders, and the jobs that fill them."""
+"""What every job is built from: its settings, teams, plan, estimate and runner."""

@@ -1,22 +1,26 @@
-"""Everything about a run that can be settled and checked before the first call."""
+"""A job's plan: its questions, teams, models and folder, all checked before the first call."""
 
+import logging
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
-from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, load_questions
-from moot.run_folder.manifest import JobName, Manifest, check_columns
-from moot.study.lineup import base_team, line_up, with_form
-from moot.study.rehearsal import Estimate, Rehearsal, typical
-from moot.study.settings import Settings
-from moot.study.supply import Supply
+from moot.run_folder import Manifest, stored_manifest
+from moot.run_folder.manifest import check_columns
+from moot.settings import JobName, Settings
+from moot.study.models import JobModels, definitions_of
+from moot.study.teams import TeamBuilder
 from moot.teams import PROMPTS, Team
+from moot.teams.team import DEFAULTS_VERSION
+
+log = logging.getLogger("moot")
 
 RUNS_FOLDER = Path("moot-runs")
 
@@ -25,85 +29,136 @@ RUNS_FOLDER = Path("moot-runs")
 class Plan:
     settings: Settings
     dataset: Dataset
-    questions: list[Question]
+    questions: Sequence[Question]
+    """The questions whose results the folder keeps, in the order in which they are asked."""
+    teams: dict[str, Team]
+    judge: Team | None
+    models: JobModels
     manifest: Manifest
-    supply: Supply
-    each: Estimate
-    """For one question and trial."""
-    each_baseline: Estimate
-    """What the baselines add to that, where the answer is known."""
-    width: int
-    """The most agents that speak at once."""
-    out: Path
-
-    def with_teams(self, teams: dict[str, Team]) -> "Plan":
-        return replace(self, manifest=structs.replace(self.manifest, teams=teams))
-
-    @property
-    def estimate(self) -> Estimate:
-        graded = sum(bool(question.answers) for question in self.questions)
-        once = self.each * len(self.questions) + self.each_baseline * graded
-        return once * self.settings.trials
+    out: Path | None
+    """None if nothing is stored."""
 
     @property
     def extent(self) -> str:
-        return (
-            f"{counted(len(self.questions), 'question')}, {counted(self.settings.trials, 'trial')}"
-        )
+        trials = counted(self.settings.trials, "trial")
+        return f"{counted(len(self.questions), 'question')}, {trials}"
 
 
-def load_data(settings: Settings, form: Form) -> Dataset:
+def load_data(settings: Settings, default_kind: str = "") -> Dataset:
+    """Load the job's questions, in the form that its settings and team files ask for."""
+    builder = TeamBuilder(settings)
+    form = builder.form(settings.named_teams())
     if not settings.data:
         raise BadInput(
             'No questions are named; give a file, or in a study file a line such as data = "FILE".'
         )
-    return load_questions(settings.data, form, settings)
+    return load_questions(settings.data, replace(form, kind=form.kind or default_kind), settings)
 
 
-def make_plan(settings: Settings, dataset: Dataset | None = None, job: JobName = "run") -> Plan:
-    teams, form = line_up(settings)
-    if dataset is None:
-        dataset = load_data(settings, form)
+def plan_study(
+    job: JobName,
+    settings: Settings,
+    dataset: Dataset,
+    questions: Sequence[Question] | None = None,
+    teams_from_base: Callable[[Team], dict[str, Team]] | None = None,
+) -> Plan:
+    """Plan a job that keeps a folder of results on a dataset.
+
+    By default the questions are the first `limit`, and the teams are those in the settings.
+    """
     if settings.judge and dataset.form.kind != "text":
         raise BadInput(
             f"--judge grades text answers, but these are {dataset.form.kind} answers; "
             "leave it out, or add --kind text."
         )
-    teams = with_form(teams, dataset.form)
-    questions = dataset.sample(settings.limit, settings.seed)
-    base = base_team(settings)
+    out, defaults = _find_folder(job, settings, dataset)
+    builder = TeamBuilder(settings, defaults)
+    base = builder.base.with_form(dataset.form)
+    teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
+    judge = builder.judge() if settings.judge else None
+    models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
+    if questions is None:
+        questions = dataset.sample(settings.limit, settings.seed)
     manifest = Manifest(
         job=job,
         seed=settings.seed,
         trials=settings.trials,
-        base=with_form({"": base}, dataset.form)[""],
-        teams=teams,
+        base=base,
+        # A search or a training adds its result to the folder once it has one.
+        teams={} if job in ("tune", "train") else teams,
         questions=tuple(question.id for question in questions),
         judge=settings.judge,
         margin=settings.margin,
         by=check_columns(settings.by, dataset),
         default_prompts=dict(PROMPTS),
+        defaults=defaults,
+        definitions=models.definitions,
     )
-    supply = Supply(teams.values(), settings)
-    rehearsal = Rehearsal(supply.prices)
-    each, each_baseline = run_sync(rehearsal.play(teams, typical(questions))), Estimate()
-    if settings.baselines and any(question.answers for question in questions):
-        each_baseline = run_sync(rehearsal.play_baselines(teams, typical(questions)))
-    out = Path(settings.out).expanduser() if settings.out else _default_out(dataset, manifest)
+    return Plan(settings, dataset, questions, teams, judge, models, manifest, out)
+
+
+def plan_requests(job: JobName, settings: Settings) -> Plan:
+    """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
+    builder = TeamBuilder(settings)
+    teams = builder.independent_teams()
+    manifest = Manifest(
+        job=job,
+        seed=settings.seed,
+        trials=1,
+        base=builder.base,
+        teams=teams,
+        questions=(),
+        default_prompts=dict(PROMPTS),
+        defaults=DEFAULTS_VERSION,
+    )
+    dataset = Dataset("requests", Form(), ("id", "question"), ())
+    out = Path(settings.out).expanduser() if settings.out else None
     return Plan(
-        settings, dataset, questions, manifest, supply, each, each_baseline, rehearsal.width, out
+        settings, dataset, (), teams, None, JobModels(settings, teams.values()), manifest, out
     )
 
 
-def _default_out(dataset: Dataset, manifest: Manifest) -> Path:
-    """The same for the same data and settings, so that the same command resumes."""
+def _find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:
+    """The job's folder, and the version of moot's defaults that the run there began with."""
+    for defaults in range(1, DEFAULTS_VERSION + 1):
+        base = TeamBuilder(settings, defaults).base.with_form(dataset.form)
+        out = Path(settings.out).expanduser()
+        out = out if settings.out else _default_folder(job, settings, dataset, base)
+        if manifest := stored_manifest(out):
+            return out, manifest.defaults
+    return out, DEFAULTS_VERSION
+
+
+def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Team) -> Path:
+    """A folder named after the data and the settings, so that the same command resumes."""
     source = Path(dataset.source)
     place = str(source.resolve()) if source.exists() else dataset.source
     name = re.sub(r"[^\w-]+", "-", source.stem)
-    if manifest.job != "run":
-        name = f"{manifest.job}-{name}"
     # Spelled out, so that a setting added in a later release renames no folder.
-    base, form = manifest.base, manifest.base.form
+    form = base.form
     sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
     wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
-    return RUNS_FOLDER / f"{name}-{digest(place, manifest.seed, sampling, wording).hex()[:6]}"
+    later = filter(None, [base.thinking, definitions_of(base.named_models or {})])
+    key = digest(place, settings.seed, sampling, wording, *later).hex()[:6]
+    return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
+
+
+def subset(dataset: Dataset, questions: Sequence[Question]) -> Dataset:
+    """The dataset with only these questions."""
+    chosen = {question.id for question in questions}
+    return replace(dataset, questions=tuple(q for q in dataset.questions if q.id in chosen))
+
+
+def without_duplicates_of(
+    held_out: Sequence[Question], questions: Sequence[Question]
+) -> list[Question]:
+    """The questions, less any that is also held out under another id, case or spacing."""
+    taken = set(map(_wording, held_out))
+    kept = [question for question in questions if _wording(question) not in taken]
+    if repeats := len(questions) - len(kept):
+        log.warning("Left out: %s with the same words as a held-out one.", counted(repeats, "row"))
+    return kept
+
+
+def _wording(question: Question) -> tuple[str, tuple[str, ...]]:
+    return " ".join(question.text.casefold().split()), tuple(sorted(question.choices))

@@ -1,103 +1,250 @@
-"""Puts questions to teams, and stores each transcript as it is finished."""
+"""Runs a planned job: opens its folder and models, and has teams answer questions."""
 
-from collections.abc import Iterable, Sequence
+import asyncio
+import logging
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from pathlib import Path
+from typing import Generic, NamedTuple, Self, TypeVar
 
-from moot.common.tasks import for_each
-from moot.journal.budget import Budget
-from moot.models import Model, Reply
+from moot.common.tasks import for_each, run_sync
+from moot.journal import Budget, BudgetSpent, Journaled
+from moot.models import Model, Reply, Request
+from moot.models.usage import Usage, UsageLimit
 from moot.questions import Question
-from moot.run_folder import RunFolder
-from moot.study.grading import grade
-from moot.study.judging import Judge
+from moot.run_folder import RunFolder, lock_folder
+from moot.study.estimate import describe_estimate
 from moot.study.plan import Plan
-from moot.teams import Team, Transcript, answer
+from moot.study.scoring import Judge, grade
+from moot.teams import OnRound, Team, Transcript, answer
+
+log = logging.getLogger("moot")
+
+T = TypeVar("T")
+
+SECONDS_TO_FINISH_AFTER_ERROR = 30
+WAVE_GROWTH = 8
 
 
-class Watcher:
-    """Told how a run is going. This one does nothing about it."""
+class Progress:
+    """Receives news of a job as it goes. This base class ignores it."""
 
     def planned(self, steps: int) -> None:
-        """This many more steps are to come; a step is one team's work on one question."""
+        """This many more steps are to come."""
 
-    def paid(self, reply: Reply) -> None: ...
+    def paid(self, reply: Reply) -> None:
+        """A call has been paid for."""
 
     def finished(self, error: str = "") -> None:
         """One step is over."""
 
 
 class Step(NamedTuple):
+    """One team's work on one question in one trial."""
+
+    name: str
+    team: Team
     question: Question
-    trial: int
-    team: str
+    trial: int = 0
+    first_seat: int = 0
+    """The seat that the team's first agent draws as."""
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.name, self.question.id, self.trial
 
 
 @dataclass(frozen=True)
 class Runner:
-    """An open folder with its models connected: what run, train, tune and probe work with."""
+    """A job's open folder and connected models."""
 
     plan: Plan
     folder: RunFolder
     model: Model
     budget: Budget
-    watcher: Watcher
-
-    @cached_property
-    def judge(self) -> Judge:
-        base = self.folder.manifest.runnable(self.folder.manifest.base)
-        name = self.plan.settings.judge
-        room = base.alone(name).with_cap(self.plan.settings.max_tokens).max_tokens
-        return Judge(name, self.model, base.prompts, room)
+    progress: Progress
+    at_once: int
+    """How many steps to work on together."""
 
     @property
-    def at_once(self) -> int:
-        return self.plan.supply.at_once(self.plan.width)
+    def judge(self) -> Judge | None:
+        agent = self.plan.judge
+        return Judge(self.folder.manifest.runnable(agent), self.model) if agent else None
 
-    @property
-    def in_turn(self) -> bool:
-        """On an embedded model a question's teams go in turn, to find the last one's prefix."""
-        return bool(self.plan.supply.providers.slots)
-
-    def through(self, model: Model) -> "Runner":
+    def using(self, model: Model) -> Self:
+        """The same runner, with its calls going through this wrapper of its model."""
         return replace(self, model=model)
 
-    async def attempt(
-        self, name: str, team: Team, question: Question, trial: int = 0
-    ) -> Transcript:
-        """A graded transcript, which is not stored."""
-        team, seed = self.folder.manifest.runnable(team), self.plan.settings.seed
-        said = await answer(name, team, question, self.model, seed=seed, trial=trial)
-        judge = self.judge if self.judge.name else None
-        return await grade(said, question, team.form.kind_for(question), judge)
+    async def answer(self, step: Step, on_round: OnRound | None = None) -> Transcript:
+        """Have one team answer one question, and score the answer if the right one is known."""
+        team, question = self.folder.manifest.runnable(step.team), step.question
+        transcript = await answer(
+            step.name,
+            team,
+            question,
+            self.model,
+            seed=self.plan.settings.seed,
+            trial=step.trial,
+            first_seat=step.first_seat,
+            on_round=on_round,
+        )
+        return await grade(transcript, question, team.form.kind_for(question), self.judge)
 
-    def unfinished(self, teams: Iterable[str], questions: Sequence[Question]) -> list[Step]:
-        """Those that failed before come last, so that they cannot block the rest again."""
-        journal, teams = self.folder.journal, list(teams)
-        finished, failed = journal.finished(), journal.finished(failed=True)
-        steps = [
-            Step(question, trial, team)
-            for trial in range(self.plan.settings.trials)
-            for question in questions
-            for team in teams
-            if (team, question.id, trial) not in finished
-        ]
-        return sorted(steps, key=lambda step: (step.team, step.question.id, step.trial) in failed)
+    async def answer_all(
+        self, steps: Sequence[Step], keep: Callable[[Step, Transcript], None] | None = None
+    ) -> None:
+        """Answer the steps, several at a time. Each transcript is stored, or goes to `keep`."""
 
-    async def finish(self, steps: Sequence[Step]) -> None:
-        async def work(batch: Sequence[Step]) -> None:
-            for question, trial, name in batch:
-                team = self.folder.manifest.teams[name]
-                transcript = await self.attempt(name, team, question, trial)
-                self.folder.save(transcript)
-                self.watcher.finished(transcript.error)
+        async def work(batch: Iterable[Step]) -> None:
+            for step in batch:
+                transcript = await self.answer(step)
+                if keep:
+                    keep(step, transcript)
+                else:
+                    self.folder.save(transcript)
+                self.progress.finished(transcript.error)
 
-        self.watcher.planned(len(steps))
-        batches = _by_question(steps) if self.in_turn else ([step] for step in steps)
+        self.progress.planned(len(steps))
+        batches: Iterable[list[Step]] = ([step] for step in steps)
+        if self.plan.models.providers.slots:
+            # On an embedded model a question's teams go in turn, to reuse the cached prefixes.
+            batches = (list(its) for _, its in groupby(steps, lambda step: step.key[1:]))
         await for_each(batches, work, self.at_once)
 
+    def unfinished(
+        self, teams: Mapping[str, Team], cases: Iterable[tuple[Question, int]]
+    ) -> list[Step]:
+        """The steps that the folder lacks for these teams, on each question and trial.
 
-def _by_question(steps: Iterable[Step]) -> list[list[Step]]:
-    return [list(its) for _, its in groupby(steps, lambda step: (step.question.id, step.trial))]
+        Those that failed before come last, so that they cannot block the rest again.
+        """
+        finished, failed = self.folder.journal.finished(), self.folder.journal.finished(failed=True)
+        steps = [
+            Step(name, team, question, trial)
+            for question, trial in cases
+            for name, team in teams.items()
+            if (name, question.id, trial) not in finished
+        ]
+        return sorted(steps, key=lambda step: step.key in failed)
+
+    def write_team_file(self, team: Team) -> Path:
+        """Write the folder's team file, which says where each of the team's models is."""
+        return self.folder.write_team_file(self.plan.models.with_addresses(team))
+
+    def cases(self) -> list[tuple[Question, int]]:
+        """Each of the plan's questions in each trial."""
+        return [
+            (q, trial) for trial in range(self.plan.settings.trials) for q in self.plan.questions
+        ]
+
+
+def waves(
+    count: int,
+    remaining: Callable[[], UsageLimit],
+    used: Callable[[], Usage],
+    guess: tuple[Usage, int],
+    done: int = 0,
+) -> Iterator[slice]:
+    """Split `count` questions into waves that fit a spending limit, and stop when none more fits.
+
+    The caller finishes each wave before taking the next, which is sized by what questions have
+    really used. Until then `guess` serves: the usage of so many questions. Waves start small and
+    grow with the number of questions `done`, and each takes at most half of what remains.
+    """
+    (usage, questions), started, before = guess, 0, used()
+    while started < count and (fitting := remaining().times_allowed(usage) * questions) >= 1:
+        size = max(1, int(min(fitting / 2, WAVE_GROWTH * (done + started))))
+        yield slice(started, started := min(count, started + size))
+        # Questions that were replayed, or that failed, say nothing of what the next will use.
+        if used() != before:
+            usage, questions = used() - before, started
+
+
+@asynccontextmanager
+async def open_runner(plan: Plan, progress: Progress, width: int) -> AsyncIterator[Runner]:
+    """Open the plan's folder and connect its models. `width` agents speak at once on a question.
+
+    On leaving, calls that have been sent are given time to finish and be stored.
+    """
+    cut_off: set[str] = set()
+
+    def on_paid(request: Request, reply: Reply) -> None:
+        progress.paid(reply)
+        if reply.finish == "length" and not reply.text and request.model not in cut_off:
+            cut_off.add(request.model)
+            log.warning(
+                "%s used all %s tokens of a reply on thinking, and gave no answer. "
+                "Raise --max-tokens, or use --thinking off or --thinking low.",
+                request.model,
+                f"{reply.output_tokens or request.max_tokens:,}",
+            )
+
+    serving = plan.manifest.job == "serve"
+    with lock_folder(plan.out) as folder:
+        folder.start(plan.manifest, plan.dataset)
+        async with plan.models.connect(folder.journal) as (provider, budget):
+            budget.refusal_is_final = not serving
+            model = Journaled(
+                provider,
+                # A server with no folder keeps nothing, or its memory would grow for ever.
+                None if serving and not plan.out else folder.journal,
+                definitions=plan.models.definitions,
+                on_paid=on_paid,
+                # With no cap to protect, a caller who hangs up frees the model at once.
+                abandon=asyncio.Task.cancel if serving and not budget.capped else budget.abandon,
+            )
+            seconds = None
+            try:
+                yield Runner(plan, folder, model, budget, progress, plan.models.at_once(width))
+            except Exception:
+                seconds = SECONDS_TO_FINISH_AFTER_ERROR
+                raise
+            finally:
+                await budget.finish_abandoned(0 if folder.journal.failure else seconds)
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """A job that has been checked and estimated, and has called nothing yet."""
+
+    plan: Plan
+    work: Callable[[Runner], Awaitable[T]]
+    title: str
+    estimate: Usage
+    width: int
+    """The most agents that speak at once on one question."""
+
+    @property
+    def out(self) -> Path:
+        assert self.plan.out, "this job keeps no folder"
+        return self.plan.out
+
+    def run(self, progress: Progress) -> T | None:
+        # Outside the event loop, where Ctrl-C can stop a download.
+        self.plan.models.providers.fetch()
+        return run_sync(self.run_async(progress))
+
+    async def run_async(self, progress: Progress) -> T | None:
+        """Do the work. If a cap stops it, the folder records why and the result is None."""
+        await asyncio.to_thread(self.plan.models.providers.fetch)
+        async with open_runner(self.plan, progress, self.width) as runner:
+            if not self.plan.out:
+                return await self.work(runner)
+            paid = runner.folder.journal.ledger.calls()
+            reuse = f"; the folder holds {paid:,} already" if paid else ""
+            log.info("%s: %s%s", self.title, describe_estimate(self.estimate), reuse)
+            try:
+                return await self.work(runner)
+            except BudgetSpent as spent:
+                runner.folder.update_manifest(stopped=str(spent))
+                return None

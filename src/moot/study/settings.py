@@ -1,90 +1,36 @@
-"""A study's settings. Flags, study files and Python arguments all use these names."""
+"""Gathers a job's settings from its arguments, a study file and a preset, and loads plugins."""
 
+import logging
+import sys
+import traceback
 from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, field
-
-from moot.common.errors import located, unknown
+from moot.common.errors import BadInput, located, unknown
 from moot.common.records import read_toml, to_record
-from moot.questions import Layout
-from moot.run_folder.manifest import DEFAULT_MARGIN
-from moot.study.plugins import load_installed_plugins
+from moot.settings import Settings, options
 from moot.study.presets import PRESETS
-from moot.teams.spec import rooted
-from moot.teams.team import DEFAULT_TEMPERATURE, Count, Temperature
+from moot.teams.spec import relative_to
+
+log = logging.getLogger("moot")
 
 STUDY_FILE_VERSION = 1
-EVERY_MODEL = "*"
 
-# One value may be given bare, under the flag's own name: model = "openai/x".
+# A list may be given under its flag's name, and as one bare value: model = "openai/x".
 _PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
-_COMMA_LISTS = ("labels", "choices_columns", "by")
-
-
-class Settings(Layout, frozen=True, kw_only=True):
-    data: str = ""
-    teams: tuple[str, ...] | dict[str, str] = ()
-    """Specs or team files; as a table, by the names that they are to have."""
-    preset: str = ""
-    models: tuple[str, ...] = ()
-    base_urls: tuple[str, ...] = ()
-    out: str = ""
-    kind: str = ""
-    instruction: str = ""
-    labels: tuple[str, ...] = ()
-    template: str = ""
-    judge: str = ""
-    """The model that grades `text` answers which do not match the known ones."""
-    limit: Count | None = None
-    trials: Count = 1
-    seed: int = 0
-    temperature: Temperature = DEFAULT_TEMPERATURE
-    max_tokens: Count | None = None
-    concurrency: Count = 16
-    rpm: Count | None = None
-    tpm: Count | None = None
-    ray: str = ""
-    max_cost: Annotated[float, Meta(ge=0)] | None = None
-    budget_tokens: Annotated[int, Meta(ge=0)] | None = None
-    prices: dict[str, str] = field(default_factory=dict)
-    """By model, or under "*" for every one: "IN,OUT" in dollars for a million tokens."""
-    follow_up: bool = True
-    baselines: bool = True
-    margin: Annotated[float, Meta(ge=0, le=100)] = DEFAULT_MARGIN
-    """The loss, in points of accuracy, that a cheaper team may be recommended with."""
-    by: tuple[str, ...] = ()
-    """The columns to break accuracy down by."""
-    test: str = ""
-    """For training and tuning: the questions to test on. Without it, some of `data` is held out."""
-    target: Annotated[float, Meta(gt=0, le=100)] | None = None
-    """For tuning: the accuracy to reach, as 0.8 or 80."""
-    max_tokens_per_question: Count | None = None
-    max_cost_per_question: Annotated[float, Meta(gt=0)] | None = None
-    validation: Annotated[int, Meta(ge=0)] | None = None
-    stages: Count = 8
-    stage_size: Count = 3
-    patience: Count = 3
-    goal: str = ""
-    """For training with no known answers: what the judge looks for."""
-    check: str = ""
-    """A question to the judge about each answer; the row's `check_column` holds the right reply."""
-    check_column: str = ""
-    personas: dict[str, str] = field(default_factory=dict)
-    prompts: dict[str, str] = field(default_factory=dict)
-
-    def named_teams(self) -> dict[str, str]:
-        return _named(self.teams)
 
 
 def gather_settings(given: Mapping[str, Any]) -> Settings:
-    """What was given outranks a study file named as `data`, which outranks a preset."""
-    load_installed_plugins()
-    values = _normalised(given)
+    """Combine the settings. What is given outranks a study file named as `data`, then a preset."""
+    _load_installed_plugins()
+    values = normalised(given)
     if str(values.get("data", "")).lower().endswith(".toml"):
         from_file = _read_study(Path(values.pop("data")))
-        for table in ("personas", "prompts", "prices"):
+        for table in ("personas", "prompts", "prices", "named_models"):
             values[table] = from_file.get(table, {}) | values.get(table, {})
         values = from_file | values
     if name := values.get("preset"):
@@ -93,26 +39,28 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
         preset = PRESETS[name]
         own_teams = to_record(values, Settings).named_teams()
         # A preset's teams are joined by the user's, but one network is trained at a time.
-        teams = {} if own_teams and "stages" in preset else _named(preset["teams"])
+        teams = {} if own_teams and "stages" in preset else {spec: spec for spec in preset["teams"]}
         prompts = preset.get("prompts", {}) | values.get("prompts", {})
         values = {**preset, **values, "teams": teams | own_teams, "prompts": prompts}
     return to_record(values, Settings)
 
 
-def _named(teams: tuple[str, ...] | dict[str, str]) -> dict[str, str]:
-    return teams if isinstance(teams, dict) else {spec: spec for spec in teams}
-
-
-def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
+def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values under the names and in the shapes that `Settings` has, less any that are None."""
     values = {}
     for key, value in given.items():
         name = key.replace("-", "_")
-        name = _PLURALS.get(name, name)
         if isinstance(value, Path):
             value = str(value)
+        # `models` is the list of models, but also the flag and the tables of a models file.
+        if name == "models" and isinstance(value, Mapping):
+            name = "named_models"
+        elif name == "models" and isinstance(value, str) and value.lower().endswith(".toml"):
+            name = "models_file"
+        name = _PLURALS.get(name, name)
         if name in _PLURALS.values() and isinstance(value, str):
             value = [value]
-        if name in _COMMA_LISTS and isinstance(value, str):
+        if isinstance(value, str) and name in options() and options()[name].commas:
             value = [item.strip() for item in value.split(",") if item.strip()]
         if isinstance(value, list | tuple):
             as_text = Path | int if name == "labels" else Path
@@ -125,8 +73,8 @@ def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_study(path: Path) -> dict[str, Any]:
-    """Paths in a study file start from the file's own folder."""
-    values = _normalised(read_toml(path, STUDY_FILE_VERSION))
+    """Read a study file, whose paths start from its own folder."""
+    values = normalised(read_toml(path, STUDY_FILE_VERSION))
     with located(path):
         study = to_record(values, Settings)
     for name, source in (("data", study.data), ("test", study.test)):
@@ -134,7 +82,34 @@ def _read_study(path: Path) -> dict[str, Any]:
             values[name] = str(path.parent / source)
     if study.out:
         values["out"] = str(path.parent / study.out)
-    values["teams"] = {
-        name: rooted(spec, path.parent) for name, spec in study.named_teams().items()
-    }
-    return values
+    if study.models_file:
+        values["models_file"] = str(path.parent / Path(study.models_file).expanduser())
+    teams = study.named_teams().items()
+    return values | {"teams": {name: relative_to(spec, path.parent) for name, spec in teams}}
+
+
+def load_plugin(path: Path) -> None:
+    """Run a user's file, which registers methods, answer kinds or providers.
+
+    A study or team file cannot name a plugin, so opening such a file runs no code.
+    """
+    spec = spec_from_file_location(f"moot_plugin_{path.stem}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise BadInput(f"The plugin {path} is not a Python file.")
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == spec.origin]
+        raise BadInput(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
+
+
+@cache
+def _load_installed_plugins() -> None:
+    for plugin in entry_points(group="moot.plugins"):
+        try:
+            plugin.load()
+        # One broken package must not stop the jobs that do not use it.
+        except Exception as error:
+            log.warning("The plugin %s cannot be loaded: %r", plugin.name, error)

@@ -1,8 +1,8 @@
 """Teams: async functions from a question to a transcript, built from immutable agents."""
 
 from moot.teams import methods
-from moot.teams.agent import Agent, Said
-from moot.teams.answering import Meter, answer
+from moot.teams.agent import Agent, TurnResult
+from moot.teams.answering import answer
 from moot.teams.memory import agent_name
 from moot.teams.prompts import PROMPTS
 from moot.teams.registry import method, method_named
@@ -14,9 +14,7 @@ __all__ = [
     "PROMPTS",
     "Agent",
     "Decision",
-    "Meter",
     "OnRound",
-    "Said",
     "Score",
     "Status",
     "Task",
@@ -24,6 +22,7 @@ __all__ = [
     "Ties",
     "Transcript",
     "Turn",
+    "TurnResult",
     "agent_name",
     "answer",
     "method",

@@ -1,4 +1,4 @@
-"""An agent: a seat, a model and a conversation. Asking it never changes it."""
+"""An agent: a seat, a model and a conversation. Agents are immutable."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,27 +8,28 @@ from typing import NamedTuple
 from msgspec import structs
 
 from moot.answers import Kind
-from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request, is_reasoning_model
+from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
+from moot.teams.memory import Conversation
+from moot.teams.team import Team
 from moot.teams.transcript import Turn
 
 FOLLOW_UP_TOKENS = 48
 
-Conversation = tuple[Message, ...]
-
 
 @dataclass(frozen=True)
-class Setting:
+class Context:
     """What all the agents working on one question have in common."""
 
     model: Model
     kind: Kind
-    temperature: float
-    max_tokens: int
+    team: Team
     follow_up: str | None
     """The prompt that asks for the bare answer, or None to do without."""
 
 
-class Said(NamedTuple):
+class TurnResult(NamedTuple):
+    """What asking an agent returns."""
+
     turn: Turn
     agent: "Agent"
     """The same agent, with a conversation that is one turn longer."""
@@ -36,7 +37,7 @@ class Said(NamedTuple):
 
 @dataclass(frozen=True)
 class Agent:
-    setting: Setting
+    context: Context
     seat: int
     draw: Draw
     role: str
@@ -46,26 +47,29 @@ class Agent:
     """What it remembers from before this question, oldest first."""
     conversation: Conversation = ()
 
-    async def ask(self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()) -> Said:
+    async def ask(
+        self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()
+    ) -> TurnResult:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""
         reply, turn, agent = await self._speak(prompt, action, heard)
         if not turn.refused:
             answer = self._read(reply)
             turn = structs.replace(turn, answer=answer)
-            if answer is None and (follow_up := self.setting.follow_up):
-                answer = await agent._after(prompt, reply.text)._bare_answer(follow_up, reply)
+            if answer is None and (follow_up := self.context.follow_up):
+                answer = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
                 turn = structs.replace(turn, answer=answer, forced=answer is not None)
-        return Said(turn, agent._after(prompt, turn.said))
+        return TurnResult(turn, agent._after(prompt, turn.said))
 
-    async def remark(self, prompt: str, action: str, heard: Sequence[Turn] = ()) -> Said:
+    async def remark(self, prompt: str, action: str, heard: Sequence[Turn] = ()) -> TurnResult:
         """Get a reply that is not an answer to the question, such as a critique or a ranking."""
         _, turn, agent = await self._speak(prompt, action, heard)
-        return Said(structs.replace(turn, remark=True), agent._after(prompt, turn.text))
+        return TurnResult(structs.replace(turn, remark=True), agent._after(prompt, turn.text))
 
     async def _speak(
         self, prompt: str, action: str, heard: Sequence[Turn]
     ) -> tuple[Reply, Turn, "Agent"]:
-        reply, agent = await self._call(prompt, self.setting.temperature, self.setting.max_tokens)
+        team = self.context.team
+        reply, agent = await self._call(prompt, team.temperature, team.max_tokens)
         turn = Turn(
             self.seat,
             self.role,
@@ -80,12 +84,14 @@ class Agent:
         )
         return reply, turn, agent
 
-    async def _bare_answer(self, prompt: str, unread: Reply) -> str | None:
-        kind = self.setting.kind
+    async def _follow_up(self, prompt: str, unread: Reply) -> str | None:
+        """Ask for the bare answer, after a reply from which none could be read."""
+        kind = self.context.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
-        # A model that reasons first needs room to do so again, and an open answer can be long.
-        wordy = unread.reasoning or is_reasoning_model(self.model) or kind.open_ended
-        room = self.setting.max_tokens if wordy else FOLLOW_UP_TOKENS
+        # A model that thinks first needs room to do so again, and an open answer can be long.
+        team = self.context.team
+        wordy = unread.reasoning or team.thinks(self.model, defaults=1) or kind.open_ended
+        room = team.max_tokens if wordy else FOLLOW_UP_TOKENS
         try:
             reply, _ = await self._call(prompt, 0.0, room, grammar)
         except ContextOverflow:
@@ -95,7 +101,7 @@ class Agent:
         return self._read(reply)
 
     def _read(self, reply: Reply) -> str | None:
-        kind = self.setting.kind
+        kind = self.context.kind
         # Small models echo the request, and "one number" must not be read as 1.
         text = reply.text.replace(f'"Final answer:" and {kind.form}', "")
         return kind.read(text, cut_off=reply.finish == "length")
@@ -103,21 +109,29 @@ class Agent:
     async def _call(
         self, prompt: str, temperature: float, max_tokens: int, grammar: str | None = None
     ) -> tuple[Reply, "Agent"]:
-        """The reply, and this agent less whatever had to go for the request to fit."""
+        """Call the model. Also returns the agent, shortened if the context overflowed."""
         agent = self
         while True:
             earlier = chain(*agent.examples, agent.conversation)
             messages = (Message("system", self.system), *earlier, Message("user", prompt))
-            request = Request(self.model, messages, self.draw, temperature, max_tokens, grammar)
+            request = Request(
+                self.model,
+                messages,
+                self.draw,
+                temperature,
+                max_tokens,
+                grammar,
+                thinking=self.context.team.thinking or None,
+            )
             try:
-                return await self.setting.model.complete(request), agent
+                return await self.context.model.complete(request), agent
             except ContextOverflow:
                 if not agent.examples and len(agent.conversation) <= 2:
                     raise
                 agent = agent._shorter()
 
     def _shorter(self) -> "Agent":
-        """Without its oldest examples, or failing that its oldest round. The question stays."""
+        """This agent without its oldest examples, or else its oldest round. The question stays."""
         if self.examples:
             # An eighth at a time, so that a long memory finds its size in a few tries.
             return replace(self, examples=self.examples[max(1, len(self.examples) // 8) :])

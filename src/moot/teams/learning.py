@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from moot.common.tasks import settle
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.memory import Example, Memory, agent_name
 from moot.teams.methods.network import delivered, forward
 from moot.teams.task import Task
@@ -28,13 +28,13 @@ class Teacher(Protocol):
 
 
 async def learn(task: Task, teacher: Teacher) -> Team:
-    """The task's network as it is after this one example."""
+    """Train the task's network on its question, and return it with its new memory."""
     options = task.team.options
     network = await forward(task, options["layers"], options["dropout"])
     answers = {turn.seat: turn for turns in task.rounds for turn in turns}
     (leader,) = task.rounds[-1]
 
-    async def give_feedback(agent: Agent, above: Sequence[Turn]) -> Said:
+    async def give_feedback(agent: Agent, above: Sequence[Turn]) -> TurnResult:
         outcome, request = await teacher(task, answers[agent.seat], leader)
         heard = delivered(task, [turn for turn in above if turn.text], agent, options["dropout"])
         advice = [task.prompt("advice", peers=task.quote(heard, agent))] if heard else []
@@ -59,10 +59,10 @@ async def _memory(task: Task, agent: Agent) -> Memory:
     turn, _ = await agent.remark(prompt, "notes")
     if turn.cut_off or turn.refused or not any(map(str.isalnum, turn.text)):
         return before
-    return replace(before, notes=_fitted(turn.text, page))
+    return replace(before, notes=_cut_to_page(turn.text, page))
 
 
-def _fitted(notes: str, page: int) -> str:
+def _cut_to_page(notes: str, page: int) -> str:
     """The notes up to the last line or sentence that fits the page."""
     if len(notes) <= page:
         return notes

@@ -6,8 +6,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from moot.models import Message
-from moot.teams.agent import Conversation
 
+Conversation = tuple[Message, ...]
 AgentName = Annotated[str, Meta(pattern=r"^agent[1-9][0-9]*$")]
 
 

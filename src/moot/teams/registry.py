@@ -1,29 +1,24 @@
 """Team methods by name. A method's keyword arguments are the options in its spec."""
 
 import inspect
-import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Concatenate, TypeVar, get_type_hints, overload
+from typing import Any, TypeVar, get_type_hints, overload
 
 import msgspec
 
-from moot.common.errors import BadInput, MootError, unknown
+from moot.common.errors import BadInput, unknown
 from moot.common.records import to_record
-from moot.common.text import brief
 from moot.teams.prompts import PROMPTS
 from moot.teams.team import Team
 from moot.teams.transcript import Decision
 
-if TYPE_CHECKING:
-    from moot.teams.task import Task
-
-MethodFunction = Callable[Concatenate["Task", ...], Awaitable[Decision]]
+MethodFunction = Callable[..., Awaitable[Decision]]
 F = TypeVar("F", bound=MethodFunction)
 
 _INTERNAL = ("probe",)
-"""Run by a command of their own, and not offered as teams."""
+"""Methods that a command runs for itself, and that a spec cannot name."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +26,7 @@ class Method:
     function: MethodFunction
     options: type[msgspec.Struct]
     prompts: Mapping[str, str]
-    """Those that it brings, beyond moot's."""
+    """The prompts that the method adds to moot's own."""
     target_option: str
     """The option, if it has one, that names a team to hand questions to."""
 
@@ -44,44 +39,6 @@ class Method:
         values = msgspec.structs.asdict(to_record(options, self.options, "option"))
         # Unset ones are left out, so that a team stays equal to one stored before they existed.
         return {name: value for name, value in values.items() if value is not None}
-
-    async def run(self, task: "Task") -> Decision:
-        team = task.team
-        target = {self.target_option: team.target or None} if self.target_option else {}
-        try:
-            decision = await self.function(task, **team.options | target)
-        except MootError:
-            raise
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            # What a model or the journal raised only passed through the method.
-            if any(frame.name == "complete" for frame in frames):
-                raise
-            own_file = inspect.unwrap(self.function).__code__.co_filename
-            place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
-            raise BadInput(
-                f"The method {team.method!r} raised {error!r}; "
-                f"see line {place.lineno} of {place.filename}."
-            ) from error
-        if not _is_decision(decision):
-            raise BadInput(
-                f"The method {team.method!r} returned {brief(repr(decision))}; it must return a "
-                "Decision whose answer is text or None, as `await task.vote(turns)` gives."
-            )
-        return decision
-
-
-def _is_decision(value: object) -> bool:
-    if isinstance(value, Decision):
-        try:
-            msgspec.convert(msgspec.structs.asdict(value), Decision)
-        except msgspec.ValidationError:
-            return False
-        return True
-    # Most often a missing `await`, which needs no second warning from Python.
-    if inspect.iscoroutine(value):
-        value.close()
-    return False
 
 
 _METHODS: dict[str, Method] = {}
@@ -130,7 +87,7 @@ def _field(option: inspect.Parameter, types: Mapping[str, Any]) -> tuple[Any, ..
 
 
 def offered_methods() -> dict[str, Method]:
-    """Those that a spec or a team file may name."""
+    """The methods that a spec or a team file may name."""
     return {name: known for name, known in sorted(_METHODS.items()) if name not in _INTERNAL}
 
 

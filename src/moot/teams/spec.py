@@ -1,29 +1,60 @@
-"""From what a user types after --team, a spec or the path of a team file, to a Team."""
+"""Team specs and team files: from what a user types after --team to a Team, and back."""
 
+import dataclasses
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import tomli_w
-from msgspec.structs import replace
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from moot.common.errors import BadInput, located
 from moot.common.files import replacing
 from moot.common.records import read_toml, to_record
+from moot.common.text import brief
+from moot.models import Thinking
+from moot.models.profiles import NamedModel
+from moot.settings import Count, Temperature
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
-from moot.teams.team import Team
+from moot.teams.team import DEFAULTS_VERSION, Team
 
-TEAM_FILE_VERSION = 1
+TEAM_FILE_VERSION = 2
+
+
+class _Sampling(msgspec.Struct):
+    """The options that any spec takes, unless its method has its own of the same name."""
+
+    temperature: Temperature | UnsetType = UNSET
+    max_tokens: Count | UnsetType = UNSET
+    thinking: Thinking | UnsetType = UNSET
+
+
+@dataclass(frozen=True)
+class TeamDefaults:
+    """What a job's settings say of every team, beyond what its base team holds."""
+
+    max_tokens: int | None = None
+    named_models: Mapping[str, NamedModel] = field(default_factory=dict)
+    version: int = DEFAULTS_VERSION
+
+    def applied_to(self, team: Team) -> Team:
+        return team.with_named_models(self.named_models).with_cap(self.max_tokens, self.version)
+
+
+_NO_DEFAULTS = TeamDefaults()
 
 
 def is_team_file(spec: str) -> bool:
     return spec.lower().endswith(".toml") and "=" not in spec.partition(":")[2]
 
 
-def rooted(spec: str, folder: Path) -> str:
-    """The spec with any team file that it is, or names in an option, taken from this folder."""
+def relative_to(spec: str, folder: Path) -> str:
+    """The spec, with the path of any team file in it starting from this folder."""
     if is_team_file(spec):
         return str(folder / spec)
     return re.sub(
@@ -31,14 +62,11 @@ def rooted(spec: str, folder: Path) -> str:
     )
 
 
-def parse_spec(spec: str, base: Team, max_tokens: int | None = None) -> Team:
-    """`METHOD:key=value,key=value`; whatever a spec cannot say comes from `base`.
-
-    `max_tokens` is the cap of a model that is handed questions, if not its default.
-    """
-    name, _, rest = spec.partition(":")
+def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> Team:
+    """Read `METHOD:key=value,key=value`. Whatever the spec does not say comes from `base`."""
+    name, _, rest = map(str.strip, spec.partition(":"))
     options: dict[str, str] = {}
-    with located(f"Team {spec!r}"):
+    with located(f"Team {brief(spec, 200)!r}"):
         for pair in filter(str.strip, rest.split(",")):
             key, equals, value = map(str.strip, pair.partition("="))
             if not equals:
@@ -49,21 +77,28 @@ def parse_spec(spec: str, base: Team, max_tokens: int | None = None) -> Team:
         models = base.models
         if "models" in options:
             models = tuple(map(str.strip, options.pop("models").split("+")))
-        team = replace(base, method=name.strip(), options=options, models=models)
-        return _with_target(_checked(team), max_tokens, ())
+        own = method_named(name, internal=False).options.__struct_fields__
+        shared = (options.keys() & _Sampling.__struct_fields__) - set(own)
+        given = asdict(to_record({key: options.pop(key) for key in shared}, _Sampling, "option"))
+        sampling = {key: given[key] for key in shared}
+        team = replace(base, method=name, options=options, models=models, **sampling)
+        defaults = dataclasses.replace(
+            defaults, max_tokens=sampling.get("max_tokens", defaults.max_tokens)
+        )
+        return defaults.applied_to(_with_target(_checked(team), defaults, ()))
 
 
-def read_team(path: Path, via: tuple[Path, ...] = ()) -> Team:
-    """`via` are the team files that named this one as their target."""
+def read_team(path: Path, defaults: int = DEFAULTS_VERSION, via: tuple[Path, ...] = ()) -> Team:
+    """Read a team file. `via` are the team files that named this one as their target."""
     if path.resolve() in map(Path.resolve, via):
         raise BadInput(f"{path} hands questions back to itself; give it another target.")
     values = read_toml(path, TEAM_FILE_VERSION)
     with located(path):
-        return _from_table(values, (*via, path))
+        return _from_table(values, defaults, (*via, path))
 
 
 def write_team(team: Team, path: Path) -> None:
-    """Every prompt is written out, so that a later moot runs the team as it was measured."""
+    """Write a team file, with every prompt so that a later moot runs the team as measured."""
     values = {"version": TEAM_FILE_VERSION, **msgspec.to_builtins(team.with_prompts(PROMPTS))}
     text = tomli_w.dumps(values, multiline_strings=True)
     # Readable strings lose their carriage returns, and the team would no longer be the same.
@@ -74,6 +109,7 @@ def write_team(team: Team, path: Path) -> None:
 
 
 def check_wording(team: Team) -> None:
+    """Refuse a prompt or a persona that cannot be used."""
     brought = {n: text for known in offered_methods().values() for n, text in known.prompts.items()}
     check_overrides(team.prompts, {**PROMPTS, **brought, **method_named(team.method).prompts})
     for letter in team.personas:
@@ -81,18 +117,19 @@ def check_wording(team: Team) -> None:
             raise BadInput(f"A persona is named by one lower-case letter, not {letter!r}.")
 
 
-def _from_table(values: dict[str, Any], files: tuple[Path, ...]) -> Team:
+def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -> Team:
     team = to_record(values, Team)
     cap = team.max_tokens if "max_tokens" in values else None
     if team.target:
         with located("Its target"):
-            team = replace(team, target=_from_table(values["target"], files))
+            team = replace(team, target=_from_table(values["target"], version, files))
     check_wording(team)
-    return _with_target(_checked(team), cap, files).with_cap(cap)
+    defaults = TeamDefaults(cap, team.named_models or {}, version)
+    return defaults.applied_to(_with_target(_checked(team), defaults, files))
 
 
 def _checked(team: Team) -> Team:
-    """A method's own prompts are kept in the team, so that a run folder notices a new wording."""
+    """Check the options, and copy in the method's own prompts so that a folder notices new ones."""
     method = method_named(team.method, internal=False)
     overrides = {n: text for n, text in team.prompts.items() if n in PROMPTS or n in method.prompts}
     return replace(
@@ -100,7 +137,7 @@ def _checked(team: Team) -> Team:
     )
 
 
-def _with_target(team: Team, max_tokens: int | None, files: tuple[Path, ...]) -> Team:
+def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) -> Team:
     """The team with its target inside it, in place of the option that named one."""
     option = method_named(team.method).target_option
     options = dict(team.options)
@@ -115,11 +152,11 @@ def _with_target(team: Team, max_tokens: int | None, files: tuple[Path, ...]) ->
     if not named:
         return team
     if is_team_file(named):
-        folder = files[-1].parent if files else Path()
-        return replace(team, target=read_team(folder / Path(named).expanduser(), files))
-    if "/" not in named or "=" in named:
+        path = (files[-1].parent if files else Path()) / Path(named).expanduser()
+        return replace(team, target=read_team(path, defaults.version, files))
+    if named not in defaults.named_models and ("/" not in named or "=" in named):
         raise BadInput(
             f"{option}={named} should be a model (PROVIDER/NAME) or a team file (.toml)."
         )
     others = tuple(model for model in team.models if model != named) or team.models
-    return replace(team, models=others, target=team.alone(named).with_cap(max_tokens))
+    return replace(team, models=others, target=defaults.applied_to(team.alone(named)))

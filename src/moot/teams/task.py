@@ -1,18 +1,22 @@
 """What a method works with: one question, agents to put it to, and ways to combine them."""
 
+import inspect
 import random
+import traceback
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from string import ascii_uppercase
 from typing import Literal
 
+import msgspec
 from msgspec.structs import replace
 
-from moot.common.errors import unknown
+from moot.common.errors import BadInput, MootError, unknown
 from moot.common.hashing import digest
 from moot.common.tasks import settle
+from moot.common.text import brief
 from moot.models import Draw, Model
 from moot.questions import Question
-from moot.teams.agent import Agent, Said, Setting
+from moot.teams.agent import Agent, Context, TurnResult
 from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
 from moot.teams.registry import method_named
@@ -24,6 +28,8 @@ OnRound = Callable[[Sequence[Sequence[Turn]]], None]
 
 
 class Task:
+    """One question being answered by one team. A method never sees the known answer."""
+
     def __init__(
         self,
         team: Team,
@@ -32,24 +38,52 @@ class Task:
         seed: int,
         trial: int,
         on_round: OnRound | None = None,
-        first_draw: int = 0,
+        first_seat: int = 0,
     ) -> None:
         self.team = team
-        self.question = question
+        self.question = replace(question, answers=(), row={})
         self.kind = team.form.kind_for(question)
-        self.posed = posed(question, team.form.instruction)
+        self.question_text = question_text(question, team.form.instruction)
         self.rounds: list[tuple[Turn, ...]] = []
-        self._seed, self._trial, self._first_draw = seed, trial, first_draw
+        self._seed, self._trial, self._first_seat = seed, trial, first_seat
         self._on_round = on_round
-        self._prompts = {**PROMPTS, **method_named(team.method).prompts, **team.prompts}
+        self._method = method_named(team.method)
+        self._prompts = {**PROMPTS, **self._method.prompts, **team.prompts}
         self._common = {
-            "question": self.posed,
+            "question": self.question_text,
             "form": self.kind.form,
             "format": fill(self._prompts["format"], form=self.kind.form),
             "field": question.field or self._prompts["any_field"],
         }
         follow_up = self.prompt("follow_up") if team.follow_up else None
-        self._setting = Setting(model, self.kind, team.temperature, team.max_tokens, follow_up)
+        self._context = Context(model, self.kind, team, follow_up)
+
+    async def run(self) -> Decision:
+        """Run the team's method, and report a bug in it as bad input that names the line."""
+        team, method = self.team, self._method
+        target = {method.target_option: team.target or None} if method.target_option else {}
+        try:
+            decision = await method.function(self, **team.options | target)
+        except MootError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            # What a model or the journal raised only passed through the method.
+            if any(frame.name == "complete" for frame in frames):
+                raise
+            own_file = inspect.unwrap(method.function).__code__.co_filename
+            place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
+            raise BadInput(
+                f"The method {team.method!r} raised {error!r}; "
+                f"see line {place.lineno} of {place.filename}."
+            ) from error
+        if not _is_decision(decision):
+            raise BadInput(
+                f"The method {team.method!r} returned {brief(repr(decision))}; it must return a "
+                "Decision, as `await task.vote(turns)` gives, whose answer is text or None and "
+                "whose confidence, if any, is from 0 to 1."
+            )
+        return decision
 
     def prompt(self, name: str, /, **values: str) -> str:
         """A named prompt, with `{question}`, `{format}` and the given values filled in."""
@@ -66,7 +100,7 @@ class Task:
         and it has whatever its seat learned in training.
         """
         name = self.team.models[(seat if model is None else model) % len(self.team.models)]
-        draw = Draw(self._seed, self._trial, self.question.id, self._first_draw + seat)
+        draw = Draw(self._seed, self._trial, self.question.id, self._first_seat + seat)
         memory = self.team.memory.get(agent_name(seat), Memory())
         system = self.prompt("system", persona=persona)
         if memory.notes.strip():
@@ -75,10 +109,10 @@ class Task:
             system += "\n\n" + self.question.system
         chat = (Example((Exchange(*pair),)) for pair in self.question.earlier)
         examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
-        return Agent(self._setting, seat, draw, role, name, system, examples)
+        return Agent(self._context, seat, draw, role, name, system, examples)
 
     def rng(self, *purpose: str | int) -> random.Random:
-        """Seeded by the draw and the purpose, and not by the team, so that teams share calls."""
+        """A random generator seeded by the question and purpose. It is the same in every team."""
         return random.Random(digest(self._seed, self._trial, self.question.id, purpose))
 
     def quote(
@@ -103,14 +137,14 @@ class Task:
     def _shuffled(self, turns: Sequence[Turn], reader: Agent) -> list[Turn]:
         return self.rng("order", reader.seat, len(self.rounds)).sample(turns, len(turns))
 
-    async def round(self, asks: Iterable[Awaitable[Said]]) -> tuple[list[Turn], list[Agent]]:
+    async def round(self, asks: Iterable[Awaitable[TurnResult]]) -> tuple[list[Turn], list[Agent]]:
         """Let the agents speak at the same time, and record it as the transcript's next round."""
         said = await settle(asks)
         self.record(turn for turn, _ in said)
         return [turn for turn, _ in said], [agent for _, agent in said]
 
     def record(self, turns: Iterable[Turn]) -> None:
-        """Make a round of turns that were taken one after another."""
+        """Record turns that were taken one after another as the transcript's next round."""
         if recorded := tuple(turns):
             self.rounds.append(recorded)
             if self._on_round:
@@ -136,12 +170,12 @@ class Task:
 
         # On other models it makes the very calls that it would alone, and so can share them.
         spoken = {turn.model for turns in self.rounds for turn in turns}
-        first_draw = self._first_draw + (0 if spoken.isdisjoint(team.all_models) else first)
+        first_seat = self._first_seat + (0 if spoken.isdisjoint(team.all_models) else first)
         team = team.with_form(self.team.form)
         team = replace(team, follow_up=team.follow_up and self.team.follow_up)
-        model = self._setting.model
-        task = Task(team, self.question, model, self._seed, self._trial, record, first_draw)
-        return await method_named(team.method).run(task)
+        model = self._context.model
+        task = Task(team, self.question, model, self._seed, self._trial, record, first_seat)
+        return await task.run()
 
     def _free_seat(self, turns: Sequence[Turn] = ()) -> int:
         return 1 + max((turn.seat for its in (*self.rounds, turns) for turn in its), default=-1)
@@ -182,7 +216,7 @@ class Task:
         return Decision(winners[0].answer, status, agreement, winners[0].said)
 
     async def _merge(self, turns: Sequence[Turn]) -> Decision | None:
-        """Free text rarely matches word for word, so one more agent picks or merges."""
+        """Have one more agent pick or merge free-text answers, which rarely match word for word."""
         chair = self.agent(self._free_seat(turns), "chair", model=0)
         prompt = self.prompt("merge", peers=self.quote(turns, chair))
         (final,), _ = await self.round([chair.ask(prompt, "merge", turns)])
@@ -194,7 +228,7 @@ class Task:
             return Decision(None, "truncated" if final.cut_off else "unparsed", 0.0, final.text)
         others = others or [final]
         agreement = len(await self.backers(final.answer, others)) / len(others)
-        return Decision(final.answer, "ok", agreement, final.said)
+        return Decision(final.answer, "ok", agreement, final.said, final.confidence)
 
     async def backers(self, answer: str | None, turns: Sequence[Turn]) -> list[Turn]:
         """The turns that give this answer, or one that is equivalent."""
@@ -217,7 +251,20 @@ class Task:
         return [len(group) for group in await self._by_answer(turns)] == [len(turns)]
 
 
-def posed(question: Question, instruction: str) -> str:
+def _is_decision(value: object) -> bool:
+    if isinstance(value, Decision):
+        try:
+            msgspec.convert(msgspec.structs.asdict(value), Decision)
+        except msgspec.ValidationError:
+            return False
+        return True
+    # Most often a missing `await`, which needs no second warning from Python.
+    if inspect.iscoroutine(value):
+        value.close()
+    return False
+
+
+def question_text(question: Question, instruction: str) -> str:
     """The question as agents see it, with its instruction and options."""
     options = zip(ascii_uppercase, question.choices, strict=False)
     parts = (instruction, question.text, "\n".join(f"{key}) {text}" for key, text in options))

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from moot.models.usage import Usage
+
 Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
 
 _WORD = re.compile(r"\.?\w+(?:[./]\d+)*%?")
@@ -75,6 +77,8 @@ _RIGHT_OR_WRONG = {True: Score(1.0), False: Score(0.0)}
 
 
 class Transcript(Struct, frozen=True, omit_defaults=True):
+    """One team's work on one question in one trial."""
+
     team: str
     id: str
     trial: int
@@ -83,7 +87,7 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     status: Status
     agreement: float
     calls: int
-    """With the tokens, what this team would cost if run alone, shared calls included."""
+    """The calls, tokens and cost are what this team would use alone, shared calls included."""
     input_tokens: int
     output_tokens: int
     cost: float | None = None
@@ -91,7 +95,7 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     reply: str = ""
     error: str = ""
     right: tuple[str, ...] | None = None
-    """Those of the answers given here that are right; None where no answer is known."""
+    """The answers given in this transcript that are right; None where no answer is known."""
     confidence: float | None = None
     """That of the team's decision."""
     grade: Score | None = None
@@ -113,6 +117,10 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.calls, self.input_tokens, self.output_tokens, cost=self.cost)
 
     def turns(self) -> Iterator[Turn]:
         return (turn for turns in self.rounds for turn in turns)

@@ -6,13 +6,13 @@ from statistics import fmean
 from moot.teams.agent import Agent
 from moot.teams.registry import method
 from moot.teams.task import Task
-from moot.teams.team import Group
+from moot.teams.team import SeveralAgents
 from moot.teams.transcript import Decision, Turn
 
 
 @method
-async def council(task: Task, *, agents: Group = 3) -> Decision:
-    """The chair is told which replies came first and last, over the rankings that were read."""
+async def council(task: Task, *, agents: SeveralAgents = 3) -> Decision:
+    """Members answer and rank the replies; a chair, told the best and worst, gives the answer."""
     members = [task.agent(seat, "member") for seat in range(agents)]
     turns, _ = await task.round(member.ask(task.prompt("opening")) for member in members)
     places = await _mean_places(task, members, turns)
@@ -26,7 +26,7 @@ async def council(task: Task, *, agents: Group = 3) -> Decision:
 async def _mean_places(
     task: Task, members: Sequence[Agent], turns: Sequence[Turn]
 ) -> dict[int, float]:
-    """The members rank without their conversations, so that none knows which reply is its own."""
+    """Each seat's mean rank. Members rank afresh, so that none knows which reply is its own."""
     shown = [task.quote_tagged(turns, member) for member in members]
     remarks, _ = await task.round(
         member.remark(task.prompt("rank", peers=peers), "rank", turns)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task
-from moot.teams.team import Group, Rounds
+from moot.teams.team import Rounds, SeveralAgents
 from moot.teams.transcript import Decision, Turn
 
 Ratings = Mapping[int, Mapping[int, float]]
@@ -16,7 +16,9 @@ SCALE = ("1", "2", "3", "4", "5")
 
 
 @method
-async def dylan(task: Task, *, agents: Group = 4, rounds: Rounds = 2, keep: Group = 2) -> Decision:
+async def dylan(
+    task: Task, *, agents: SeveralAgents = 4, rounds: Rounds = 2, keep: SeveralAgents = 2
+) -> Decision:
     """Each round, those rated below average leave, down to `keep`, and the rest debate.
 
     It ends early once more than two thirds of those left agree.
@@ -40,13 +42,13 @@ async def dylan(task: Task, *, agents: Group = 4, rounds: Rounds = 2, keep: Grou
     return decision
 
 
-async def _debate(task: Task, member: Agent, turns: Sequence[Turn]) -> Said:
+async def _debate(task: Task, member: Agent, turns: Sequence[Turn]) -> TurnResult:
     peers = [turn for turn in turns if turn.seat != member.seat]
     return await member.ask(task.prompt("debate", peers=task.quote(peers, member)), "debate", peers)
 
 
 async def _rate(task: Task, turns: Sequence[Turn]) -> Ratings:
-    """The raters start afresh, so that none knows which reply is its own."""
+    """Have each seat rate every reply, afresh so that it does not know its own."""
     raters = [task.agent(turn.seat, "member") for turn in turns]
     shown = [task.quote_tagged(turns, rater) for rater in raters]
     remarks, _ = await task.round(
@@ -57,7 +59,7 @@ async def _rate(task: Task, turns: Sequence[Turn]) -> Ratings:
 
 
 def _shares(remark: Turn, tagged: Mapping[str, Turn]) -> dict[int, float]:
-    """Unless it rates every reply on the scale, it counts as rating them all alike."""
+    """Each seat's share of a rater's points. Incomplete ratings count as equal ones."""
     words = [word.removesuffix("/5") for word in remark.stated("Ratings")]
     # Without its label, "R1: 4" may be that reply's answer, so only the form asked for counts.
     pairs = pairwise(words) if words else re.findall(r"(r\d+) ?= ?(\d+)", remark.text.lower())
@@ -77,7 +79,7 @@ def _drop_the_weak(task: Task, turns: Sequence[Turn], ratings: Ratings, keep: in
 
 
 def _importance(winners: Sequence[Turn], history: Sequence[Ratings]) -> dict[int, float]:
-    """The winners share the credit, and each round passes its credit back as it rated."""
+    """Each seat's importance: the winners share a credit of 1, which flows back by the ratings."""
     layers = [{turn.seat: 1 / len(winners) for turn in winners}]
     for ratings in reversed(history):
         credit = layers[-1].items()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task
 from moot.teams.team import Rounds
@@ -11,7 +11,7 @@ from moot.teams.transcript import Decision, Turn
 
 @method
 async def judge(task: Task, *, rounds: Rounds = 3) -> Decision:
-    """It ends when the sides agree or the moderator picks one; after `rounds`, a judge decides."""
+    """Two sides argue until they agree or a moderator picks one, or else a judge decides."""
     proponent, opponent = task.agent(0, "proponent"), task.agent(1, "opponent")
     case, proponent = await proponent.ask(task.prompt("opening"))
     objection, opponent = await _reply(task, opponent, "oppose", case)
@@ -32,12 +32,12 @@ async def judge(task: Task, *, rounds: Rounds = 3) -> Decision:
     return await (task.vote(sides) if ruling.answer is None else task.decided_by(ruling, sides))
 
 
-async def _reply(task: Task, side: Agent, action: str, other: Turn) -> Said:
+async def _reply(task: Task, side: Agent, action: str, other: Turn) -> TurnResult:
     return await side.ask(task.prompt(action, peers=task.quote([other], side)), action, [other])
 
 
 async def _moderate(task: Task, sides: Sequence[Turn]) -> Turn | None:
-    """The side that has won, if one with an answer is all that the verdict names."""
+    """Ask the moderator who has won. None unless it names exactly one side that has an answer."""
     moderator = task.agent(2, "moderator", model=-1)
     peers, tagged = task.quote_tagged(sides, moderator)
     prompt = task.prompt("moderate", peers=peers)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task
 from moot.teams.team import Agents, Rounds
@@ -21,6 +21,6 @@ async def moa(task: Task, *, agents: Agents = 3, layers: Rounds = 2) -> Decision
     return await (task.vote(turns) if final.answer is None else task.decided_by(final, turns))
 
 
-async def _aggregate(task: Task, agent: Agent, below: Sequence[Turn]) -> Said:
+async def _aggregate(task: Task, agent: Agent, below: Sequence[Turn]) -> TurnResult:
     prompt = task.prompt("aggregate", peers=task.quote(below, agent))
     return await agent.ask(prompt, "aggregate", below)

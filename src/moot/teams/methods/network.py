@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from moot.common.errors import BadInput
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task
-from moot.teams.team import MOST_AGENTS
+from moot.teams.team import MAX_AGENTS
 from moot.teams.transcript import Decision, Turn
 
 
@@ -33,7 +33,7 @@ async def network(
 
 
 async def forward(task: Task, layers: str, dropout: float = 0.0) -> list[list[Agent]]:
-    """The agents, layer by layer from the bottom, once each has answered."""
+    """Have each layer answer in turn, and return the agents by layer from the bottom."""
     widths = _widths(layers)
     network: list[list[Agent]] = []
     below: list[Turn] = []
@@ -49,14 +49,14 @@ async def forward(task: Task, layers: str, dropout: float = 0.0) -> list[list[Ag
 
 
 def delivered(task: Task, messages: Sequence[Turn], reader: Agent, dropout: float) -> list[Turn]:
-    """Those messages that dropout lets through to this reader, which is never none of them."""
+    """The messages that dropout lets through to this reader. At least one always gets through."""
     if not messages:
         return []
     kept = [m for m in messages if task.rng("dropout", m.seat, reader.seat).random() >= dropout]
     return kept or [task.rng("spared", messages[0].seat, reader.seat).choice(messages)]
 
 
-async def _answer(task: Task, agent: Agent, below: Sequence[Turn]) -> Said:
+async def _answer(task: Task, agent: Agent, below: Sequence[Turn]) -> TurnResult:
     if not below:
         return await agent.ask(task.prompt("opening"))
     return await agent.ask(task.prompt("lead", peers=task.quote(below, agent)), "lead", below)
@@ -69,6 +69,6 @@ def _widths(layers: str) -> list[int]:
             "leader, as in 3-1 or 4-2-1."
         )
     widths = [int(width) for width in layers.split("-")]
-    if sum(widths) > MOST_AGENTS:
-        raise BadInput(f"layers={layers} has more than {MOST_AGENTS:,} agents.")
+    if sum(widths) > MAX_AGENTS:
+        raise BadInput(f"layers={layers} has more than {MAX_AGENTS:,} agents.")
     return widths

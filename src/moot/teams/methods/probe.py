@@ -24,7 +24,7 @@ async def probe(task: Task, *, peers: tuple[str, ...] = ()) -> Decision:
 
 
 def _scripted(task: Task, answers: tuple[str, ...]) -> tuple[Turn, ...]:
-    """Peers give no reasons, so that only their number can persuade."""
+    """The peers' turns. They give no reasons, so that only their number can persuade."""
     remarks = task.prompt("peer_remarks").splitlines() or [""]
     task.rng("remarks").shuffle(remarks)
     turns = []

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task
-from moot.teams.team import Group, Rounds
+from moot.teams.team import Rounds, SeveralAgents
 from moot.teams.transcript import Decision, Turn
 
 WEIGHTS = {"low": 0.1, "some": 0.3, "high": 0.5, "very_high": 0.8, "full": 1.0}
@@ -14,8 +14,8 @@ WEIGHTS = {"low": 0.1, "some": 0.3, "high": 0.5, "very_high": 0.8, "full": 1.0}
 
 
 @method
-async def reconcile(task: Task, *, agents: Group = 3, rounds: Rounds = 2) -> Decision:
-    """They discuss until all agree, or for `rounds`. An unreadable confidence weighs least."""
+async def reconcile(task: Task, *, agents: SeveralAgents = 3, rounds: Rounds = 2) -> Decision:
+    """Agents discuss until all agree, or for `rounds`, and then vote by their stated confidence."""
     members = [task.agent(seat, "member") for seat in range(agents)]
     turns, members = await task.round(member.ask(task.prompt("opening")) for member in members)
     for number in range(rounds + 1):
@@ -35,7 +35,7 @@ async def reconcile(task: Task, *, agents: Group = 3, rounds: Rounds = 2) -> Dec
 
 async def _discuss(
     task: Task, member: Agent, turns: Sequence[Turn], percents: Mapping[int, float | None]
-) -> Said:
+) -> TurnResult:
     peers = [turn for turn in turns if turn.seat != member.seat]
     captions = {
         seat: task.prompt(f"{_level(percent)}_confidence")
@@ -51,7 +51,7 @@ async def _discuss(
 
 
 def _percent(remark: Turn) -> float | None:
-    """From "80%", "80", "0.8" or "8/10". Without its label, a bare number may be an answer."""
+    """Read a confidence such as "80%", "0.8" or "8/10". With no label it needs a percent sign."""
     bare = remark.text.strip() if "%" in remark.text else ""
     stated = (remark.stated("Confidence") or [bare])[0]
     if not (match := re.fullmatch(r"(\d*\.?\d+)(?:(%)|/([1-9]\d*))?", stated)):

@@ -8,7 +8,7 @@ from moot.teams.transcript import Decision
 
 @method
 async def refine(task: Task, *, rounds: Rounds = 2) -> Decision:
-    """At most `rounds` rewrites. Only a critique that clearly keeps an answer ends it sooner."""
+    """Criticise and rewrite a draft up to `rounds` times, or until the critique says to keep it."""
     drafts, (writer,) = await task.round([task.agent(0, "writer").ask(task.prompt("opening"))])
     for _ in range(rounds):
         (critique,), (writer,) = await task.round(

@@ -1,14 +1,17 @@
 """Agents with traits that debate or reflect (Zhang et al., arXiv 2310.02124)."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
 from moot.common.errors import BadInput
-from moot.teams.agent import Agent, Said
+from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
 from moot.teams.task import Task, Ties
-from moot.teams.topology import heard_by
+from moot.teams.team import MAX_AGENTS, MAX_ROUNDS
 from moot.teams.transcript import Decision, Turn
+
+_TOPOLOGY_ENTRY = re.compile(r"([0-9]{1,6}):([0-9]{1,6}(?:\+[0-9]{1,6})*)")
 
 
 @method
@@ -24,7 +27,7 @@ async def society(
     """One agent per trait; after the opening answers, one round per letter of `rounds`."""
     rounds = rounds.upper()
     _check(traits, rounds)
-    heard = heard_by(topology, len(traits))
+    heard = _heard_by(topology, len(traits))
     agents = [_member(task, seat, trait) for seat, trait in enumerate(traits.lower())]
     turns, agents = await task.round(agent.ask(task.prompt("opening")) for agent in agents)
     for number, pattern in enumerate(rounds, 1):
@@ -39,7 +42,7 @@ async def society(
     return await task.vote(turns, ties)
 
 
-async def _speak(task: Task, agent: Agent, debaters: Sequence[Turn], heard: set[int]) -> Said:
+async def _speak(task: Task, agent: Agent, debaters: Sequence[Turn], heard: set[int]) -> TurnResult:
     peers = [turn for turn in debaters if turn.seat in heard]
     if not peers or all(turn.seat != agent.seat for turn in debaters):
         return await agent.ask(task.prompt("reflect"), "reflect")
@@ -64,9 +67,43 @@ def _member(task: Task, seat: int, trait: str) -> Agent:
 def _check(traits: str, rounds: str) -> None:
     if not traits:
         raise BadInput("A society needs one trait letter per agent, such as traits=ooe.")
+    if len(traits) > MAX_AGENTS or len(rounds) > MAX_ROUNDS:
+        raise BadInput(f"A society has at most {MAX_AGENTS:,} agents and {MAX_ROUNDS} rounds.")
     if set(rounds) - set("DRM"):
         raise BadInput(
             f"rounds={rounds} should be one letter per round: D (debate), R (reflect) or M (mixed)."
         )
     if len(traits) == 1 and set(rounds) - {"R"}:
         raise BadInput("One agent has nobody to debate with; add a trait or use only R rounds.")
+
+
+def _heard_by(topology: str | None, size: int) -> list[set[int]]:
+    """For each seat, the other seats that it hears."""
+    everyone = set(range(size))
+    if topology is None:
+        heard = [everyone] * size
+    elif topology == "ring":
+        heard = [{(seat - 1) % size, (seat + 1) % size} for seat in range(size)]
+    elif topology == "star":
+        heard = [everyone] + [{0}] * (size - 1)
+    else:
+        heard = _from_map(topology, size)
+    return [seats - {seat} for seat, seats in enumerate(heard)]
+
+
+def _from_map(topology: str, size: int) -> list[set[int]]:
+    """Read a map such as 1:2+3/2:1, which numbers agents from 1 as transcripts do."""
+    heard: list[set[int]] = [set() for _ in range(size)]
+    for entry in topology.replace(" ", "").split("/"):
+        if not (match := _TOPOLOGY_ENTRY.fullmatch(entry)):
+            raise BadInput(
+                f"topology={topology} should be ring, star or a map such as 1:2+3/2:1, in which "
+                "agent 1 hears 2 and 3, and agent 2 hears 1."
+            )
+        listener, speakers = int(match[1]), {int(number) for number in match[2].split("+")}
+        if not all(1 <= number <= size for number in (listener, *speakers)):
+            raise BadInput(f"{entry} in the topology should name only agents 1 to {size}.")
+        if listener in speakers:
+            raise BadInput(f"{entry} in the topology has an agent hear itself; name its peers.")
+        heard[listener - 1] |= {number - 1 for number in speakers}
+    return heard

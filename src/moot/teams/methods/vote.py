@@ -1,8 +1,9 @@
 """Agents that answer alone: the baselines that any other team has to beat."""
 
+from moot.settings import Count
 from moot.teams.registry import method
 from moot.teams.task import Task, Ties
-from moot.teams.team import Agents, Count
+from moot.teams.team import Agents
 from moot.teams.transcript import Decision, Turn
 
 
@@ -30,7 +31,7 @@ async def vote(
 
 
 async def _still_needed(task: Task, turns: list[Turn], left: int, lead: int | None) -> int:
-    """The fewest answers that could settle it, so that none is asked for in vain."""
+    """How many more agents to ask: the fewest whose answers could settle the vote."""
     if lead is None:
         return left
     first, second, *_ = *map(len, await task.groups(turns)), 0, 0

@@ -1,0 +1,153 @@
+"""The commands that call models: ask, run, tune, train, probe and serve."""
+
+import re
+import shlex
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from moot.cli.flags import DryRun, Json, Plugins, settings_from, with_flags
+from moot.common.errors import BadInput, MootError
+from moot.common.text import counted
+from moot.settings import Settings
+
+
+@with_flags()
+def ask(
+    question: Annotated[str, Argument(metavar="QUESTION")],
+    *,
+    choices: Annotated[
+        list[str] | None, Option("--choice", metavar="TEXT", help="One option; repeat for each.")
+    ] = None,
+    plugins: Plugins = None,
+    dry_run: DryRun = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Put one question to one team, and watch the rounds."""
+    from moot.cli.console import err, out, print_estimate, print_json
+    from moot.jobs import prepare_ask
+    from moot.report import decision_view, round_view, transcript_row
+    from moot.study.runner import Progress
+
+    console, settings = err if json else out, settings_from(flags, plugins)
+    job = prepare_ask(settings, question, choices or (), lambda r: console.print(round_view(r)))
+    if dry_run:
+        print_estimate(job.title, job.estimate, json=json)
+        return
+    transcript = job.run(Progress())
+    assert transcript
+    if json:
+        print_json(transcript_row(transcript) | {"reply": transcript.reply})
+    if transcript.status == "failed":
+        raise MootError(f"A call failed: {transcript.error}.")
+    console.print(decision_view(transcript))
+
+
+def _study_command(
+    name: str, summary: str, data_help: str, *, optional: bool = False
+) -> Callable[..., None]:
+    """Make the command of a job that works on a dataset and fills a run folder."""
+    argument = Argument(
+        None if optional else ..., metavar="[DATA]" if optional else "DATA", help=data_help
+    )
+
+    def command(
+        data: str | None = argument,
+        *,
+        plugins: Plugins = None,
+        dry_run: DryRun = False,
+        json: Json = False,
+        **flags: Any,
+    ) -> None:
+        _run_study(name, settings_from(flags, plugins, data=data), dry_run=dry_run, json=json)
+
+    command.__name__, command.__doc__ = name, summary
+    return with_flags()(command)
+
+
+run = _study_command(
+    "run",
+    "Have teams answer every question, and grade them.",
+    "A file or folder of questions, a benchmark, or a study file.",
+)
+tune = _study_command(
+    "tune",
+    "Search for the best team, confirm it on new questions, and write its team file.",
+    "Questions with known answers, or a study file.",
+)
+train = _study_command(
+    "train",
+    "Train a network by feedback in language, and write its team file.",
+    "The examples, or a study file.",
+    optional=True,
+)
+probe = _study_command(
+    "probe",
+    "Measure how readily a model gives way to peers who disagree with it.",
+    "Questions with known answers, or a study file.",
+)
+
+
+def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
+    from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
+    from moot.jobs import STUDIES
+    from moot.report import summary_view
+    from moot.run_folder import TEAM_FILE, read_folder, summary_of
+
+    job = STUDIES[name](settings)
+    if dry_run:
+        print_estimate(job.title, job.estimate, json=json)
+        return
+    with progress_bar() as bar:
+        job.run(bar)
+    with read_folder(job.out) as folder:
+        summary = summary_of(folder)
+    if json:
+        print_json(summary)
+    else:
+        out.print(summary_view(summary))
+    if summary.stopped:
+        raise MootError(summary.stopped)
+    path, team = str(job.out), job.out / TEAM_FILE
+    other = ["serve", str(team)] if team.exists() else ["show", path, job.plan.questions[0].id]
+    notice(f"\nNext: moot report {shlex.quote(path)}, or moot {shlex.join(other)}")
+    if bar.failures:
+        raise MootError(
+            f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
+            "the same command retries only those."
+        )
+
+
+@with_flags()
+def serve(
+    specs: Annotated[
+        list[str],
+        Argument(metavar="TEAM...", help="Specs or team files; NAME=TEAM gives one a model name."),
+    ],
+    *,
+    host: Annotated[str, Option(help="Any but loopback needs a key.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8642,
+    api_key: Annotated[
+        str, Option(envvar="MOOT_API_KEY", metavar="KEY", help="What callers must send.")
+    ] = "",
+    max_queue: Annotated[
+        int, Option(min=0, metavar="N", help="Requests that may wait their turn.")
+    ] = 256,
+    max_body: Annotated[int, Option(min=1, metavar="BYTES", help="In one request.")] = 2 * 2**20,
+    plugins: Plugins = None,
+    **flags: Any,
+) -> None:
+    """Offer teams as OpenAI-compatible models."""
+    import moot.cli.console  # noqa: F401  (shows notices)
+    from moot.serve import ServerConfig, serve_until_stopped
+
+    config = ServerConfig(host, port, api_key, max_queue, max_body)
+    teams: dict[str, str] = {}
+    for team in specs:
+        pair = re.fullmatch(r"([\w.-]+)=(.+)", team)
+        name, spec = pair.groups() if pair else (team, team)
+        if teams.setdefault(name, spec) != spec:
+            raise BadInput(f"Two teams are named {name!r}.")
+    serve_until_stopped(settings_from(flags, plugins, teams=teams), config)

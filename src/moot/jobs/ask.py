@@ -1,0 +1,34 @@
+"""`moot ask`: one team answers one question."""
+
+import logging
+from collections.abc import Sequence
+
+from moot.common.errors import BadInput
+from moot.common.tasks import run_sync
+from moot.settings import Settings
+from moot.study.estimate import Estimator
+from moot.study.plan import plan_requests
+from moot.study.runner import Job, Runner, Step
+from moot.study.teams import with_question
+from moot.teams import OnRound, Transcript
+
+log = logging.getLogger("moot")
+
+
+def prepare_ask(
+    settings: Settings, text: str, choices: Sequence[str], on_round: OnRound | None = None
+) -> Job[Transcript]:
+    if len(settings.named_teams()) > 1:
+        raise BadInput("ask takes one team; to compare several, use run.")
+    plan = plan_requests("ask", settings)
+    ((name, planned),) = plan.teams.items()
+    team, question = with_question(planned, text, choices)
+    if not (planned.form.kind or planned.form.labels):
+        log.info("Answer kind: %s (inferred; change with --kind)", team.form.kind)
+    estimator = Estimator(plan.models.prices)
+    estimate = run_sync(estimator.teams({name: team}, question))
+
+    async def work(runner: Runner) -> Transcript:
+        return await runner.answer(Step(name, team, question), on_round)
+
+    return Job(plan, work, "One question", estimate, estimator.width)

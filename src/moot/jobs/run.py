@@ -1,0 +1,199 @@
+"""`moot run`: every team answers every question, and then the baselines do.
+
+The baselines are the single agent and, for each team, the plain vote that costs as much.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate, chain
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
+from moot.common.tasks import run_sync
+from moot.common.text import counted
+from moot.models.usage import Usage
+from moot.questions import Dataset, Question
+from moot.run_folder import Manifest
+from moot.settings import Settings
+from moot.study.estimate import Estimator, typical
+from moot.study.plan import Plan, load_data, plan_study
+from moot.study.runner import Job, Runner, Step, waves
+from moot.study.teams import vote_of, voters_of
+from moot.teams import Team, Transcript
+
+Case = tuple[Question, int]
+"""A question and a trial."""
+CaseId = tuple[str, int]
+
+
+def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]:
+    plan = plan_study("run", settings, dataset or load_data(settings))
+    estimator = Estimator(plan.models.prices)
+    each, baselines = run_sync(estimate_question(estimator, plan, plan.teams))
+    graded = sum(bool(question.answers) for question in plan.questions)
+    estimate = (each * len(plan.questions) + baselines * graded) * settings.trials
+    teams = counted(len(plan.teams), "team") + (" with baselines" if baselines.calls else "")
+
+    async def work(runner: Runner) -> None:
+        await compare(runner, plan.teams, each + baselines)
+
+    return Job(plan, work, f"{teams} on {plan.extent}", estimate, estimator.width)
+
+
+async def estimate_question(
+    estimator: Estimator, plan: Plan, teams: Mapping[str, Team], *, warn: bool = True
+) -> tuple[Usage, Usage]:
+    """What the teams would use on a typical question, and what their baselines would add."""
+    question = typical(plan.questions)
+    each = await estimator.teams(teams, question, warn=warn)
+    if plan.settings.baselines and any(question.answers for question in plan.questions):
+        return each, await estimator.baselines(teams, question)
+    return each, Usage()
+
+
+async def compare(runner: Runner, teams: Mapping[str, Team], each: Usage) -> None:
+    """Finish the teams and their baselines on the plan's questions, each estimated at `each`."""
+    steps = runner.unfinished(teams, runner.cases())
+    if runner.budget.capped:
+        await _compare_in_waves(runner, teams, steps, each)
+    else:
+        await runner.answer_all(steps)
+    await _add_baselines(runner, teams)
+
+
+async def _compare_in_waves(
+    runner: Runner, teams: Mapping[str, Team], steps: Sequence[Step], each: Usage
+) -> None:
+    """Finish each wave with its baselines before the next, so a cap leaves whole questions."""
+    budget = runner.budget
+    by_case: dict[CaseId, list[Step]] = defaultdict(list)
+    for step in steps:
+        by_case[step.key[1:]].append(step)
+    waiting = [case for case in _lacking_baselines(runner, teams) if case not in by_case]
+    waiting += by_case
+    finished = len(runner.cases()) - len(waiting)
+    guess = (budget.used, finished) if budget.used.tokens < each.tokens * finished else (each, 1)
+    later = waiting
+    for wave in waves(len(waiting), budget.remaining, lambda: budget.used, guess):
+        await runner.answer_all(list(chain(*(by_case[case] for case in waiting[wave]))))
+        later = waiting[wave.stop :]
+        await _add_baselines(runner, teams, set(later))
+    if later:
+        raise budget.spent("one more question is unlikely to fit")
+
+
+def _lacking_baselines(runner: Runner, teams: Mapping[str, Team]) -> list[CaseId]:
+    """The plan's graded questions and trials that some baseline has yet to answer."""
+    if not runner.plan.settings.baselines:
+        return []
+    manifest = runner.folder.manifest
+    cases = [(question, trial) for question, trial in runner.cases() if question.answers]
+    if manifest.votes.keys() >= teams.keys():
+        steps = runner.unfinished(_baselines_of(manifest, teams), cases)
+        cases = [(step.question, step.trial) for step in steps]
+    return list(dict.fromkeys((question.id, trial) for question, trial in cases))
+
+
+def _baselines_of(manifest: Manifest, teams: Collection[str]) -> dict[str, Team]:
+    votes = (vote for name in teams for vote in manifest.votes.get(name, ()))
+    return {name: manifest.teams[name] for name in (*manifest.baselines, *votes)}
+
+
+async def _add_baselines(
+    runner: Runner, teams: Mapping[str, Team], later: Collection[CaseId] = ()
+) -> None:
+    """Run the baselines on each graded case that the teams have answered, but for those `later`."""
+    if not runner.plan.settings.baselines:
+        return
+    folder, manifest = runner.folder, runner.folder.manifest
+    graded = {question.id: question for question in folder.questions() if question.answers}
+    answered = [
+        (team, question, trial)
+        for team, question, trial in folder.journal.finished()
+        if team in teams and question in graded and (question, trial) not in later
+    ]
+    cases = [(graded[q], trial) for q, trial in sorted({key[1:] for key in answered})]
+    counts = dict.fromkeys(teams, 0) | Counter(team for team, _, _ in answered)
+    sized = counts.items() <= manifest.votes_sized_on.items()
+    if not cases or (sized and not runner.unfinished(_baselines_of(manifest, teams), cases)):
+        return
+    usages = folder.usages(
+        lambda key: key[0] in teams and key[1] in graded and key[1:] not in later
+    )
+    added: dict[str, Team] = {}
+    votes: dict[str, tuple[str, ...]] = dict.fromkeys(teams, ())
+    for voter, members in voters_of({name: manifest.teams[name] for name in teams}):
+        targets = {n: usages[n] for n in members if n in usages and not teams[n].is_plain_vote}
+        sizes = await _equal_spend_sizes(runner, voter, targets, cases)
+        names = {}
+        for size in sorted({1, *sizes.values()}):
+            names[size], vote = _named_vote(manifest, added, voter, size, members[0])
+            added[names[size]] = vote
+        for name, size in sizes.items():
+            votes[name] += (names[size],)
+    folder.set_baselines(added, votes)
+    folder.update_manifest(votes_sized_on=manifest.votes_sized_on | counts)
+    await runner.answer_all(runner.unfinished(added, cases))
+
+
+def _named_vote(
+    manifest: Manifest, added: Mapping[str, Team], voter: Team, size: int, origin: str
+) -> tuple[str, Team]:
+    """A vote of this size and its name, which is that of an existing team if one is the same."""
+    vote, taken = vote_of(voter, size), {**manifest.teams, **added}
+    for name, team in taken.items():
+        if manifest.alike(team, vote):
+            return name, team
+    options = [f"agents={size}"] if size > 1 else []
+    if voter.models != manifest.base.models:
+        options.append(f"models={voter.models[0]}")
+    name = f"{vote.method}:{','.join(options)}".rstrip(":")
+    if name in taken or not manifest.alike(voter, replace(manifest.base, models=voter.models)):
+        name += f" (settings of {origin})"
+    return name, vote
+
+
+async def _equal_spend_sizes(
+    runner: Runner, voter: Team, teams: Mapping[str, Sequence[Usage]], cases: Sequence[Case]
+) -> dict[str, int]:
+    """For each team, the size of the smallest vote that spends at least as much.
+
+    The vote's seats are sampled until they cost as much as the dearest team, and hardly further.
+    """
+    if not teams:
+        return {}
+    (first,) = await _sample_seats(runner, voter, range(1), cases)
+    unit = unit_of(chain(first, *teams.values()))
+    targets = {name: spend_of(usages, unit) for name, usages in teams.items()}
+    each = [spend_of(first, unit)]
+    while each[0] and len(each) < MAX_VOTE_SIZE and sum(each) < max(targets.values()):
+        likely = (max(targets.values()) - sum(each)) / fmean(each)
+        more = range(len(each), min(MAX_VOTE_SIZE, len(each) + max(1, int(likely * 0.8))))
+        each += [spend_of(seat, unit) for seat in await _sample_seats(runner, voter, more, cases)]
+    totals = list(accumulate(each))
+    # The allowance keeps a rounding error from making an equal spend look lower.
+    return {
+        name: min(len(totals), bisect_left(totals, target * (1 - 1e-9)) + 1)
+        for name, target in targets.items()
+    }
+
+
+async def _sample_seats(
+    runner: Runner, voter: Team, seats: range, cases: Sequence[Case]
+) -> list[list[Usage]]:
+    """What each of these seats of a vote uses on each case. The vote later replays these calls."""
+    usages: dict[int, list[Usage]] = {seat: [] for seat in seats}
+
+    def keep(step: Step, transcript: Transcript) -> None:
+        if transcript.status != "failed":
+            usages[step.first_seat].append(transcript.usage)
+
+    # With no known answer nothing is scored, so no judge is paid for a seat that no vote uses.
+    unscored = [(replace(question, answers=()), trial) for question, trial in cases]
+    await runner.answer_all(
+        [Step("", voter, *case, seat) for case in unscored for seat in seats], keep
+    )
+    return list(usages.values())

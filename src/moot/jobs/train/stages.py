@@ -1,0 +1,177 @@
+"""The training loop. It keeps no checkpoints: a second start replays the first from the journal."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from moot.analysis import Contest, Stage, Training, best_stage, scores_of, stages_without_gain
+from moot.common.errors import MootError
+from moot.common.tasks import gather_some
+from moot.jobs.train.plan import TrainingPlan, estimate_training, plan_training
+from moot.jobs.train.trainer import Trainer, train_baselines
+from moot.journal import BudgetSpent
+from moot.models import Model, Reply, Request, TryAgain
+from moot.questions import Question
+from moot.settings import Settings
+from moot.study.runner import Job, Runner, Step
+from moot.study.scoring import Judge
+from moot.teams import Team, Transcript
+from moot.teams.prompts import quotation
+from moot.teams.task import question_text
+
+log = logging.getLogger("moot")
+
+Answers = Mapping[str, str | None]
+"""A team's answers by question id. A question whose call failed is absent."""
+
+
+class _StopOnOutage:
+    """A model that stops training at an outage, since a skipped example changes its course."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            return await self._model.complete(request)
+        except TryAgain as failure:
+            raise MootError(f"A call failed ({failure}); the same command resumes.") from None
+
+
+def prepare_train(settings: Settings) -> Job[None]:
+    job = plan_training(settings)
+
+    async def work(opened: Runner) -> None:
+        opened.folder.journal.put_documents(training=None)
+        runner = opened.using(_StopOnOutage(opened.model))
+        team, training = await _train(runner, job)
+        runner.write_team_file(team)
+        training = await _compare(runner, job, team, training)
+        runner.folder.journal.put_documents(training=training)
+
+    return Job(job.plan, work, "Training, if every stage runs", *estimate_training(job))
+
+
+async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
+    settings, test = job.plan.settings, job.plan.questions
+    trainer = Trainer(runner, job.network)
+    judge = runner.judge if settings.goal else None
+    stages: list[Stage] = []
+    best = trainer.team
+    untrained: Answers = {}
+    validation_tokens = 0
+    for number, examples in enumerate([[], *job.stages]):
+        try:
+            await trainer.teach(examples)
+            validated = await _evaluate(runner, job.name, trainer.team, job.validation)
+            tested = await _evaluate(runner, job.name, trainer.team, test)
+        except BudgetSpent:
+            if stages and best_stage(stages):
+                log.info("The best stage so far is in %s", runner.write_team_file(best))
+            raise
+        validation_tokens += sum(transcript.tokens for transcript in validated)
+        stage = Stage(
+            stage=number,
+            examples=sum(map(len, job.stages[:number])),
+            training_tokens=trainer.meter.usage.tokens,
+            validation=scores_of(validated),
+            test=None if settings.goal else scores_of(tested),
+        )
+        if judge and number:
+            outcome = await _contest(runner, judge, _answers(tested), untrained)
+            stage = replace(stage, against_untrained=outcome)
+        elif settings.goal:
+            untrained = _answers(tested)
+        stages.append(stage)
+        if best_stage(stages) == number:
+            best = trainer.team
+        runner.folder.journal.put_documents(training=Training(team=job.name, stages=tuple(stages)))
+        log.info("%s", _describe(stage))
+        if stages_without_gain(stages) >= settings.patience:
+            break
+    return best, Training(
+        team=job.name,
+        stages=tuple(stages),
+        chosen=best_stage(stages),
+        stopped_early=len(stages) <= len(job.stages),
+        tokens={job.name: trainer.meter.usage.tokens + validation_tokens},
+    )
+
+
+async def _compare(runner: Runner, job: TrainingPlan, team: Team, training: Training) -> Training:
+    """Store the test transcripts of the chosen network and its baselines."""
+    settings = job.plan.settings
+    teams = {job.name: team}
+    if settings.baselines:
+        # If the untrained network did best, the baselines still get their chance to learn.
+        examples = list(chain(*job.stages[: training.chosen or len(training.stages) - 1]))
+        others, tokens = await train_baselines(runner, job.network, examples)
+        teams |= others
+        training = replace(training, tokens=training.tokens | tokens)
+    runner.folder.set_teams(teams, tuple(teams)[1:], {})
+    for name, stored in teams.items():
+        # One team at a time, so that its memory stays in the server's prefix cache.
+        await runner.answer_all(runner.unfinished({name: stored}, runner.cases()))
+    if not (settings.goal and (judge := runner.judge)):
+        return training
+    answers = {name: _answers(its) for name, its in runner.folder.by_team().items()}
+    own, checked = answers[job.name], answers if settings.check else {}
+    return replace(
+        training,
+        contests={
+            n: await _contest(runner, judge, own, a) for n, a in answers.items() if n != job.name
+        },
+        checks={name: await _share_passing(runner, judge, its) for name, its in checked.items()},
+    )
+
+
+async def _evaluate(
+    runner: Runner, name: str, team: Team, questions: Sequence[Question]
+) -> list[Transcript]:
+    """The team's transcripts on these questions, which are not stored."""
+    transcripts: list[Transcript] = []
+    steps = [Step(name, team, question) for question in questions]
+    await runner.answer_all(steps, lambda _, transcript: transcripts.append(transcript))
+    return transcripts
+
+
+async def _contest(runner: Runner, judge: Judge, own: Answers, other: Answers) -> Contest:
+    """Have the judge compare two teams' answers, where no answer is known."""
+    plan = runner.plan
+
+    async def compare(question: Question) -> int:
+        text = question_text(question, plan.dataset.form.instruction)
+        return await judge.compare(text, own[question.id], other[question.id], plan.settings.goal)
+
+    shared = [q for q in plan.questions if q.id in own and q.id in other]
+    return Contest.of(await gather_some(shared, compare, runner.at_once))
+
+
+async def _share_passing(runner: Runner, judge: Judge, answers: Answers) -> float:
+    """The share of answers for which the judge gives the reply to `check` that the row wants."""
+    settings = runner.plan.settings
+    wanted = {q.id: str(q.row.get(settings.check_column)) for q in runner.plan.dataset.questions}
+    labels = tuple(sorted(set(wanted.values())))
+
+    async def passes(question: str) -> bool:
+        if (answer := answers[question]) is None:
+            return False
+        turn = await judge.choose("check", labels, question=settings.check, reply=quotation(answer))
+        return turn.answer == wanted[question]
+
+    return fmean(await gather_some(list(answers), passes, runner.at_once) or [False])
+
+
+def _answers(transcripts: Iterable[Transcript]) -> Answers:
+    return {t.id: t.answer for t in transcripts if t.trial == 0 and t.status != "failed"}
+
+
+def _describe(stage: Stage) -> str:
+    scores = {"validation": stage.validation, "test": stage.test}
+    parts = [f"{name} {score.network:.0%}" for name, score in scores.items() if score]
+    if result := stage.against_untrained:
+        parts.append(f"{result.wins} won, {result.ties} tied, {result.losses} lost to untrained")
+    return f"Stage {stage.stage}: {', '.join(parts) or 'untrained answers recorded'}"

@@ -1,0 +1,117 @@
+"""Teaches a team its examples one by one, with feedback from the known answer or from a judge."""
+
+import logging
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from msgspec.structs import replace
+
+from moot.models import CallFailed
+from moot.models.usage import Meter
+from moot.questions import Question
+from moot.study.runner import Runner
+from moot.study.scoring import Judge, score
+from moot.teams import Task, Team, Turn
+from moot.teams.learning import Feedback, Teacher, learn
+from moot.teams.memory import Example, Exchange, Memory, agent_name
+from moot.teams.prompts import quotation
+
+log = logging.getLogger("moot")
+
+
+class Trainer:
+    def __init__(self, runner: Runner, team: Team) -> None:
+        self.team = runner.folder.manifest.runnable(team)
+        self.meter = Meter(runner.model)
+        self._runner = runner
+        self._judge = runner.using(self.meter).judge
+        self._warned = False
+
+    async def teach(self, examples: Sequence[Question]) -> None:
+        settings = self._runner.plan.settings
+        self._runner.progress.planned(len(examples))
+        for question in examples:
+            task = self._task(question)
+            if settings.goal and self._judge:
+                teacher = _judge_teacher(self._judge, settings.goal)
+            else:
+                teacher = _known_answer_teacher(question, self._judge)
+            try:
+                self.team = await learn(task, teacher)
+            except CallFailed as failure:
+                log.warning("Example %s is skipped: %s", question.id, failure)
+            if not self._warned and any(turn.dropped for turns in task.rounds for turn in turns):
+                self._warned = True
+                log.warning(
+                    "From example %s on, the history outgrows the model's context, so its oldest "
+                    "examples are dropped; memory=notes stays small.",
+                    question.id,
+                )
+            self._runner.progress.finished()
+
+    def memories_showing(self, examples: Sequence[Question], agents: int) -> dict[str, Memory]:
+        """Memories that hold these examples with their right answers, which takes no call."""
+        history = []
+        for question in examples:
+            task = self._task(question)
+            answer = task.prompt("shown_answer", known=question.answers[0])
+            history.append(Example((Exchange(task.prompt("opening"), answer),)))
+        return {agent_name(seat): Memory(history=tuple(history)) for seat in range(agents)}
+
+    def _task(self, question: Question) -> Task:
+        return Task(self.team, question, self.meter, self._runner.plan.settings.seed, 0)
+
+
+async def train_baselines(
+    runner: Runner, network: Team, examples: Sequence[Question]
+) -> tuple[dict[str, Team], dict[str, int]]:
+    """Train the three baselines on the leader's model; also returns the tokens that each took."""
+    depth = network.options["layers"].count("-")
+    alone = replace(
+        network,
+        models=(network.models[depth % len(network.models)],),
+        options=network.options | {"layers": "1"},
+        memory={},
+    ).with_named_models(network.named_models or {})
+    trainer = Trainer(runner, alone)
+    await trainer.teach(examples)
+    labelled = [] if runner.plan.settings.goal else examples
+    shown = " shown the examples" if labelled else ""
+
+    def vote(agents: int) -> Team:
+        memory = trainer.memories_showing(labelled, agents) if labelled else {}
+        return replace(alone, method="vote", options={"agents": agents}, memory=memory)
+
+    teams = {
+        f"one agent{shown}": vote(1),
+        "one agent given feedback": trainer.team,
+        f"vote of three{shown}": vote(3),
+    }
+    return teams, dict.fromkeys(teams, 0) | {"one agent given feedback": trainer.meter.usage.tokens}
+
+
+def _known_answer_teacher(question: Question, judge: Judge | None) -> Teacher:
+    options = dict(zip(ascii_uppercase, question.choices, strict=False))
+    known = " or ".join(f"{a} ({options[a]})" if a in options else a for a in question.answers)
+
+    async def teach(task: Task, own: Turn, leader: Turn) -> Feedback:
+        if own.answer is not None and (await score(own.answer, question, task.kind, judge)).value:
+            return Feedback(task.prompt("was_right", known=known), task.prompt("keep"))
+        return Feedback(task.prompt("was_wrong", known=known), task.prompt("revise"))
+
+    return teach
+
+
+def _judge_teacher(judge: Judge, goal: str) -> Teacher:
+    """A teacher for one example, which gives every agent the judge's critique of the answer."""
+    critique: list[str] = []
+
+    async def teach(task: Task, own: Turn, leader: Turn) -> Feedback:
+        if not critique:
+            critique.append(
+                await judge.critique(task.question_text, leader.answer or leader.text, goal)
+            )
+        outcome = task.prompt("was_judged", reply=quotation(critique[0]))
+        return Feedback(outcome, task.prompt("improve"))
+
+    return teach

@@ -1,0 +1,237 @@
+"""The HTTP server: who may call it, its routes, and starting and stopping it."""
+
+import asyncio
+import hmac
+import logging
+import os
+import signal
+import time
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from ipaddress import ip_address
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from moot.common.errors import BadInput
+from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
+from moot.serve.service import TeamService
+from moot.settings import Settings
+from moot.study.estimate import Estimator
+from moot.study.plan import Plan, plan_requests
+from moot.study.runner import Progress, open_runner
+from moot.study.teams import with_question
+
+log = logging.getLogger("moot")
+
+KEEP_ALIVE_SECONDS = 5.0
+SECONDS_TO_SEND_A_BODY = 60.0
+SECONDS_TO_FINISH_REQUESTS = 600
+
+
+@dataclass(frozen=True)
+class ServerConfig:
+    host: str
+    port: int
+    key: str = field(repr=False)
+    max_queue: int
+    max_body: int
+
+    def __post_init__(self) -> None:
+        if not (self.key or _is_loopback(self.host)):
+            raise BadInput(
+                f"Serving on {self.host!r} would let other machines spend your money; "
+                "set MOOT_API_KEY to a secret that callers must send."
+            )
+        if self.key and not (self.key.isascii() and self.key.isprintable() and self.key.strip()):
+            raise BadInput("The API key must be printable ASCII, as an HTTP header is.")
+
+    def check_access(self, request: web.Request) -> None:
+        """Refuse a caller without the key or, if there is no key, a web page."""
+        if self.key:
+            scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
+            # Hashed first, so that not even the key's length shows in the timing.
+            same = hmac.compare_digest(_hashed(offered), _hashed(self.key))
+            if not (same and scheme.lower() == "bearer"):
+                raise ApiError(401, "invalid_api_key", "The API key is missing or wrong.")
+        # A browser sends Origin with every POST. A page whose own name has been pointed at
+        # loopback also shows itself in Host.
+        elif "Origin" in request.headers or not _is_loopback(_host_name(request.host)):
+            raise ApiError(
+                403,
+                "forbidden_origin",
+                "Without an API key this server answers only programs that call it on loopback.",
+            )
+
+
+def _hashed(key: str) -> bytes:
+    return sha256(key.strip().encode(errors="replace")).digest()
+
+
+def _host_name(header: str) -> str:
+    return header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+class Routes:
+    def __init__(self, service: TeamService, config: ServerConfig) -> None:
+        self._service, self._config, self._started = service, config, int(time.time())
+
+    def application(self) -> web.Application:
+        app = web.Application(middlewares=[self._middleware], client_max_size=self._config.max_body)
+        app.router.add_get("/health", self._health)
+        app.router.add_get("/v1/models", self._models)
+        app.router.add_get("/v1/models/{name:.+}", self._model)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        return app
+
+    @web.middleware
+    async def _middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            if request.path != "/health":
+                self._config.check_access(request)
+            return await handler(request)
+        except Exception as error:
+            return _as_api_error(error).response()
+
+    async def _health(self, request: web.Request) -> web.Response:
+        self._service.check_health()
+        return _json({"status": "ok"})
+
+    async def _models(self, request: web.Request) -> web.Response:
+        return _json({"object": "list", "data": list(map(self._model_object, self._service.teams))})
+
+    async def _model(self, request: web.Request) -> web.Response:
+        self._service.check_model(request.match_info["name"])
+        return _json(self._model_object(request.match_info["name"]))
+
+    def _model_object(self, name: str) -> Json:
+        return {"id": name, "object": "model", "created": self._started, "owned_by": "moot"}
+
+    async def _complete(self, request: web.Request) -> web.StreamResponse:
+        self._service.check_health()
+        with self._service.place_in_queue():
+            chat = read_chat(await _body(request))
+            completion = Completion(chat)
+            answering = self._service.answer(self._service.step_for(chat, completion.id))
+            if chat.stream:
+                return await _stream(request, completion, answering)
+            return _json(completion.whole(await answering))
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        async with asyncio.timeout(SECONDS_TO_SEND_A_BODY):
+            return await request.read()
+    except TimeoutError:
+        raise ApiError(408, "timeout", "The request's body did not arrive in time.") from None
+    except web.RequestPayloadError:
+        raise ApiError(400, "invalid_request", "The request's body cannot be decoded.") from None
+
+
+async def _stream(
+    request: web.Request, completion: Completion, answering: Coroutine[Any, Any, TeamReply]
+) -> web.StreamResponse:
+    headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+    response = web.StreamResponse(headers=headers | {"X-Accel-Buffering": "no"})
+    work = asyncio.create_task(answering)
+    try:
+        # A refusal that comes before the first keep-alive is due can still have its true status.
+        if (await asyncio.wait([work], timeout=KEEP_ALIVE_SECONDS / 5))[0]:
+            work.result()
+        await response.prepare(request)
+        await response.write(_event(completion.opening_chunk()))
+        while not work.done():
+            await response.write(b": deliberating\n\n")
+            await asyncio.wait([work], timeout=KEEP_ALIVE_SECONDS)
+        try:
+            events = [*map(_event, completion.closing_chunks(work.result())), b"data: [DONE]\n\n"]
+        except Exception as error:
+            events = [_event(_as_api_error(error).body)]
+        await response.write_eof(b"".join(events))
+    except ConnectionError:
+        pass  # The caller has gone, and its calls are cancelled below.
+    finally:
+        work.cancel()
+    return response
+
+
+def _as_api_error(error: Exception) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, web.HTTPRequestEntityTooLarge):
+        return ApiError(413, "request_too_large", "The request is larger than --max-body allows.")
+    if isinstance(error, web.HTTPException):
+        return ApiError(error.status, "unknown_route", "Chat is at POST /v1/chat/completions.")
+    log.error("A request failed unexpectedly: %r", error)
+    return ApiError(500, "internal_error", "The team failed unexpectedly; see the server's log.")
+
+
+def _event(body: Json) -> bytes:
+    return b"data: " + msgspec.json.encode(body) + b"\n\n"
+
+
+def _json(body: Json) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body), content_type="application/json")
+
+
+@asynccontextmanager
+async def serving(plan: Plan, config: ServerConfig) -> AsyncIterator[str]:
+    """Serve the plan's teams, and yield the base URL. On leaving, requests get time to finish."""
+    estimator = Estimator(plan.models.prices)
+    for name, planned in plan.teams.items():
+        team, question = with_question(planned, "Why?")
+        await estimator.teams({name: team}, question)
+    async with open_runner(plan, Progress(), estimator.width) as opened:
+        service = TeamService(opened, config.max_queue)
+        runner = web.AppRunner(
+            Routes(service, config).application(),
+            handler_cancellation=True,
+            access_log=None,
+            shutdown_timeout=SECONDS_TO_FINISH_REQUESTS,
+        )
+        await runner.setup()
+        try:
+            yield await _listen(runner, config)
+        finally:
+            await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, config: ServerConfig) -> str:
+    try:
+        await web.TCPSite(runner, config.host, config.port, backlog=1024).start()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise BadInput(
+            f"Cannot listen on {config.host}:{config.port}: {cause}; try another --host or --port."
+        ) from None
+    host = f"[{config.host}]" if ":" in config.host else config.host
+    return f"http://{host}:{runner.addresses[0][1]}/v1"
+
+
+def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
+    plan = plan_requests("serve", settings)
+
+    async def run() -> None:
+        stop = asyncio.Event()
+        with suppress(NotImplementedError):  # Windows has no such handlers.
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        async with serving(plan, config) as url:
+            log.info("Serving at %s the models: %s", url, "  ".join(plan.teams))
+            try:
+                await stop.wait()
+            finally:
+                log.info("Finishing the requests under way; Ctrl-C stops at once.")
+
+    plan.models.providers.fetch()
+    asyncio.run(run())

@@ -1,0 +1,106 @@
+"""Estimates a job by running its teams against a stand-in model that costs nothing.
+
+This finds bad options and counts calls for any method, without the method describing itself.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import ceil
+
+from msgspec.structs import replace
+
+from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
+from moot.common.errors import located
+from moot.common.text import brief, counted, dollars
+from moot.journal import call_key
+from moot.models import Reply, Request, estimate_tokens
+from moot.models.prices import Prices
+from moot.models.usage import Meter, Usage
+from moot.questions import Question
+from moot.study.teams import vote_of, voters_of
+from moot.teams import Team, Transcript, answer
+
+log = logging.getLogger("moot")
+
+TYPICAL_REPLY_TOKENS = 150
+_REPLY_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
+
+
+class _StandIn:
+    """A model that gives each call its own unreadable reply, so no team stops early by chance."""
+
+    def __init__(self, prices: Prices) -> None:
+        self._prices = prices
+        self.seats_by_prompt: dict[object, set[int]] = defaultdict(set)
+
+    async def complete(self, request: Request) -> Reply:
+        texts = [message.content for message in request.messages]
+        output = min(TYPICAL_REPLY_TOKENS, request.max_tokens)
+        quoted = sum(text.count(_REPLY_MARK) for text in texts) * output
+        text = f"{_REPLY_MARK}x{call_key(request).hex()[:10]}x"
+        reply = Reply(text, estimate_tokens(*texts) + quoted, output, finish="length")
+        self.seats_by_prompt[request.model, hash(request.messages)].add(request.draw.seat)
+        return replace(reply, cost=self._prices.cost(request.model, reply))
+
+
+class Estimator:
+    """Counts shared calls once, and leaves out follow-ups, a judge and early stops."""
+
+    def __init__(self, prices: Prices) -> None:
+        self._stand_in = _StandIn(prices)
+        self.model = Meter(self._stand_in, call_key)
+        self.width = 1
+        """The most agents that have spoken at once."""
+
+    def take(self) -> Usage:
+        """The usage of the calls that are new since this was last called."""
+        usage, self.model.usage = self.model.usage, Usage()
+        return usage
+
+    async def teams(
+        self, teams: Mapping[str, Team], question: Question, *, warn: bool = True
+    ) -> Usage:
+        """What the teams together would use on this question."""
+        identical = []
+        for name, team in teams.items():
+            seats = self._stand_in.seats_by_prompt
+            seats.clear()
+            with located(f"Team {brief(name, 200)!r}"):
+                rounds = (await self.answer(team, question)).rounds
+            calls = (sum(bool(turn.prompt) for turn in turns) for turns in rounds)
+            self.width = max([self.width, *calls])
+            if team.temperature == 0 and any(len(same) > 1 for same in seats.values()):
+                identical.append(name)
+        if identical and warn:
+            log.warning(
+                "At temperature 0, identical agents in %s will give identical replies.",
+                identical[0],
+            )
+        return self.take()
+
+    async def baselines(self, teams: Mapping[str, Team], question: Question) -> Usage:
+        """What the baselines would add, once the teams themselves have been estimated."""
+        for voter, names in voters_of(teams):
+            one = await self.answer(voter, question)
+            rivals = [await self.answer(teams[name], question) for name in names]
+            unit = unit_of([one, *rivals])
+            size = max(spend_of([rival], unit) for rival in rivals) / spend_of([one], unit)
+            await self.answer(vote_of(voter, min(MAX_VOTE_SIZE, ceil(round(size, 6)))), question)
+        return self.take()
+
+    async def answer(self, team: Team, question: Question, trial: int = 0) -> Transcript:
+        return await answer("", replace(team, follow_up=False), question, self.model, trial=trial)
+
+
+def typical(questions: Sequence[Question]) -> Question:
+    """The question of median length."""
+    return sorted(questions, key=lambda question: len(question.text))[len(questions) // 2]
+
+
+def describe_estimate(usage: Usage) -> str:
+    tokens = float(f"{usage.tokens:.2g}")
+    text = f"about {counted(usage.calls, 'call')} plus follow-ups, roughly {tokens:,.0f} tokens"
+    if usage.cost is None:
+        return f"{text}, price unknown"
+    return f"{text}, {dollars(float(f'{usage.cost:.2g}'))}" if usage.cost else text

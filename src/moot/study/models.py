@@ -1,0 +1,224 @@
+"""A job's models: what each name stands for, where its calls go, and what they may cost."""
+
+import logging
+import os
+import re
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moot.common.errors import BadInput, located
+from moot.common.records import read_toml, to_record
+from moot.journal import Budget, Journal
+from moot.journal.budget import no_price
+from moot.models import Model, network
+from moot.models.catalog import services
+from moot.models.profiles import NamedModel
+from moot.models.providers import Providers, default_model, models_at_base_url
+from moot.models.usage import Usage, UsageLimit
+from moot.settings import Settings
+from moot.teams import Team
+from moot.teams.spec import is_team_file
+
+log = logging.getLogger("moot")
+
+MODELS_FILE_VERSION = 1
+SHORT_PROMPT_TOKENS = 300
+
+
+class _ModelsFile(Struct):
+    models: dict[str, dict[str, Any]]
+
+
+def named_models(settings: Settings) -> dict[str, NamedModel]:
+    """The user's named models: those in the models file, and those in the settings themselves."""
+    named = {}
+    if file := settings.models_file or os.environ.get("MOOT_MODELS"):
+        values = read_toml(Path(file).expanduser(), MODELS_FILE_VERSION)
+        with located(file):
+            named = _checked(to_record(values, _ModelsFile, "table").models, Path(file).parent)
+    return named | _checked(settings.named_models, Path())
+
+
+def _checked(tables: Mapping[str, Mapping[str, Any]], folder: Path) -> dict[str, NamedModel]:
+    named = {}
+    for name, table in tables.items():
+        with located(f"Model {name}"):
+            if not re.fullmatch(r"[^\s,=+]+", name) or name.lower().endswith(".toml"):
+                raise BadInput("A name cannot hold a space, a comma, = or +, or end in .toml.")
+            if {"key", "api_key"} & table.keys():
+                raise BadInput("A file never holds a key; name its variable with key_env.")
+            model = to_record(table, NamedModel, "field")
+        prefix, _, source = model.model.partition("/")
+        if prefix == "local" and folder != Path() and (folder / source).exists():
+            model = replace(model, model=f"local/{(folder / source).resolve()}")
+        named[name] = model
+    return named
+
+
+def without_secrets(model: NamedModel) -> NamedModel:
+    """The definition as it may be stored, with no password or key in its addresses."""
+    urls = tuple(map(network.without_secrets, model.urls))
+    return replace(model, url=urls[0] if len(urls) == 1 else urls)
+
+
+def definitions_of(named: Mapping[str, NamedModel]) -> dict[str, dict[str, Any]]:
+    """For each name, what decides its replies. An address, a key or a price does not."""
+    return {
+        name: {"model": model.model, "params": model.params}
+        for name, model in named.items()
+        if model.model != name or model.params
+    }
+
+
+class JobModels:
+    """The teams' models. Making this checks every name, key and price, and calls nothing."""
+
+    def __init__(self, settings: Settings, teams: Collection[Team]) -> None:
+        self._settings = settings
+        names = list(dict.fromkeys(model for team in teams for model in team.all_models))
+        self._own = named_models(settings)
+        self._named = _from_team_files(teams, self._own, settings) | self._own
+        self._at_base_url = self._route_base_url(names) if settings.base_urls else []
+        self.definitions = definitions_of({n: m for n, m in self._named.items() if n in names})
+        self.providers = Providers(
+            names,
+            settings.base_urls,
+            named=self._named,
+            at_base_url=self._at_base_url,
+            prices=settings.prices,
+            rpm=settings.rpm,
+            tpm=settings.tpm,
+            ray=settings.ray,
+            flex=settings.flex,
+        )
+        self.prices = self.providers.prices
+        if settings.max_cost is not None and (unpriced := self.prices.unknown(names)):
+            raise no_price(unpriced[0])
+        for name in names:
+            if name not in self._own and (urls := self._entry(name).urls):
+                key = self._entry(name).key_env or "no key"
+                log.info("%s is at %s, with %s", name, network.without_secrets(urls[0]), key)
+        reply = max(team.max_tokens for team in teams)
+        dearest = max(self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
+        self._typical_reservation = Usage(1, SHORT_PROMPT_TOKENS, reply, cost=dearest)
+
+    def at_once(self, width: int) -> int:
+        """How many questions to work on together, if this many agents speak at once on each."""
+        concurrency = self._settings.concurrency
+        if slots := self.providers.slots:
+            return max(1, min(slots, concurrency) // width)
+        return concurrency
+
+    @asynccontextmanager
+    async def connect(self, journal: Journal) -> AsyncIterator[tuple[Model, Budget]]:
+        """Open the models as one, behind the spending cap."""
+        settings = self._settings
+        limits = (settings.budget_tokens, settings.max_cost)
+        cap = UsageLimit(*(inf if limit is None else limit for limit in limits))
+        budget = Budget(journal.ledger, self.prices, cap, self._typical_reservation)
+        async with self.providers.connect(settings.concurrency, budget.guard) as model:
+            yield model, budget
+
+    def with_addresses(self, team: Team) -> Team:
+        """The team with a record of which of its models were at --base-url, and which were not."""
+        named = dict(self._named)
+        for name in team.all_models if self._settings.base_urls else ():
+            if name in self._at_base_url:
+                named[name] = replace(self._entry(name), url=self._settings.base_urls)
+            elif self._provider(name) in services():
+                named[name] = self._entry(name)
+        return team.with_named_models({n: without_secrets(m) for n, m in named.items()})
+
+    def _entry(self, name: str) -> NamedModel:
+        return self._named.get(name) or NamedModel(name)
+
+    def _provider(self, name: str) -> str:
+        return self._entry(name).model.partition("/")[0]
+
+    def _route_base_url(self, names: list[str]) -> list[str]:
+        """Choose the models that --base-url is for, and keep providers' keys from the wrong server.
+
+        The user pairs the address with the models that they name. A team file's models follow it
+        only if they were at a --base-url before or the file does not say.
+        """
+        settings, given = self._settings, self._settings.base_urls
+        typed = _typed_models(settings)
+        movable = {}
+        for name in dict.fromkeys([*names, *settings.models]):
+            entry = self._entry(name)
+            if name in self._own or name not in self._named:
+                movable[name] = entry
+            elif entry.model == name and (entry.urls or name in typed):
+                movable[name] = replace(entry, url=())
+        remote = {
+            name: entry
+            for name, entry in movable.items()
+            if self._provider(name) in services() and not (entry.urls or entry.key_env)
+        }
+        paired = {name: entry for name, entry in remote.items() if name in typed}
+        if remote or typed >= set(names):
+            provider = self._provider(models_at_base_url(paired or remote)[0])
+            remote = {
+                n: e for n, e in remote.items() if n in names and self._provider(n) == provider
+            }
+        if not remote:
+            log.warning("--base-url is not used: each of the models has an address of its own.")
+        for name, entry in remote.items():
+            same_address = self._entry(name).urls == tuple(map(network.without_secrets, given))
+            service = services()[self._provider(name)]
+            if paired or same_address or not service.price_list:
+                if name in self._named:
+                    self._named[name] = entry
+                continue
+            self._named[name] = replace(entry, url=given)
+            if any(map(os.environ.get, service.key_variables)):
+                log.warning(
+                    "%s is not sent to --base-url, since only a team file names %s; "
+                    "if that server should get the key, add --model %s.",
+                    service.key_variables[0],
+                    name,
+                    name,
+                )
+        return list(remote)
+
+
+def _typed_models(settings: Settings) -> set[str]:
+    """The model names that the user gave in the settings, and not through a team file."""
+    specs = [spec for spec in settings.named_teams().values() if not is_team_file(spec)]
+    in_specs = (word.strip() for spec in specs for word in re.split("[=,+]", spec))
+    default = [default_model()] if specs or not settings.teams else []
+    return {*(settings.models or default), settings.judge, *in_specs}
+
+
+def _from_team_files(
+    teams: Collection[Team], own: Mapping[str, NamedModel], settings: Settings
+) -> dict[str, NamedModel]:
+    """The teams' own definitions of models, checked against each other's and the user's."""
+    found: dict[str, NamedModel] = {}
+    providers_keys = {key for service in services().values() for key in service.key_variables}
+    for name, model in (pair for team in teams for pair in _definitions_in(team)):
+        other = own.get(name) or found.setdefault(name, model)
+        moved = other.urls != model.urls and not (name in own or settings.base_urls)
+        if moved or (other.model, other.params) != (model.model, model.params):
+            raise BadInput(
+                f"The model {name!r} is defined in two ways, in a team file and elsewhere; "
+                "rename one, or make their model, params and url the same."
+            )
+        if name not in own and model.urls and model.key_env in providers_keys:
+            raise BadInput(
+                f"A team file would send {model.key_env} to {model.urls[0]}; if that is right, "
+                f"define the model {name!r} in your own --models file."
+            )
+    return found
+
+
+def _definitions_in(team: Team) -> Iterator[tuple[str, NamedModel]]:
+    yield from (team.named_models or {}).items()
+    if team.target:
+        yield from _definitions_in(team.target)

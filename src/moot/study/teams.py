@@ -1,0 +1,134 @@
+"""Builds the teams that a job's settings describe, and the plain votes to compare them with."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import asdict, astuple, replace
+
+from moot.common.errors import BadInput
+from moot.models.providers import default_model
+from moot.questions import Form, Question, single_question
+from moot.settings import Settings
+from moot.study.models import named_models, without_secrets
+from moot.teams import PROMPTS, Team, method_named
+from moot.teams.spec import TeamDefaults, check_wording, is_team_file, parse_spec, read_team
+from moot.teams.team import DEFAULTS_VERSION
+
+log = logging.getLogger("moot")
+
+DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
+
+
+class TeamBuilder:
+    """Makes teams from specs and team files, under a job's settings."""
+
+    def __init__(self, settings: Settings, defaults: int = DEFAULTS_VERSION) -> None:
+        self._settings = settings
+        named = {name: without_secrets(model) for name, model in named_models(settings).items()}
+        self._defaults = TeamDefaults(settings.max_tokens, named, defaults)
+        self._template = Team(
+            method="single",
+            models=settings.models or (default_model(),),
+            temperature=settings.temperature,
+            follow_up=settings.follow_up,
+            thinking=settings.thinking or UNSET,
+            form=Form(settings.kind, settings.labels, settings.instruction, settings.template),
+            personas=settings.personas,
+            prompts=settings.prompts,
+        )
+        check_wording(self._template)
+
+    @property
+    def base(self) -> Team:
+        """One agent with the job's settings, and without prompts that only a user's method has."""
+        prompts = {name: text for name, text in self._template.prompts.items() if name in PROMPTS}
+        return self._defaults.applied_to(replace(self._template, prompts=prompts))
+
+    def judge(self) -> Team:
+        """The agent that judges, at temperature 0."""
+        agent = replace(self.base, models=(self._settings.judge,), temperature=0.0)
+        return self._defaults.applied_to(agent)
+
+    def team(self, spec: str) -> Team:
+        if is_team_file(spec):
+            return read_team(Path(spec), self._defaults.version)
+        return parse_spec(spec, self._template, self._defaults)
+
+    def specs(self) -> dict[str, str]:
+        return self._settings.named_teams() or {DEFAULT_TEAM: DEFAULT_TEAM}
+
+    def teams(self, form: Form) -> dict[str, Team]:
+        """The job's teams by name, set to answer questions of this form."""
+        return {name: self.team(spec).with_form(form) for name, spec in self.specs().items()}
+
+    def form(self, specs: Mapping[str, str]) -> Form:
+        """The form of the questions, as far as the settings and these teams' files say."""
+        form, instruction = self._template.form, self._settings.instruction
+        for name, spec in specs.items():
+            team = self.team(spec)
+            if is_team_file(spec):
+                _check_agreement(form, team.form, spec)
+                form = _filled(form, team.form)
+                if instruction and team.form.instruction not in ("", instruction):
+                    log.warning("%s keeps its own instruction; edit the file to change it.", name)
+                log.info("%s runs as its file says, on %s", name, ", ".join(team.all_models))
+            if team.target:
+                form = _filled(form, team.target.form)
+        return form
+
+    def independent_teams(self) -> dict[str, Team]:
+        """The job's teams, each with its own form, for questions that come one at a time."""
+        return {
+            name: self.team(spec).with_form(self.form({name: spec}))
+            for name, spec in self.specs().items()
+        }
+
+
+def _check_agreement(form: Form, wanted: Form, team_file: str) -> None:
+    values = asdict(form)
+    for name, value in asdict(wanted).items():
+        if value and values[name] and value != values[name] and name != "instruction":
+            raise BadInput(
+                f"{team_file} has the {name} {value!r}, but this run has {values[name]!r}; "
+                "change one of them."
+            )
+
+
+def _filled(form: Form, fallback: Form) -> Form:
+    pairs = zip(astuple(form), astuple(fallback), strict=True)
+    return Form(*(own or other for own, other in pairs))
+
+
+def with_question(team: Team, text: str, choices: Sequence[str] = ()) -> tuple[Team, Question]:
+    """Build one question for a team, and give the team an answer kind for it if it has none."""
+    form, question = single_question(team.form, text, choices)
+    if team.prompts.get("any_field") not in (None, PROMPTS["any_field"]):
+        question = replace(question, field="")  # The team file says what its agents know about.
+    return replace(team, form=form), question
+
+
+def vote_of(voter: Team, size: int) -> Team:
+    """A plain vote of this many copies of one agent."""
+    options = method_named("vote").check({"agents": size})
+    return voter if size == 1 else replace(voter, method="vote", options=options)
+
+
+def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
+    """Each distinct untrained agent in these teams, with the names of the teams that use it."""
+    voters: list[tuple[Team, list[str]]] = []
+    for name, team in teams.items():
+        for voter in _agents_of(team):
+            members = next((members for other, members in voters if other == voter), None)
+            if members is None:
+                voters.append((voter, [name]))
+            elif name not in members:
+                members.append(name)
+    return voters
+
+
+def _agents_of(team: Team) -> Iterator[Team]:
+    yield from map(team.alone, team.models)
+    if team.target:
+        yield from _agents_of(team.target)
