@@ -50,8 +50,9 @@ def test_the_examples_run(cli, server, serve, monkeypatch):
     server.script = lambda call: "It is good. Final answer: 4"
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "scripted")
-    monkeypatch.setenv("MOOT_MODEL", "openai/gpt-4o-mini")
-    write_examples()
+    monkeypatch.setenv("MOOT_MODEL", "openai/gpt-6-luna")
+    monkeypatch.setenv("LAB_KEY", "scripted")
+    write_examples(server.url)
     ran = 0
     for page in PAGES:
         names, url = {"__name__": "example"}, ""
@@ -68,7 +69,22 @@ def test_the_examples_run(cli, server, serve, monkeypatch):
     assert ran > 15
 
 
-def write_examples():
+def test_the_team_and_study_files_load(cli, server):
+    write_examples(server.url)
+    Path("team.toml").write_text(toml_example("teams.md"))
+    Path("study.toml").write_text(toml_example("compare.md"))
+    for arguments in (["ask", "Win a prize!", "--team", "team.toml"], ["run", "study.toml"]):
+        outcome = cli(*arguments, *server.flags, "--dry-run")
+        assert outcome.code == 0, outcome.err
+
+
+def toml_example(name):
+    return blocks(ROOT / "docs" / name, "toml")[0][1]
+
+
+def write_examples(url):
+    models = re.sub(r'https?://[^"]+', url, toml_example("models.md"))
+    Path("models.toml").write_text(models)
     shutil.copytree(ROOT / "examples", "examples")
     rows = (f"q{n},What is {n} + 2?,{n + 2},sums,{n % 2}\n" for n in range(12))
     Path("questions.csv").write_text("id,question,answer,subject,level\n" + "".join(rows))
