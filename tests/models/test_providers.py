@@ -155,13 +155,6 @@ def test_a_named_models_replicas_share_the_questions(servers):
     assert min(len(first.calls), len(second.calls)) > 3
 
 
-def test_urls_are_the_addresses_that_are_not_defaults_without_their_secrets(monkeypatch):
-    monkeypatch.delenv("VLLM_BASE_URL")
-    named = {"own": NamedModel("vllm/m", url="http://me:hunter2@box.example/v1?key=hunter2&v=2")}
-    providers = Providers(["own", "vllm/m"], named=named)
-    assert (providers.urls("own"), providers.urls("vllm/m")) == (("http://box.example/v1?v=2",), ())
-
-
 def test_only_openais_own_host_gets_the_newer_token_cap_field(monkeypatch, dead_end):
     monkeypatch.delenv("OPENAI_BASE_URL")
     monkeypatch.setenv("OPENAI_API_KEY", "k")

@@ -203,34 +203,6 @@ def test_a_hung_http_server_is_logged_before_the_deadline_and_stops_the_job(
     assert len(server.calls) <= 12
 
 
-@pytest.mark.parametrize(
-    ("fault", "limits"), [(Throttled("later", 500), {}), (None, {"rpm": 1}), (None, {"tpm": 50})]
-)
-def test_stop_sends_waiting_calls_to_the_guard_at_once(fake, fault, limits):
-    fake.fault = lambda request: fault
-    interrupted = moot.MootError("interrupted")
-
-    class Guard:
-        def __init__(self, model):
-            self.model = model
-
-        async def complete(self, request):
-            if now() > 4.99:
-                raise interrupted
-            return await self.model.complete(request)
-
-    async def job():
-        providers = Providers(["fake/m"], **limits)
-        async with providers.connect(4, Guard) as model:
-            calls = asyncio.gather(*map(model.complete, questions(9)), return_exceptions=True)
-            await asyncio.sleep(5)
-            providers.stop()
-            providers.stop()
-            return (await calls).count(interrupted), now()
-
-    assert run(job()) == (9 if fault else 8, pytest.approx(5))
-
-
 def test_a_server_that_has_answered_is_given_time_to_restart(fake):
     fake.fault = lambda request: 0 < now() < 25 and Unreachable("refused")
     assert len(run(send_together(questions(2), concurrency=1))) == 2

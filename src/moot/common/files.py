@@ -1,4 +1,4 @@
-"""Where moot keeps downloads, and how it writes a file without ever leaving half of one."""
+"""The cache folder, and atomic file writes."""
 
 import os
 import secrets

@@ -37,6 +37,8 @@ def to_record(values: Mapping[str, Any], record: type[Record], what: str = "sett
         return msgspec.convert(values, record, strict=False)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$.")
+        if isinstance(error.__cause__, BadInput):  # From the record's own check.
+            raise BadInput(f"{path.rstrip('`')}: {problem}" if path else problem) from None
         for jargon, words in _PLAIN_WORDS.items():
             problem = problem.replace(jargon, words)
         problem = problem[0].lower() + problem[1:]

@@ -15,7 +15,6 @@ from moot.models.model import (
     TryAgain,
     estimate_tokens,
 )
-from moot.models.profiles import is_reasoning_model
 
 __all__ = [
     "CallFailed",
@@ -31,5 +30,4 @@ __all__ = [
     "TokenLogprob",
     "TryAgain",
     "estimate_tokens",
-    "is_reasoning_model",
 ]

@@ -379,7 +379,7 @@ def _refusal_key(feature: str, request: Request) -> tuple[str, str]:
 
 def _usage(completion: Completion, request: Request, written: str) -> tuple[int, int, bool]:
     """The input and output tokens, and whether either had to be estimated."""
-    # No prompt is empty, and no text is free: a zero there is a server that does not count.
+    # Zero tokens for a prompt, or for a reply that has text, means that usage is missing.
     prompt, total = completion.input_tokens or None, completion.total_tokens or 0
     output = completion.output_tokens
     if not output and (written or prompt is None):

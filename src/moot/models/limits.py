@@ -6,7 +6,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from moot.models.model import CallFailed, Model, Reply, Request, Throttled
-from moot.models.retrying import Sleeper
 
 MINUTE = 60
 MIN_GROWTH = 0.1
@@ -69,15 +68,9 @@ class RateLimit:
     """
 
     def __init__(
-        self,
-        model: Model,
-        rpm: int | None,
-        tpm: int | None,
-        sleeper: Sleeper,
-        whole_cap: Collection[str] = (),
+        self, model: Model, rpm: int | None, tpm: int | None, whole_cap: Collection[str]
     ) -> None:
-        self._sleeper, self._whole_cap = sleeper, whole_cap
-        self._model = model
+        self._model, self._whole_cap = model, whole_cap
         self._rpm, self._tpm = rpm, tpm
         self._queue = asyncio.Lock()
         self._next_start = 0.0
@@ -103,10 +96,10 @@ class RateLimit:
         async with self._queue:
             # Evenly spaced, since providers enforce a minute's limit over a few seconds.
             if (early := self._next_start - clock()) > 0:
-                await self._sleeper.sleep(early)
+                await asyncio.sleep(early)
             # Polled, since tokens are also freed when a reply proves shorter than its cap.
-            while not (self._sleeper.stopped or self._fits(tokens, clock())):
-                await self._sleeper.sleep(POLL_SECONDS)
+            while not self._fits(tokens, clock()):
+                await asyncio.sleep(POLL_SECONDS)
             use = _Use(clock(), tokens)
             if self._rpm:
                 self._next_start = use.at + MINUTE / self._rpm

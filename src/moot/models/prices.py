@@ -52,9 +52,6 @@ class GivenPrice:
         return (prompt + reply.output_tokens * self.output) / MILLION
 
 
-FREE = GivenPrice(0, 0, 0, 0)
-
-
 @dataclass(frozen=True)
 class ListPrice:
     """A provider's price, from the tables that come with genai-prices; nothing is fetched."""

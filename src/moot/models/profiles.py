@@ -1,10 +1,12 @@
 """What each model can do and costs: defaults by name, which a user's named model overrides."""
 
+import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
+import tomli_w
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
@@ -81,6 +83,17 @@ class NamedModel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
             if not 0 <= low <= high:
                 raise BadInput("temperature_range must be [LOW, HIGH], such as [0, 1].")
         check_params(self.params)
+        if "api_key" in self.params:
+            raise BadInput("params cannot hold a key; name its variable with key_env.")
+        for name, value in self.params.items():
+            try:
+                # It is sent as JSON, and written into team files as TOML.
+                json.dumps(value, allow_nan=False)
+                tomli_w.dumps({name: value})
+            except (TypeError, ValueError):
+                raise BadInput(
+                    f"params.{name} must be text, a number, true or false, a list or a table."
+                ) from None
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -94,7 +107,7 @@ class NamedModel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
         return {field: value for field, value in values.items() if value is not None}
 
 
-# What a call costs, and what the journal says was asked, both depend on these.
+# Setting these would make the spending cap or the journal's record of a request wrong.
 _RESERVED_PARAMS = {
     *("messages", "system", "prompt", "model", "n", "best_of", "stream", "truncate", "shift"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict", "n_predict"),
@@ -173,11 +186,6 @@ def profile_of(name: str, named: Mapping[str, NamedModel]) -> Profile:
     if entry := named.get(name):
         return replace(_default_profile(entry.model), **entry.overrides)
     return _default_profile(name)
-
-
-def is_reasoning_model(name: str) -> bool:
-    """Whether release 0.1.0 took PROVIDER/NAME for a model that thinks by default."""
-    return _default_profile(name).legacy_thinks
 
 
 @lru_cache(maxsize=1024)

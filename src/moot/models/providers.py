@@ -17,12 +17,12 @@ from moot.models.chat import merged
 from moot.models.embedded import DEFAULT_MODEL, Cluster, Engine, check_source, find_weights
 from moot.models.limits import AdaptiveConcurrency, ConcurrencyLimit, RateLimit
 from moot.models.model import Model, Reply, Request, estimate_tokens
-from moot.models.network import Network, secrets_in, without_secrets
+from moot.models.network import Network, secrets_in
 from moot.models.ollama import ollama_context
 from moot.models.prices import GivenPrice, ListPrice, Price, Prices
 from moot.models.profiles import NamedModel, Profile, profile_of
 from moot.models.replicas import Replicas
-from moot.models.retrying import Retrying, SilenceWarning, Sleeper, WarnOnce
+from moot.models.retrying import Retrying, SilenceWarning, WarnOnce
 
 log = logging.getLogger("moot")
 
@@ -41,7 +41,7 @@ def default_model() -> str:
 
 @dataclass
 class _Config:
-    """All that is settled about one model before any call."""
+    """One model's checked settings."""
 
     prefix: str
     model: str
@@ -61,7 +61,7 @@ class _Config:
 
 
 class Providers:
-    """The models of one job. Making this checks every name, key and price, and calls nothing.
+    """The models of one job. The constructor checks every name, key and price, and makes no call.
 
     A name is PROVIDER/NAME or a key of `named`. `base_urls` are replicas of one server, for the
     names in `at_base_url` or, if that is None, for one provider's models. `prices` maps a name,
@@ -83,7 +83,6 @@ class Providers:
     ) -> None:
         self._named, self._rpm, self._tpm, self._ray = named, rpm, tpm, ray
         self._network = Network()
-        self._sleeper = Sleeper()
         self._engines: dict[str, Engine | Cluster] = {}
         entries = {name: _entry(name, named) for name in names}
         if at_base_url is None:
@@ -102,21 +101,6 @@ class Providers:
         config = self._configs.get(name)
         return config.profile if config else profile_of(name, self._named)
 
-    def urls(self, name: str) -> tuple[str, ...]:
-        """A model's addresses without their secrets; empty if it uses its provider's default."""
-        endpoint = self._configs[name].endpoint
-        if endpoint is None or endpoint.urls == (endpoint.provider.url,):
-            return ()
-        return tuple(map(without_secrets, endpoint.urls))
-
-    def price_source(self, name: str) -> tuple[str, str] | None:
-        """The provider and model as genai-prices names them; None where no list price applies."""
-        config = self._configs[name]
-        endpoint = config.endpoint
-        if endpoint is None or endpoint.self_hosted or not endpoint.provider.price_list:
-            return None
-        return endpoint.provider.price_list, config.model
-
     def fetch(self) -> None:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
         local = {name: c for name, c in self._configs.items() if c.prefix == EMBEDDED}
@@ -134,10 +118,6 @@ class Providers:
         """How many conversations the embedded engines keep cached, if any is in use."""
         return min((engine.slots for engine in self._engines.values()), default=None)
 
-    def stop(self) -> None:
-        """End every wait for a retry or a rate limit, so that those calls reach the guard now."""
-        self._sleeper.stop()
-
     @asynccontextmanager
     async def connect(
         self, concurrency: int, guard: Callable[[Model], Model] = lambda model: model
@@ -154,14 +134,14 @@ class Providers:
                     for name, config in self._configs.items()
                     if config.endpoint and config.endpoint.provider.rate_limit_counts_cap
                 ]
-                rate_limited = RateLimit(attempt, self._rpm, self._tpm, self._sleeper, whole_cap)
+                rate_limited = RateLimit(attempt, self._rpm, self._tpm, whole_cap)
             in_flight = asyncio.Semaphore(concurrency)
             models = {}
             for name in opened:
                 model = attempt if name in self._engines else rate_limited
                 model = AdaptiveConcurrency(ConcurrencyLimit(model, in_flight), concurrency)
                 # Outermost, so that a call waiting to retry does not count as in flight.
-                models[name] = Retrying(model, self._sleeper, warnings[name])
+                models[name] = Retrying(model, warnings[name])
             yield Router(models)
 
     def _configure(self, name: str, entry: NamedModel, base_urls: Sequence[str]) -> _Config:

@@ -49,29 +49,6 @@ class WarnOnce:
             log.warning("%s", message)
 
 
-class Sleeper:
-    """Sleeps that `stop` ends at once, those under way and those to come."""
-
-    def __init__(self) -> None:
-        self.stopped = False
-        self._sleeps: set[asyncio.Future[None]] = set()
-
-    async def sleep(self, seconds: float) -> None:
-        if self.stopped:
-            return
-        woken = asyncio.get_running_loop().create_future()
-        self._sleeps.add(woken)
-        try:
-            await asyncio.wait([woken], timeout=seconds)
-        finally:
-            self._sleeps.discard(woken)
-
-    def stop(self) -> None:
-        self.stopped = True
-        while self._sleeps:
-            self._sleeps.pop().set_result(None)
-
-
 class SilenceWarning:
     """Logs a warning while calls are in flight and none returns, at doubling intervals."""
 
@@ -121,12 +98,8 @@ class _SinceLastReply:
 class Retrying:
     """Retries one model's calls. Each model has its own, since their faults are unrelated."""
 
-    def __init__(
-        self, model: Model, sleeper: Sleeper | None = None, warn: WarnOnce | None = None
-    ) -> None:
-        self._model = model
-        self._sleeper = sleeper or Sleeper()
-        self._warn = warn or WarnOnce()
+    def __init__(self, model: Model, warn: WarnOnce | None = None) -> None:
+        self._model, self._warn = model, warn or WarnOnce()
         self._replies = 0
         self._faults = _SinceLastReply()
 
@@ -167,7 +140,7 @@ class Retrying:
                 wait = _wait(request, fault, failures)
                 if clock() + wait - began > RETRY_WARNING_SECONDS or isinstance(fault, TimedOut):
                     self._warn(f"Still trying {request.model}: {fault}", subject="retrying")
-                await self._sleeper.sleep(wait)
+                await asyncio.sleep(wait)
 
     def _max_attempts(self, fault: TryAgain) -> int:
         if isinstance(fault, Unreachable) and not self._replies:

@@ -4,12 +4,11 @@ import logging
 import os
 import re
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, located
@@ -31,24 +30,34 @@ MODELS_FILE_VERSION = 1
 SHORT_PROMPT_TOKENS = 300
 
 
-class _ModelsFile(Struct):
-    models: dict[str, dict[str, Any]]
-
-
 def named_models(settings: Settings) -> dict[str, NamedModel]:
     """The user's named models: those in the models file, and those in the settings themselves."""
     named = {}
     if file := settings.models_file or os.environ.get("MOOT_MODELS"):
-        values = read_toml(Path(file).expanduser(), MODELS_FILE_VERSION)
-        with located(file):
-            named = _checked(to_record(values, _ModelsFile, "table").models, Path(file).parent)
+        with nullcontext() if settings.models_file else located("MOOT_MODELS"):
+            named = _read_models(Path(file).expanduser())
     return named | _checked(settings.named_models, Path())
 
 
-def _checked(tables: Mapping[str, Mapping[str, Any]], folder: Path) -> dict[str, NamedModel]:
+def _read_models(path: Path) -> dict[str, NamedModel]:
+    values = read_toml(path, MODELS_FILE_VERSION)
+    tables = values.pop("models", None)
+    with located(path):
+        if values or not isinstance(tables, dict):
+            problem = f"{next(iter(values))!r} is not expected" if values else "No model is named"
+            raise BadInput(f"{problem}; each model needs a table of its own, headed [models.NAME].")
+        return _checked(tables, path.parent)
+
+
+def _checked(tables: Mapping[str, Any], folder: Path) -> dict[str, NamedModel]:
     named = {}
     for name, table in tables.items():
         with located(f"Model {name}"):
+            if not isinstance(table, dict):
+                raise BadInput(f'It needs a table, [models.{name}], with model = "PROVIDER/NAME".')
+            for rest, inner in table.items():
+                if isinstance(inner, dict) and "model" in inner and rest != "params":
+                    raise BadInput(f'A name with a dot needs quotes: [models."{name}.{rest}"].')
             if not re.fullmatch(r"[^\s,=+]+", name) or name.lower().endswith(".toml"):
                 raise BadInput("A name cannot hold a space, a comma, = or +, or end in .toml.")
             if {"key", "api_key"} & table.keys():
@@ -68,7 +77,7 @@ def without_secrets(model: NamedModel) -> NamedModel:
 
 
 def definitions_of(named: Mapping[str, NamedModel]) -> dict[str, dict[str, Any]]:
-    """For each name, what decides its replies. An address, a key or a price does not."""
+    """By name, the fields that affect replies and so go into journal keys: model and params."""
     return {
         name: {"model": model.model, "params": model.params}
         for name, model in named.items()
@@ -77,7 +86,7 @@ def definitions_of(named: Mapping[str, NamedModel]) -> dict[str, dict[str, Any]]
 
 
 class JobModels:
-    """The teams' models. Making this checks every name, key and price, and calls nothing."""
+    """The teams' models. The constructor checks every name, key and price, and makes no call."""
 
     def __init__(self, settings: Settings, teams: Collection[Team]) -> None:
         self._settings = settings
@@ -126,9 +135,9 @@ class JobModels:
             yield model, budget
 
     def with_addresses(self, team: Team) -> Team:
-        """The team with a record of which of its models were at --base-url, and which were not."""
+        """The team with a definition of each remote model, with its address if one was given."""
         named = dict(self._named)
-        for name in team.all_models if self._settings.base_urls else ():
+        for name in team.all_models:
             if name in self._at_base_url:
                 named[name] = replace(self._entry(name), url=self._settings.base_urls)
             elif self._provider(name) in services():
@@ -145,16 +154,17 @@ class JobModels:
         """Choose the models that --base-url is for, and keep providers' keys from the wrong server.
 
         The user pairs the address with the models that they name. A team file's models follow it
-        only if they were at a --base-url before or the file does not say.
+        only if they were at a --base-url before, the file does not say, or no other model can.
         """
         settings, given = self._settings, self._settings.base_urls
         typed = _typed_models(settings)
+        claimed = settings.models or any(n in typed or self._entry(n).urls for n in names)
         movable = {}
         for name in dict.fromkeys([*names, *settings.models]):
             entry = self._entry(name)
             if name in self._own or name not in self._named:
                 movable[name] = entry
-            elif entry.model == name and (entry.urls or name in typed):
+            elif entry.model == name and (entry.urls or name in typed or not claimed):
                 movable[name] = replace(entry, url=())
         remote = {
             name: entry
@@ -214,6 +224,14 @@ def _from_team_files(
             raise BadInput(
                 f"A team file would send {model.key_env} to {model.urls[0]}; if that is right, "
                 f"define the model {name!r} in your own --models file."
+            )
+    for name, model in found.items():
+        # Another team that uses the same PROVIDER/NAME may mean the provider's own address.
+        shared = any(name in t.models and name not in (t.named_models or {}) for t in teams)
+        if shared and model.urls and model.model == name and not settings.base_urls:
+            raise BadInput(
+                f"A team file puts {name} at {model.urls[0]}, and another team uses it with no "
+                "address; add --base-url if both mean that server, or else rename it in the file."
             )
     return found
 
