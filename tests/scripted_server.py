@@ -49,6 +49,28 @@ def error(status, message, **fields):
     return web.json_response({"error": {"message": message, **fields}}, status=status)
 
 
+class Gate:
+    """Holds the model's calls until it is opened, and notes those that are given up."""
+
+    def __init__(self, server, calls=1):
+        """`reached` is set once this many calls are held."""
+        self._missing = calls
+        self.reached, self.opened, self.cancelled = (threading.Event() for _ in range(3))
+        server.script = self.script
+
+    async def script(self, call):
+        self._missing -= 1
+        if self._missing <= 0:
+            self.reached.set()
+        try:
+            while not self.opened.is_set():
+                await asyncio.sleep(0.01)
+        except asyncio.CancelledError:
+            self.cancelled.set()
+            raise
+        return "Final answer: 4"
+
+
 class ScriptedServer:
     """`script(call)` returns the reply's text or a whole response, and may be async."""
 

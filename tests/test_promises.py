@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from releases import ARCHIVES, STUDIES, Fixed, public_surface
 
 import moot
+from moot.journal.database import MIGRATIONS
 
 
 @pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")) or [None], ids=lambda path: path.stem)
@@ -54,3 +57,43 @@ def test_a_default_folder_keeps_its_name():
     moot.register_provider("fixed", Fixed)
     run = moot.run("arithmetic", team="single", limit=1, model="fixed/small")
     assert run.path.as_posix() == "moot-runs/arithmetic-b560b8"
+
+
+def format_version(job):
+    with closing(sqlite3.connect(f"{job}/journal.sqlite")) as journal:
+        return journal.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_reading_leaves_an_old_journal_as_it_is(expected, cli):
+    for job, rows in expected["rows"].items():
+        before = Path(job, "journal.sqlite").read_bytes()
+        for command in (["report", job], ["show", job, rows[0]["id"]], ["export", job]):
+            assert cli(*command).code == 0
+        assert Path(job, "journal.sqlite").read_bytes() == before
+
+
+KILLED_IN_MIGRATION = """
+import os, pathlib, sqlite3
+from moot.run_folder import lock_folder
+
+def connect(*arguments, real=sqlite3.connect, **options):
+    connection = real(*arguments, **options)
+    connection.set_trace_callback(lambda sql: "user_version =" in sql and os._exit(9))
+    return connection
+
+sqlite3.connect = connect
+with lock_folder(pathlib.Path("run")):
+    pass
+"""
+
+
+def test_a_kill_during_migration_loses_nothing():
+    shutil.unpack_archive(ARCHIVES / "0.1.0.zip")
+    moot.register_provider("fixed", Fixed)
+    before = moot.load("run")
+    paid, rows = before.summary.spend.calls, before.rows()
+    assert subprocess.run([sys.executable, "-c", KILLED_IN_MIGRATION]).returncode == 9
+    assert (moot.load("run").rows(), format_version("run")) == (rows, 1)
+    run = moot.run("run.toml")
+    assert (run.rows(), run.summary.spend.calls) == (rows, paid)
+    assert format_version("run") == len(MIGRATIONS)

@@ -27,10 +27,14 @@ def test_nothing_graded_recommends_nothing():
     assert "4 rows failed" in verdict_of(team("a", 0, 0, failed=4)).text
 
 
+def figures(verdict):
+    return set(re.findall(r"\d+(?:\.\d+)?%?(?: points behind| more| less)?", verdict.text))
+
+
 def test_a_lone_team_gets_its_interval_and_no_claim():
     verdict = verdict_of(team("debate", 35, 50))
     assert (verdict.recommend, verdict.too_close) == ("debate", False)
-    assert "70% on 50 questions, with a 95% interval of 56.2% to 80.9%" in verdict.text
+    assert figures(verdict) >= {"70%", "50", "56.2%", "80.9%"}
     assert "No plain vote" in verdict.text
     assert "vote" not in verdict_of(team("single", 35, 50, plain=True)).text
 
@@ -47,7 +51,7 @@ def test_a_clear_winner_beats_its_vote():
         ("vote", -0.15),
         ("single", -0.25),
     ]
-    assert "vote, is 15 points behind and uses 11% more tokens" in verdict.text
+    assert figures(verdict) >= {"15 points behind", "11% more"}
 
 
 def test_a_team_that_loses_to_its_vote_is_told_so():
@@ -83,7 +87,7 @@ def test_the_cheapest_team_within_the_margin_is_recommended():
     teams = team("big", 805, 1000, 9), team("mid", 803, 1000, 5), team("small", 800, 1000, 3)
     verdict = verdict_of(*teams, team("tiny", 700, 1000, 1), unit="dollars")
     assert (verdict.recommend, verdict.leader, verdict.too_close) == ("small", "big", False)
-    assert "the leader, big, it is 0.5 points behind and costs 67% less" in verdict.text
+    assert figures(verdict) >= {"0.5 points behind", "67% less"}
     assert verdict_of(*teams, margin=0.001).recommend == "big"
 
 

@@ -18,6 +18,16 @@ def assert_refused(outcome, server, named):
         (["--team", "vote:agents=many"], "agents cannot be 'many': expected a whole number"),
         (["--team", "vote:agents=0"], "agents cannot be '0'"),
         (["--team", "vote:agents=99999999"], "<= 1000"),
+        (["--team", "society:traits=" + "n" * 1001], "1,000 agents"),
+        (["--team", "society:rounds=" + "D" * 101], "100 rounds"),
+        (["--team", "network:layers=600-600-1"], "1,000 agents"),
+        (["--team", "refine:rounds=101"], "<= 100"),
+        (["--team", "reconcile:agents=1001"], "<= 1000"),
+        (["--trials", "1001"], "<= 1000"),
+        (["--team", "single:temperature=3"], "temperature cannot be '3'"),
+        (["--team", "single:max_tokens=0"], "max_tokens cannot be '0'"),
+        (["--team", "single:thinking=hard"], "thinking cannot be 'hard'"),
+        (["--thinking", "hard"], "thinking cannot be 'hard'"),
         (["--team", "vote:3"], "key=value"),
         (["--team", "vote:agents=3,agents=4"], "given twice"),
         (["--team", "vote:ties=maybe"], "ties cannot be 'maybe'"),
@@ -47,6 +57,8 @@ def test_bad_flags(cli, server, sums, flags, named):
     ("study", "named"),
     [
         ("data = ", "not valid TOML"),
+        pytest.param("a = " + "{b = " * 5000 + "1" + "}" * 5000, "nested", id="deep values"),
+        pytest.param("[" + "a." * 2000 + "b]", "nested", id="deep tables"),
         ("trails = 3", "study.toml: Unknown setting 'trails'; did you mean 'trials'"),
         ('trials = "some"', "trials cannot be 'some'"),
         ("teams = [3]", "teams[0]"),
@@ -84,4 +96,4 @@ def test_a_missing_key_or_a_server_with_no_model(cli, server, sums):
 def test_a_folder_with_no_run_or_a_damaged_one(cli, server):
     assert_refused(cli("export", "nowhere"), server, "holds no run")
     Path("journal.sqlite").write_text("not a database, but long enough to be taken for one")
-    assert_refused(cli("show", ".", "q1"), server, "Cannot open this journal")
+    assert_refused(cli("show", ".", "q1"), server, "damaged")

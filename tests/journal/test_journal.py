@@ -1,14 +1,17 @@
 import asyncio
+import json
+import math
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import moot
 from moot.journal import Journal, Journaled, call_key
 from moot.journal.database import MIGRATIONS, migrate
-from moot.models import Draw, Message, Reply, Request
+from moot.models import Draw, Message, Reply, Request, TokenLogprob
 
 REQUEST = Request("openai/m", (Message("user", "Hello"),), Draw(0, 0, "q", 0), 0.7, 100)
 
@@ -18,6 +21,42 @@ def test_keys_never_change_because_stored_runs_depend_on_them():
         "155fe885d8833f1fee7730a65ea0ee23",
         477960714,
     )
+
+
+OPTIONS = {"schema": {"type": "object"}, "logprobs": True, "thinking": "off", "params": {"a": 1}}
+
+
+def test_each_optional_field_and_a_models_definition_make_a_new_key():
+    keys = [call_key(replace(REQUEST, **{name: value})) for name, value in OPTIONS.items()]
+    keys += [call_key(REQUEST), call_key(REQUEST, {"model": "openai/other"})]
+    assert len(set(keys)) == 6
+    assert call_key(replace(REQUEST, params={})) == call_key(REQUEST)
+    orders = ({"a": 1, "b": 2}, {"b": 2, "a": 1})
+    assert len({call_key(replace(REQUEST, params=params)) for params in orders}) == 1
+
+
+def test_a_schema_with_its_properties_in_another_order_is_another_call():
+    """A model writes the properties in order, so reasons before the answer change the answer."""
+    orders = ({"reasons": {}, "answer": {}}, {"answer": {}, "reasons": {}})
+    assert len({call_key(replace(REQUEST, schema={"properties": p})) for p in orders}) == 2
+
+
+def test_optional_fields_and_token_probabilities_are_stored():
+    tokens = (TokenLogprob("Hé", -0.1, (("Hé", -0.1), ("\x00", -9999.0))), TokenLogprob("!", 0.0))
+    reply = Reply("Hé!", 3, 2, logprobs=tokens, cost=0.5)
+    with closing(Journal(Path("j"))) as journal:
+        asyncio.run(journal.add_call(b"key", replace(REQUEST, **OPTIONS), reply))
+    with closing(Journal(Path("j"))) as journal, closing(sqlite3.connect("j")) as database:
+        assert journal.reply(b"key") == reply
+        (requested,) = database.execute("SELECT requested FROM calls").fetchone()
+    assert json.loads(requested).items() >= OPTIONS.items()
+
+
+def test_a_token_that_cannot_occur_does_not_spoil_a_stored_reply():
+    tokens = (TokenLogprob("a", 0.0, (("a", 0.0), ("b", -math.inf))),)
+    with closing(Journal()) as journal:
+        asyncio.run(journal.add_call(b"key", REQUEST, Reply("a", logprobs=tokens)))
+        assert journal.reply(b"key").logprobs == tokens
 
 
 def test_identical_calls_in_flight_become_one_that_outlives_a_cancelled_caller():

@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -49,10 +50,7 @@ def test_to_takes_the_page_tables_and_figures(folder, cli):
     assert cli("report", "out", "--to", "a/b", "--tables", "md", "--figures").code == 0
     for name in ("report.html", "tables/teams.md", "figures/accuracy-spend.svg"):
         assert Path("a/b", name).stat().st_size
-    assert {path.name for path in set(folder.iterdir()) - before} <= {
-        "journal.sqlite-wal",
-        "journal.sqlite-shm",
-    }
+    assert set(folder.iterdir()) == before
 
 
 def test_a_place_that_was_asked_for_must_be_writable(folder, as_a_user):
@@ -63,9 +61,11 @@ def test_a_place_that_was_asked_for_must_be_writable(folder, as_a_user):
         assert "Cannot write to locked" in done.stderr
 
 
-@pytest.fixture
-def read_only(folder):
-    with lock_folder(folder):
+@pytest.fixture(params=["finished", "running"])
+def read_only(folder, request):
+    with lock_folder(folder) if request.param == "running" else nullcontext():
+        for file in folder.iterdir():
+            file.chmod(0o444)
         folder.chmod(0o555)
         yield
         folder.chmod(0o755)
@@ -98,3 +98,29 @@ def test_running_out_of_space_is_a_sentence_and_leaves_no_partial_file(folder, n
     assert done.returncode == 1
     assert "Free some space" in done.stderr
     assert list(Path("full").iterdir()) == []
+
+
+def test_a_write_protected_journal_is_read_and_resumes_once_it_is_writable(
+    folder, as_a_user, server
+):
+    journal = folder / "journal.sqlite"
+    command = ["run", "questions.jsonl", "--team", "vote:agents=2", "--no-baselines"]
+    command += ["--out", "out", *server.flags]
+    journal.chmod(0o444)
+    assert len(as_a_user("export", "out").stdout.splitlines()) == 30
+    refused = as_a_user(*command)
+    assert (refused.returncode, "read-only" in refused.stderr, len(server.calls)) == (2, True, 30)
+    journal.chmod(0o644)
+    assert (as_a_user(*command).returncode, len(server.calls)) == (0, 60)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    "command", ["export", "export --format csv", "export --format xlsx", "show", "report --json"]
+)
+def test_standard_output_on_a_full_disk_is_a_sentence(folder, command):
+    with Path("/dev/full").open("wb") as full:
+        arguments = [sys.executable, "-m", "moot", *command.split(), "out"]
+        done = subprocess.run(arguments, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "No space left" in done.stderr.splitlines()[-1]

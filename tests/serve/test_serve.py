@@ -2,14 +2,14 @@ import asyncio
 import http.client
 import json
 import signal
-import threading
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import openai
 import pytest
-from scripted_server import completion, error
+from scripted_server import Gate, completion, error
 
 import moot
 
@@ -29,24 +29,6 @@ def status_of(*arguments, **options):
     status = connection.getresponse().status
     connection.close()
     return status
-
-
-class Gate:
-    """Holds the model's calls until it is opened, and notes those that are given up."""
-
-    def __init__(self, server):
-        self.reached, self.opened, self.cancelled = (threading.Event() for _ in range(3))
-        server.script = self.script
-
-    async def script(self, call):
-        self.reached.set()
-        try:
-            while not self.opened.is_set():
-                await asyncio.sleep(0.01)
-        except asyncio.CancelledError:
-            self.cancelled.set()
-            raise
-        return "Final answer: 4"
 
 
 def test_the_sdk_lists_teams_and_gets_replies_with_the_whole_teams_usage(serve, server):
@@ -124,7 +106,7 @@ def test_errors_have_true_statuses_and_are_not_retried(serve, server):
         ({"content": image}, 400, "image_url"),
         ({"tools": tools}, 400, "tools"),
         ({"n": 2}, 400, "parameter n"),
-        ({"messages": []}, 400, "end with a user"),
+        ({"messages": []}, 400, "last message"),
         ({"messages": [{"role": "tool", "content": "x"}]}, 400, "role 'tool'"),
         ({"content": "x" * 6000}, 413, "--max-body"),
     ]:
@@ -210,3 +192,64 @@ def test_sigterm_lets_the_requests_under_way_finish(serve, server):
         gate.opened.set()
         assert reply.result().moot["answer"] == "4"
     assert served.process.wait(30) == 0
+
+
+def test_a_models_refusal_is_passed_on_as_one(serve, server):
+    served = serve("vote:agents=2")
+    for response, words in [
+        (lambda call: completion(None, refusal="I will not."), "I will not."),
+        (lambda call: error(400, "Filtered", code="content_filter"), "refused"),
+    ]:
+        server.script = response
+        (choice,) = served.chat("vote:agents=2").choices
+        assert (choice.message.content, choice.finish_reason) == (None, "content_filter")
+        assert words in choice.message.refusal
+        _, said, last = (c.choices[0] for c in served.chat("vote:agents=2", stream=True))
+        assert (said.delta.refusal, last.finish_reason) == (
+            choice.message.refusal,
+            "content_filter",
+        )
+
+
+def test_callers_who_hang_up_cost_the_cap_only_what_their_calls_used(serve, server):
+    served = serve(DEBATE, "--budget-tokens", 40_000, "--concurrency", 24, "--out", "out")
+    gate = Gate(server, calls=24)
+    connections = [send(served, {"model": DEBATE, **QUESTION}) for _ in range(8)]
+    assert gate.reached.wait(30)
+    for connection in connections:
+        connection.close()
+    # By its second reply to another caller, the server has seen them go.
+    assert [status_of(served, b"", path="/health", method="GET") for _ in range(2)] == [200] * 2
+    gate.opened.set()
+    assert served.chat(DEBATE).moot["answer"] == "4"
+    served.process.terminate()
+    assert served.process.wait(30) == 0
+    spend = moot.load("out").summary.spend
+    assert (spend.calls, spend.unconfirmed_calls, len(server.calls)) == (24 + 6, 0, 24 + 6)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_on_a_full_disk_it_stops_paying_and_is_unhealthy(serve, server):
+    import resource
+
+    served = serve("single", "--out", "out")
+    resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (400_000, 400_000))
+    statuses = [status_of(served, {"model": "single", **QUESTION}) for _ in range(30)]
+    answered = statuses.index(503)
+    assert statuses == [200] * answered + [503] * (30 - answered)
+    assert 0 < answered <= len(server.calls) <= answered + 1
+    assert status_of(served, b"", path="/health", method="GET") == 503
+    served.process.terminate()
+    log = served.process.stderr.read()
+    assert ("disk space" in log, "Traceback" in log) == (True, False)
+    assert len(moot.load("out").rows()) == answered
+
+
+def test_named_models_are_served_at_their_own_address(serve, server, servers):
+    own = servers()
+    Path("models.toml").write_text(f'[models.own]\nmodel = "vllm/m"\nurl = "{own.url}"')
+    served = serve("pair=vote:agents=2,models=own+openai/scripted", "--models", "models.toml")
+    greeting = [{"role": "assistant", "content": "Hello."}, *QUESTION["messages"]]
+    assert served.chat("pair", messages=greeting).moot["answer"] == "4"
+    assert [call.body["model"] for call in (*own.calls, *server.calls)] == ["m", "scripted"]
+    assert [m["role"] for m in own.calls[0].messages[1:]] == ["user", "assistant", "user"]

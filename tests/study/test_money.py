@@ -49,6 +49,19 @@ def test_the_cap_holds_when_every_reply_is_as_long_as_it_may_be(server, sums):
     assert len({team.n for team in run.summary.teams}) == 1
 
 
+@pytest.mark.parametrize(
+    "usage", [{"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}, {"total_tokens": 90}]
+)
+def test_the_cap_holds_when_usage_is_all_zeros_or_only_a_total(server, sums, usage):
+    choice = {"message": {"content": "Final answer: 4"}, "finish_reason": "stop"}
+    server.script = lambda call: web.json_response({"choices": [choice], "usage": usage})
+    run = moot.run(sums(600), team="single", budget_tokens=5000, max_tokens=99, **server.settings)
+    spend, sent = run.summary.spend, sum(len(call.everything) // 4 for call in server.calls)
+    assert run.summary.stopped
+    assert spend.estimated_calls == len(server.calls) > 20
+    assert (usage["total_tokens"] * len(server.calls) or sent) <= spend.tokens <= 5000
+
+
 def test_spend_is_summed_over_restarts_and_a_higher_cap_finishes_the_run(server, billed, sums):
     settings = {"team": DEBATE, "prices": {"*": "1000,2000"}, **server.settings}
 

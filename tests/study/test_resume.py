@@ -5,7 +5,7 @@ import sys
 import threading
 
 import pytest
-from scripted_server import error
+from scripted_server import Gate, error
 
 import moot
 
@@ -72,6 +72,8 @@ def test_reworded_default_prompts_do_not_reach_a_run_under_way(server, sums, mon
     run(server, sums(2))
     assert len(server.calls) == 18
     assert not any("Reworded." in call.everything for call in server.calls)
+    run(server, sums(1), out="new")
+    assert "Reworded." in server.calls[-1].prompt
 
 
 def test_a_corrected_answer_is_regraded_for_free(server, jsonl, caplog):
@@ -156,3 +158,30 @@ def test_a_stopped_run_repays_only_the_calls_in_flight(server, sums, stop, code,
     resumed = run(server, "questions.jsonl")
     assert len(server.calls) == 8 * 9 + 4
     assert resumed.rows() == run(server, "questions.jsonl", out="unbroken").rows()
+
+
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_under_a_cap_keeps_the_calls_in_flight_unless_pressed_twice(server, sums, presses):
+    gate, cap = Gate(server, calls=50), 70_000
+    flags = ["--team", "vote:agents=50", "--concurrency", "50", "--budget-tokens", str(cap)]
+    flags += ["--no-baselines", "--out", "out", *server.flags]
+    command = [sys.executable, "-m", "moot", "run", sums(4), *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert gate.reached.wait(60)
+        process.send_signal(signal.SIGINT)
+        assert "50 calls" in next(line for line in process.stderr if "Ctrl-C" in line)
+        if presses == 2:
+            process.send_signal(signal.SIGINT)
+            process.wait(60)
+        gate.opened.set()
+        assert "Traceback" not in process.communicate()[1]
+    assert (process.returncode, len(server.calls)) == (130, 50)
+    spend = moot.load("out").summary.spend
+    assert (spend.calls, spend.unconfirmed_calls) == ((50, 0) if presses == 1 else (0, 50))
+
+    summary = run(server, sums(4), team="vote:agents=50", budget_tokens=cap).summary
+    assert summary.spend.tokens + summary.spend.unconfirmed_tokens <= cap
+    if presses == 1:
+        assert (summary.stopped, len(server.calls)) == ("", 200)
+    else:
+        assert "50 lost calls" in summary.stopped

@@ -94,6 +94,7 @@ def test_dropout_withholds_at_its_rate_in_training_only_and_never_everything(tra
 def test_no_held_out_question_reaches_another_questions_prompt(train, server, items):
     items([*range(60), 900, 901], "train.jsonl")
     run = train(stages=20, baselines=True)
+    assert any("Item 900" in call.everything for call in server.calls)
     for call in server.calls:
         *earlier, _ = dict.fromkeys(re.findall(r"Item (\d+)", call.everything))
         assert not [number for number in earlier if int(number) >= 900]

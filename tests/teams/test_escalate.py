@@ -75,7 +75,7 @@ def test_a_written_team_holds_its_target(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rest", "complaint"),
+    ("rest", "message"),
     [
         ('method = "escalate"\noptions.to = "team.toml"', "back to itself"),
         ('method = "escalate"\noptions.to = "openai/b"\n[target]' + TARGET, "remove one"),
@@ -84,9 +84,9 @@ def test_a_written_team_holds_its_target(tmp_path):
         ('method = "probe"', "Unknown team method"),
     ],
 )
-def test_bad_team_files_are_refused(rest, complaint):
+def test_bad_team_files_are_refused(rest, message):
     Path("team.toml").write_text(f'models = ["openai/a"]\n{rest}')
-    with pytest.raises(moot.BadInput, match=complaint):
+    with pytest.raises(moot.BadInput, match=message):
         read_team(Path("team.toml"))
 
 

@@ -13,7 +13,7 @@ from moot.teams import Team, answer
 from moot.teams.spec import parse_spec
 
 MUMBLE = "Who can say?"
-MOST_CALLS = {
+MAX_CALLS = {
     "vote:agents=40,lead=3": 40,
     "refine": 5,
     "judge": 9,
@@ -38,7 +38,7 @@ def team(spec, kind="number", **form):
     return parse_spec(spec, Team(method="single", models=("openai/m",), form=Form(kind, **form)))
 
 
-@pytest.mark.parametrize(("spec", "calls"), MOST_CALLS.items())
+@pytest.mark.parametrize(("spec", "calls"), MAX_CALLS.items())
 def test_an_estimate_counts_the_most_calls_and_shares_the_opening_with_a_vote(spec, calls):
     estimator, question = Estimator(Prices({})), Question("q", "What is 2 + 2?")
     assert asyncio.run(estimator.teams({spec: team(spec)}, question)).calls == calls
@@ -54,7 +54,7 @@ def test_an_estimate_counts_the_most_calls_and_shares_the_opening_with_a_vote(sp
         ("text", ("Ur", "Tyre")),
     ],
 )
-@pytest.mark.parametrize("spec", MOST_CALLS)
+@pytest.mark.parametrize("spec", MAX_CALLS)
 def test_every_method_settles_a_dispute_of_any_kind(spec, kind, answers):
     class Divided:
         async def complete(self, request):
@@ -248,7 +248,7 @@ def test_a_topology_says_who_hears_whom(stage, topology, heard):
 
 
 @pytest.mark.parametrize(
-    ("spec", "complaint"),
+    ("spec", "message"),
     [
         ("society:topology=mesh", "ring, star or a map"),
         ("society:topology=1:4", "agents 1 to 3"),
@@ -260,15 +260,12 @@ def test_a_topology_says_who_hears_whom(stage, topology, heard):
         ("xyzzy", "the choices are council, (?!.*probe)"),
     ],
 )
-def test_bad_specs_are_refused_before_any_call(stage, spec, complaint):
-    with pytest.raises(moot.BadInput, match=complaint):
+def test_bad_specs_are_refused_before_any_call(stage, spec, message):
+    with pytest.raises(moot.BadInput, match=message):
         stage.play(spec)
     assert not stage.server.calls
 
 
 def test_the_rivals_preset_takes_at_most_81_calls(cli, server, sums):
     flags = ("--preset", "machinesom-rivals", "--trials", 1, "--no-baselines", "--dry-run")
-    assert (
-        "12 teams on 1 question, 1 trial: about 81 calls"
-        in cli("run", sums(1), *flags, *server.flags).out
-    )
+    assert cli("run", sums(1), *flags, *server.flags, "--json").json["calls"] == 81

@@ -70,7 +70,7 @@ def test_moots_own_names_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("body", "complaint"),
+    ("body", "message"),
     [
         (lambda task: {}["x"], r"raised KeyError\('x'\); see line \d+ of .*test_own_method"),
         (lambda task: None, "returned None"),
@@ -78,10 +78,10 @@ def test_moots_own_names_are_refused():
         (lambda task: Decision(4, "ok", 1.0), "returned Decision"),
     ],
 )
-def test_a_faulty_method_is_named(stage, body, complaint):
+def test_a_faulty_method_is_named(stage, body, message):
     @method
     async def faulty(task):
         return body(task)
 
-    with pytest.raises(moot.BadInput, match=f"The method 'faulty' {complaint}"):
+    with pytest.raises(moot.BadInput, match=f"The method 'faulty' {message}"):
         stage.play("faulty")

@@ -1,4 +1,4 @@
-"""The record of every call. Sharing, resuming, regrading and the spending cap all rest on it."""
+"""Stores every call, for sharing between teams, resuming, regrading and the spending cap."""
 
 from moot.journal.budget import Budget, BudgetSpent, Spend
 from moot.journal.database import WriteFailed

@@ -1,9 +1,10 @@
 """The journal's SQLite file: its tables, their migrations, and writing with clear errors."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from moot.common.errors import BadInput, MootError, located
@@ -48,6 +49,7 @@ MIGRATIONS: tuple[str, ...] = (
 
 MOUNTS = Path("/proc/mounts")
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "9p", "fuse", "lustre", "gpfs", "ceph", "beegfs")
+_DISK_FULL_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 _LOCKING_ERRORS = (
     "SQLITE_IOERR_SHM",
     "SQLITE_IOERR_LOCK",
@@ -63,6 +65,12 @@ class WriteFailed(MootError):
     """The journal cannot be written, most often because the disk is full."""
 
 
+def damaged(path: Path | None, error: Exception) -> BadInput:
+    return BadInput(
+        f"The journal {path} is damaged ({error}); restore it from a copy, or use another --out."
+    )
+
+
 class Database:
     def __init__(self, path: Path | None = None, *, read_only: bool = False) -> None:
         """Open the file, or a database in memory. A writer must hold the folder's lock."""
@@ -75,10 +83,12 @@ class Database:
                     _open_to_read(path) if path and read_only else _open_to_write(path)
                 )
         except sqlite3.Error as error:
-            if error.sqlite_errorname.startswith(_LOCKING_ERRORS) and not _is_full(error):
-                raise BadInput(f"Cannot open {path} ({error}): {NEEDS_LOCKS}.") from None
-            if _is_full(error):
+            if error.sqlite_errorname in _DISK_FULL_ERRORS:
                 raise self._failed(error) from None
+            if error.sqlite_errorname.startswith(_LOCKING_ERRORS):
+                raise BadInput(f"Cannot open {path} ({error}): {NEEDS_LOCKS}.") from None
+            if error.sqlite_errorname in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise damaged(path, error) from None
             raise BadInput(f"Cannot open this journal, {path}: {error}.") from None
 
     @contextmanager
@@ -152,6 +162,8 @@ def _connecting(address: str) -> Iterator[sqlite3.Connection]:
 
 
 def _open_to_write(path: Path | None) -> sqlite3.Connection:
+    if path and path.exists() and not os.access(path, os.W_OK):
+        raise BadInput("This file is read-only; make it writable, or use another --out.")
     with _connecting(path.absolute().as_uri() if path else ":memory:") as connection:
         _version(connection)
         # A write-ahead log needs memory that is shared by all readers, and so one machine.
@@ -163,22 +175,22 @@ def _open_to_write(path: Path | None) -> sqlite3.Connection:
     return connection
 
 
-def _open_to_read(path: Path, parameters: str = "mode=rw") -> sqlite3.Connection:
-    # `mode=rw` opens a write-protected file too, and unlike `ro` leaves no log files behind.
-    try:
+def _open_to_read(path: Path) -> sqlite3.Connection:
+    def connect(parameters: str) -> sqlite3.Connection:
         with _connecting(f"{path.absolute().as_uri()}?{parameters}") as connection:
             connection.execute("PRAGMA query_only = ON")
             _version(connection)
-    except sqlite3.OperationalError:
-        # In a read-only folder SQLite cannot make its log. With none there, no run is going on.
-        if "immutable" in parameters or Path(f"{path}-wal").exists():
-            raise
-        return _open_to_read(path, "mode=ro&immutable=1")
-    return connection
+        return connection
 
-
-def _is_full(error: sqlite3.Error) -> bool:
-    return error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+    # `mode=rw` opens a write-protected file too, and unlike `ro` leaves no log files behind.
+    if Path(f"{path}-wal").exists() or Path(f"{path}-journal").exists():
+        return connect("mode=rw")
+    if os.access(path, os.W_OK):
+        with suppress(sqlite3.OperationalError):
+            return connect("mode=rw")
+    # With no log there, no run is going on. SQLite cannot make a log in a read-only folder, and
+    # for a read-only file it would leave one that is read-only too and blocks the next run.
+    return connect("mode=ro&immutable=1")
 
 
 def _is_on_network(path: Path) -> bool:

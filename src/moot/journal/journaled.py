@@ -1,10 +1,12 @@
-"""The model wrapper that never pays for the same call twice."""
+"""Wraps a model so that a stored call is replayed instead of sent again."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
+
+import msgspec
 
 from moot.common.hashing import digest
 from moot.journal.store import Journal, request_options
@@ -25,6 +27,9 @@ def call_key(request: Request, definition: object = None) -> bytes:
         (draw.seed, draw.trial, draw.question, draw.seat),
     ]
     if optional := request_options(request):
+        if request.schema:
+            # As text, since `digest` sorts keys and a model writes properties in their order.
+            optional["schema"] = msgspec.json.encode(request.schema).decode()
         parts.append(optional)
     if definition:
         parts.append({"definition": definition})
@@ -32,7 +37,7 @@ def call_key(request: Request, definition: object = None) -> bytes:
 
 
 class Journaled:
-    """A model that replays finished calls, and makes identical calls in flight one."""
+    """A model that replays finished calls, and sends identical concurrent calls once."""
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """One run's SQLite file: its calls, its finished transcripts, and a few named documents."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from moot.common.hashing import digest
 from moot.journal.budget import Ledger
@@ -14,8 +16,8 @@ from moot.journal.database import Database, WriteFailed
 from moot.models import Message, Reply, Request, TokenLogprob
 
 HASH_SIZE = len(digest())
+_Logprobs = tuple[TokenLogprob, ...]
 _ADD_TEXT = "INSERT OR IGNORE INTO texts VALUES (?, ?)"
-_decode_logprobs = msgspec.json.Decoder(tuple[TokenLogprob, ...]).decode
 
 
 def request_options(request: Request) -> dict[str, object]:
@@ -58,24 +60,14 @@ class Journal:
         ).fetchone()
         if row is None:
             return None
-        text, taken, given, cached, estimated, finish, reasoning, sent, written, cost = row[:-1]
+        text, taken, given, cached, estimated, finish, reasoning, sent, written, cost, stored = row
         try:
-            sent, logprobs = msgspec.json.decode(sent), _decode_logprobs(row[-1] or "[]")
-        except msgspec.MsgspecError as error:
+            sent = msgspec.json.decode(sent)
+            logprobs = msgspec.convert(json.loads(stored), _Logprobs) if stored else ()
+        except (ValueError, msgspec.MsgspecError) as error:
             raise sqlite3.DatabaseError(error) from None
-        return Reply(
-            text,
-            taken,
-            given,
-            cached,
-            bool(estimated),
-            finish,
-            reasoning,
-            sent,
-            written,
-            cost,
-            logprobs,
-        )
+        reply = Reply(text, taken, given, cached, bool(estimated), finish, reasoning, sent, written)
+        return replace(reply, cost=cost, logprobs=logprobs)
 
     async def add_call(self, key: bytes, request: Request, reply: Reply) -> None:
         requested = {
@@ -104,7 +96,8 @@ class Journal:
                     time.time(),
                     reply.cache_write_tokens,
                     reply.cost,
-                    _json(reply.logprobs) if reply.logprobs else None,
+                    # Unlike msgspec, the standard encoder can write minus infinity.
+                    json.dumps(msgspec.to_builtins(reply.logprobs)) if reply.logprobs else None,
                 ),
             )
         await self._commit_soon()

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput, MootError, located
 from moot.common.text import counted
 from moot.journal import Journal, Spend
-from moot.journal.database import NEEDS_LOCKS
+from moot.journal.database import NEEDS_LOCKS, damaged
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder.manifest import Manifest
@@ -80,13 +80,7 @@ def _opened(path: Path, *, read_only: bool) -> Iterator["RunFolder"]:
         try:
             yield RunFolder(path, journal)
         except sqlite3.DatabaseError as error:
-            raise _damaged(path, error) from None
-
-
-def _damaged(path: Path, error: Exception) -> BadInput:
-    return BadInput(
-        f"The journal in {path} is damaged ({error}); restore it from a copy, or use another --out."
-    )
+            raise damaged(path / JOURNAL_FILE, error) from None
 
 
 class RunFolder:
@@ -108,7 +102,7 @@ class RunFolder:
 
     def start(self, manifest: Manifest, dataset: Dataset) -> None:
         """Record a start of the run, which must be new or an extension of the one here."""
-        # With no call made, as after a mistyped model name, there is nothing to be mixed up with.
+        # A folder with no calls, as after a mistyped model name, takes any new settings.
         if not self.journal.ledger.calls():
             self.journal.drop_transcripts(self.journal.answered())
         elif manifest.job == self.manifest.job == "serve":
@@ -178,7 +172,7 @@ class RunFolder:
         """Write the team file. One that differs, and so may have been edited, is kept beside it."""
         path, new = self.path / TEAM_FILE, self.path / f".{TEAM_FILE}.new"
         team = self.manifest.runnable(team)
-        # A lone question names no field, so the agents stay the experts that they were here.
+        # A question from ask or serve has no field, so the file records this run's.
         if len(fields := {q.field for q in self.questions()}) == 1 and (field := fields.pop()):
             team = replace(team, prompts=team.prompts | {"any_field": field})
         write_team(team, new)
@@ -204,7 +198,7 @@ class RunFolder:
         try:
             return msgspec.json.decode(stored, type=record)
         except msgspec.MsgspecError as error:
-            raise _damaged(self.path, error) from None
+            raise damaged(self.path / JOURNAL_FILE, error) from None
 
     def save(self, transcript: Transcript) -> None:
         texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]

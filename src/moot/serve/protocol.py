@@ -52,7 +52,7 @@ class _StreamOptions(Struct):
 
 
 class _Body(Struct):
-    """The fields that are used. One temperature and seed for all would make agents identical."""
+    """The fields that moot reads. Temperature and seed are ignored, to keep agents distinct."""
 
     model: str
     messages: list[_Message]
@@ -63,7 +63,7 @@ class _Body(Struct):
     max_completion_tokens: int | None = None
 
 
-# Each with the values that ask for nothing, which clients send as their defaults.
+# The parameters that are refused, each with the default values that are still accepted.
 _UNSUPPORTED: dict[str, tuple[Any, ...]] = {
     "tools": ([],),
     "functions": ([],),
@@ -103,17 +103,18 @@ def read_chat(content: bytes) -> ChatRequest:
     for name, harmless in _UNSUPPORTED.items():
         if values.get(name) not in (None, *harmless):
             raise _unsupported(f"the parameter {name}", name)
-    said = [(message.role, _text(message)) for message in body.messages]
-    spoken = groupby((pair for pair in said if pair[0] in _CHAT_ROLES), lambda pair: pair[0])
-    turns = [(role, "\n\n".join(text for _, text in its).strip()) for role, its in spoken]
+    messages = [(message.role, _text(message)) for message in body.messages]
+    by_role = groupby((pair for pair in messages if pair[0] in _CHAT_ROLES), lambda pair: pair[0])
+    turns = [(role, "\n\n".join(text for _, text in its).strip()) for role, its in by_role]
     if not turns or turns[-1][0] != "user" or not turns[-1][1]:
-        raise ApiError(400, "invalid_request", "The messages must end with a user's.", "messages")
-    # A chat may open with the assistant's greeting, and some providers refuse an empty turn.
-    texts = ["…"] * (turns[0][0] == "assistant") + [text or "…" for _, text in turns]
+        raise ApiError(400, "invalid_request", "The last message must be a user's.", "messages")
+    if turns[0][0] == "assistant":  # A chat may open with a greeting.
+        turns.insert(0, ("user", ""))
+    texts = [text or "…" for _, text in turns]  # Some providers refuse an empty turn.
     stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
     return ChatRequest(
         model=well_formed(body.model),
-        system="\n\n".join(text for role, text in said if role in _SYSTEM_ROLES).strip(),
+        system="\n\n".join(text for role, text in messages if role in _SYSTEM_ROLES).strip(),
         earlier=tuple(zip(texts[:-1:2], texts[1::2], strict=True)),
         question=texts[-1],
         stream=bool(body.stream),
@@ -186,7 +187,7 @@ class Completion:
         return {"content": self._content(reply)}
 
     def _content(self, reply: TeamReply) -> str:
-        """The deciding reply with its reasons, unless the answer is itself the reply wanted."""
+        """The deciding reply in full, or only the answer if that is free text or space is short."""
         transcript, most = reply.transcript, self._chat.max_tokens
         text = transcript.reply
         # Cutting a reply to the caller's cap would lose its end, which is where the answer is.
