@@ -1,6 +1,6 @@
 """Accuracy and speed of the embedded models at each precision, on one labelled table.
 
-Each model labels the same rows through `moot run`, greedily and with the bare label as its reply.
+Each model labels the same rows through `moot run`, with direct replies.
 The folders under --out resume, so the rows can be added a few at a time.
 """
 
@@ -27,24 +27,16 @@ INSTRUCTIONS = {
     ),
     "banking77": "Say what the bank customer's message below is about.",
 }
-# Everything that the rows share comes first, where the engine computes it only once.
-BARE_LABEL = {
-    "opening": "{format}\n\n{question}",
-    "format": "Reply with {form}. Write nothing else.",
-    "follow_up": 'Write only "Final answer:" and the label.',
-}
 
 
-def labelling(data, name, rows):
-    """The settings of a study in which one agent gives each row its bare label."""
+def labelling(data, name, rows, reply="direct"):
+    """The settings of a study in which one agent labels each row."""
     return {
         "data": str((data / f"{name}-train.csv").resolve()),
         "instruction": INSTRUCTIONS[name],
         "limit": rows,
         "teams": ["single"],
-        "temperature": 0,
-        "max_tokens": 12,
-        "prompts": BARE_LABEL,
+        "reply": reply,
     }
 
 
@@ -65,23 +57,21 @@ def main():
     parser.add_argument("data", type=Path, help="the folder with NAME-train.csv")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--name", choices=INSTRUCTIONS, default="trec")
+    parser.add_argument("--reply", choices=["direct", "reasoned"], default="direct")
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--models", nargs="+", default=MODELS)
     options = parser.parse_args()
-    right = {}
+    right, folder = {}, options.out / f"{options.name}-{options.reply}"
     for model in options.models:
-        settings = labelling(options.data, options.name, options.rows)
+        settings = labelling(options.data, options.name, options.rows, options.reply)
         settings["model"] = f"local/HuggingFaceTB/{model}"
-        if model.startswith("SmolLM3"):
-            # Its template takes this as the switch for thinking, and removes it from the prompt.
-            system = "You are an expert in {field}. {persona}/no_think"
-            settings["prompts"] = BARE_LABEL | {"system": system}
-        usage, rows = run_study(options.out / options.name / model.replace(":", "-"), settings)
+        usage, rows = run_study(folder / model.replace(":", "-"), settings)
         right[model] = {row["id"] for row in rows if row["correct"]}
         low, high = binomtest(len(right[model]), len(rows)).proportion_ci(method="wilson")
         accuracy = f"{len(right[model]) / len(rows):.1%} of {len(rows)} ({low:.0%} to {high:.0%})"
-        calls = sum(row["calls"] for row in rows)
-        show(model, f"{accuracy}, {calls} calls; this start took {usage}")
+        calls, unread = sum(row["calls"] for row in rows), [r for r in rows if not r["answer"]]
+        speed = f"{60 * len(rows) / usage.seconds:.1f} rows a minute if the folder was new"
+        show(model, f"{accuracy}, {calls} calls, {len(unread)} unread; {usage}, or {speed}")
     for first, second in combinations(right, 2):
         wins, losses = len(right[first] - right[second]), len(right[second] - right[first])
         p = binomtest(wins, wins + losses).pvalue if wins + losses else 1

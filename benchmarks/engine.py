@@ -21,20 +21,17 @@ from harness import ENVIRONMENT, show
 from moot.models.embedded import find_weights
 
 TARGET = 1.5
-JOBS = ("debate", "labelling", "bare-labels", "vote")
+JOBS = ("debate", "labelling", "direct", "vote")
 
 
 def job_settings(job, options):
-    """All but `bare-labels` use moot's own prompts and temperature."""
     if job == "debate":
         team = "society:traits=ooe,rounds=DD"
         return {"data": "arithmetic", "limit": options.questions, "teams": [team], "max_tokens": 96}
-    if job == "bare-labels":
+    if job == "direct":
         return labelling(options.data, "trec", 4 * options.rows)
     rows, team = (options.rows // 2, "vote:agents=3") if job == "vote" else (options.rows, "single")
-    settings = labelling(options.data, "trec", rows)
-    del settings["prompts"], settings["temperature"]
-    return settings | {"teams": [team], "max_tokens": 96}
+    return labelling(options.data, "trec", rows, "reasoned") | {"teams": [team], "max_tokens": 96}
 
 
 @contextmanager

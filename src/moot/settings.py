@@ -16,6 +16,7 @@ MAX_TRIALS = 1000
 
 Count = Annotated[int, Meta(ge=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
+ReplyStyle = Literal["direct", "reasoned"]
 
 JobName = Literal["ask", "run", "tune", "train", "probe", "serve"]
 STUDIES = "run tune train probe"
@@ -122,15 +123,25 @@ class Settings(Layout, frozen=True, kw_only=True):
             "--base-url",
         ),
     ] = ()
-    temperature: Annotated[Temperature, Option(ALL_JOBS, "X", "Per reply (default 0.7).")] = (
-        DEFAULT_TEMPERATURE
-    )
+    temperature: Annotated[
+        Temperature | None,
+        Option(ALL_JOBS, "X", "Per reply (default 0.7; 0 for one direct reply from a model)."),
+    ] = None
     max_tokens: Annotated[
         Count | None, Option(ALL_JOBS, "N", "Per reply (default 1024; 16384 if the model thinks).")
     ] = None
     thinking: Annotated[
         Literal["off", "low", "medium", "high"] | None,
         Option(ALL_JOBS, "LEVEL", "off, low, medium or high (default: the model's own)."),
+    ] = None
+    reply: Annotated[
+        ReplyStyle | None,
+        Option(
+            ALL_JOBS,
+            "STYLE",
+            "direct, for the bare answer and its probability, or reasoned (the default, "
+            "except in weighted and cascade).",
+        ),
     ] = None
     follow_up: Annotated[
         bool,
@@ -164,7 +175,12 @@ class Settings(Layout, frozen=True, kw_only=True):
     ] = None
     prices: Annotated[
         dict[str, str],
-        Option(ALL_JOBS, "[MODEL=]IN,OUT", "Dollars for a million tokens, in and out.", "--price"),
+        Option(
+            ALL_JOBS,
+            "[MODEL=]IN,OUT",
+            "Dollars for a million tokens. Prices for cache reads and writes may follow.",
+            "--price",
+        ),
     ] = {}
     flex: Annotated[
         bool, Option(ALL_JOBS, None, "Use OpenAI's flex tier: slower, at the batch price.")
@@ -222,18 +238,23 @@ class Settings(Layout, frozen=True, kw_only=True):
     ] = ""
     target: Annotated[
         Annotated[float, Meta(gt=0, le=100)] | None,
-        Option("tune", "PERCENT", "Seek the cheapest team that is this accurate."),
+        Option("tune train", "PERCENT", "Seek the cheapest team that is this accurate."),
     ] = None
     max_tokens_per_question: Annotated[
-        Count | None, Option("tune", "N", "Seek the best team that uses no more.")
+        Count | None, Option("tune train", "N", "Seek the best team that uses no more.")
     ] = None
     max_cost_per_question: Annotated[
         Annotated[float, Meta(gt=0)] | None,
-        Option("tune", "USD", "Seek the best team that costs no more."),
+        Option("tune train", "USD", "Seek the best team that costs no more."),
     ] = None
     validation: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        Option("train", "N", "Rows that choose the stage (default: a quarter, at most 50)."),
+        Option(
+            "train",
+            "N",
+            "Rows that choose the stage (default: a quarter, at most 50), "
+            "or that a team is fitted on (default: all, at most 2,000).",
+        ),
     ] = None
     stages: Annotated[Count, Option("train", "N", "The most stages (default 8).")] = 8
     stage_size: Annotated[Count, Option("train", "N", "Examples in a stage (default 3).")] = 3

@@ -50,8 +50,10 @@ def test_csv_gives_the_rows_back_with_formulas_disarmed(labelled, cli):
         "moot_answer",
         "moot_agreement",
         "moot_status",
+        "moot_confidence",
+        "moot_calibrated",
     ]
-    assert [row[:4] + row[6:] for row in rows[1:]] == [
+    assert [row[:4] + row[6:9] for row in rows[1:]] == [
         ["I love it", "'=1+1", "-5", "007", "good", "1.0", "ok"],
         ['\'=HYPERLINK("x") I hate it', "'@home", "-0.5", "'-2+3", "bad", "1.0", "ok"],
         ["", "no review here", "1", "'+44 20", "", "", "not asked"],
@@ -64,7 +66,7 @@ def test_a_workbook_keeps_every_cell_and_holds_no_formula(labelled, cli):
     with CalamineWorkbook.from_path("done.xlsx") as book:
         rows = book.get_sheet_by_index(0).to_python()
     assert [row[:6] for row in rows] == [HEADER, *ROWS]
-    assert rows[2][6:] == ["bad", 1, "ok"]
+    assert rows[2][6:] == ["bad", 1, "ok", 1, "no"]
     with zipfile.ZipFile("done.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
 
@@ -114,4 +116,6 @@ def test_with_several_teams_and_no_known_answers_one_must_be_named(cli, server, 
     data = jsonl([{"question": "What is 2 + 2?"}])
     cli("run", data, "--team", "single", "--team", "vote", "--out", "out", *server.flags)
     assert "pick one with --team" in cli("export", "out", "--format", "csv").err
-    assert cli("export", "out", "--format", "csv", "--team", "vote").out.endswith("4,1.0,ok\r\n")
+    assert cli("export", "out", "--format", "csv", "--team", "vote").out.endswith(
+        "4,1.0,ok,1.0,no\r\n"
+    )

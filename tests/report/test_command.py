@@ -45,6 +45,7 @@ def test_a_report_calls_no_model_and_exports_its_tables_and_figures(run, cli, se
     assert sections() == [
         "Verdict",
         "Teams",
+        "Confidence",
         "Breakdowns",
         "Inside the teams",
         "Calls",

@@ -61,4 +61,6 @@ def test_the_page_shows_them(folder, cli, request):
     # The browser starts only now, since it keeps an event loop running in this thread.
     page = request.getfixturevalue("visit")(folder)
     page.click(".transcript > summary")
-    expect(page.locator(".body .note")).to_contain_text(f"80% confident · scored 0.25 · {WHY}")
+    expect(page.locator(".body .note")).to_contain_text(
+        f"80% confident (raw) · scored 0.25 · {WHY}"
+    )

@@ -43,6 +43,7 @@ def test_a_team_file_keeps_its_own_settings(server, sums):
         ({"model": "openai/plain", "thinks": True}, None, 16_384),
         ({"model": "openai/gemma-4"}, None, 16_384),
         ({"model": "openai/qwen3-8b"}, "off", 1024),
+        ({"model": "openai/gpt-oss-20b"}, "off", 16_384),
         ({"model": "openai/qwen3-8b", "context": 8192}, None, 4096),
     ],
 )

@@ -264,7 +264,9 @@ def test_the_command_prints_the_curve_and_the_digits_are_balanced(cli, server):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["--team", "vote"], "one network"),
+        (["--team", "vote", "--team", "single"], "one team"),
+        (["--team", "vote", "--stages", 2], "--stages"),
+        (["--team", "network", "--target", 90], "--target"),
         (["--team", "network:layers=3-2"], "end in one leader"),
         (["--team", "network:dropout=1"], "dropout"),
         (["--validation", 99], "no rows left"),

@@ -76,7 +76,8 @@ def test_one_agent_wins_when_no_team_does_better(tune):
     summary = tune(50, team=(), model="openai/fair").summary
     assert len(summary.tuning.candidates) > 12
     assert summary.best == "single"
-    assert [c.team for c in summary.tuning.candidates if c.on_frontier] == ["single"]
+    frontier = {c.team for c in summary.tuning.candidates if c.on_frontier}
+    assert frontier == {"single", "single:reply=direct"}
 
 
 def test_a_better_team_is_confirmed_against_its_baselines(tune, server):

@@ -257,7 +257,7 @@ def test_a_topology_says_who_hears_whom(stage, topology, heard):
         ("escalate:agents=1", "agents cannot be '1'"),
         ("escalate:to=vote", "a model .* or a team file"),
         ("probe", "Unknown team method 'probe'; (?!.*probe)"),
-        ("xyzzy", "the choices are council, (?!.*probe)"),
+        ("xyzzy", "the choices are (?!.*(probe|_member)).*council"),
     ],
 )
 def test_bad_specs_are_refused_before_any_call(stage, spec, message):

@@ -8,6 +8,8 @@ from moot.analysis.spending import MAX_VOTE_SIZE, Spent, Unit, spend_of, unit_of
 from moot.analysis.summary import Evidence, Summary, TeamSummary, summarise
 from moot.analysis.training import (
     Contest,
+    Fit,
+    Member,
     Stage,
     Training,
     best_stage,
@@ -25,6 +27,8 @@ __all__ = [
     "Contest",
     "Entry",
     "Evidence",
+    "Fit",
+    "Member",
     "Race",
     "Spent",
     "Stage",

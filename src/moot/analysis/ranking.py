@@ -30,6 +30,8 @@ class Entry(Struct, frozen=True):
     failed: int = 0
     plain: bool = False
     """A single agent or a plain vote, which needs no vote to be measured against."""
+    members: tuple[str, ...] = ()
+    """For a team of several models, the names of those models' single agents."""
 
     @property
     def accuracy(self) -> float:

@@ -19,6 +19,7 @@ from moot.analysis.accuracy import (
     stability,
     useful_columns,
 )
+from moot.analysis.confidence import Reliability, reliability
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
@@ -58,6 +59,8 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     truncated: int
     failed: int
     replies: int
+    failed_replies: int = 0
+    """Calls that failed in a team that went on without that member."""
     forced_replies: int
     unread_replies: int
     cut_off_replies: int
@@ -66,6 +69,7 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     """Replies made without their oldest examples or rounds, to fit the model's context."""
     by_column: dict[str, tuple[Slice, ...]]
     by_agreement: tuple[Band, ...]
+    confidence: Reliability | None = None
     clusters: tuple[float, ...]
     conformity: tuple[Conformity, ...]
     yielding: Yielding
@@ -83,8 +87,12 @@ def summarise_team(
     *,
     baseline: bool,
     votes: tuple[str, ...],
+    seen: Collection[str] = (),
 ) -> TeamSummary:
-    """Compute one team's figures. `columns` maps a column's name to each question's value."""
+    """Compute one team's figures. `columns` maps a column's name to each question's value.
+
+    `seen` has the questions that the team was fitted on.
+    """
     finished = [t for t in transcripts if t.status != "failed"]
     costed = [t for t in finished if t.score] or finished
     has_cost = bool(costed) and all(t.cost is not None for t in costed)
@@ -109,13 +117,15 @@ def summarise_team(
         truncated=statuses["truncated"],
         failed=statuses["failed"],
         replies=len(turns),
+        failed_replies=sum(bool(turn.error) for turn in turns),
         forced_replies=sum(turn.forced for turn in turns),
-        unread_replies=sum(turn.answer is None for turn in turns),
+        unread_replies=sum(turn.answer is None and not turn.error for turn in turns),
         cut_off_replies=sum(turn.cut_off for turn in turns),
         refused_replies=sum(turn.refused for turn in turns),
         shortened_replies=sum(turn.dropped > 0 for turn in turns),
         by_column={column: by_column(finished, cells) for column, cells in columns.items()},
         by_agreement=by_agreement(finished),
+        confidence=reliability(finished, seen),
         clusters=social.clusters,
         conformity=social.conformity,
         yielding=social.yielding,
@@ -189,6 +199,7 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
             columns,
             baseline=name in evidence.baselines,
             votes=evidence.votes.get(name, ()),
+            seen=evidence.teams[name].seen(questions),
         )
         for name, its in transcripts.items()
     )
@@ -216,10 +227,18 @@ def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> It
                 _size(evidence.teams[vote]) == MAX_VOTE_SIZE and spend[vote] < spend[team.team]
                 for vote in team.votes
             ),
+            members=_members_of(evidence.teams[team.team], evidence.teams),
             baseline=team.baseline,
             failed=team.failed,
             plain=evidence.teams[team.team].is_plain_vote,
         )
+
+
+def _members_of(team: Team, teams: Mapping[str, Team]) -> tuple[str, ...]:
+    """The names of the single agents that are a team's models, if it has several."""
+    models = set(team.all_models)
+    singles = ((name, one) for name, one in teams.items() if one.method == "single")
+    return tuple(name for name, one in singles if len(models) > 1 and one.models[0] in models)
 
 
 def _size(vote: Team) -> int:

@@ -7,6 +7,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import score_value
+from moot.analysis.tuning import Aim
 from moot.teams import Transcript, agent_name
 
 
@@ -40,6 +41,29 @@ class Stage(Struct, frozen=True, kw_only=True):
     against_untrained: Contest | None = None
 
 
+class Member(Struct, frozen=True, kw_only=True):
+    """One model of a fitted team, as it did alone on the rows of the fit."""
+
+    model: str
+    seat: int | None
+    """None if the fit left it out."""
+    accuracy: float | None
+    failed: int
+    with_confidence: float
+    """The share of its answers that came with one."""
+    options: dict[str, float]
+    """Its entry in each fitted option that is a list of numbers."""
+
+
+class Fit(Struct, frozen=True, kw_only=True):
+    rows: int
+    accuracy: float | None
+    """Cross-validated, on those rows."""
+    calibrated: bool
+    aim: Aim
+    members: tuple[Member, ...]
+
+
 class Training(Struct, frozen=True, kw_only=True):
     team: str
     stages: tuple[Stage, ...]
@@ -52,6 +76,7 @@ class Training(Struct, frozen=True, kw_only=True):
     """By rival, where a judge compares the answers."""
     checks: dict[str, float] = {}
     """By team, the share of answers that passed the study's own check."""
+    fit: Fit | None = None
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:

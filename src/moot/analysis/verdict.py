@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from moot.analysis.accuracy import interval
+from moot.analysis.accuracy import ALPHA, interval
 from moot.analysis.ranking import Entry, Ranking, rank
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.spending import MAX_VOTE_SIZE, Unit
@@ -30,6 +30,10 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """Each team minus each of its equal-spend votes."""
     against_leader: tuple[Difference, ...] = ()
     """Each other team minus the leader, best first."""
+    beats_members: tuple[str, ...] = ()
+    """The teams of several models that are significantly better than each of those alone."""
+    against_member: tuple[Difference, ...] = ()
+    """Each team of several models minus its best member."""
 
 
 def decide(entries: Sequence[Entry], *, margin: float, unit: Unit = "tokens") -> Verdict:
@@ -60,18 +64,50 @@ def decide(entries: Sequence[Entry], *, margin: float, unit: Unit = "tokens") ->
     loses = tuple(name for name in graded if name in lost)
     ranking = rank(list(graded.values()), margin)
     wording = _Wording(graded, ranking, margin, unit, failed)
+    against_member, beats_members = _against_members(graded)
+    sentences = (
+        wording.advice(),
+        wording.members(against_member, beats_members),
+        wording.votes(against_vote, beats, loses),
+    )
     return Verdict(
         recommend=ranking.choice.name,
         beats_vote=beats,
         loses_to_vote=loses,
-        text=f"{wording.advice()} {wording.votes(against_vote, beats, loses)}".strip(),
+        text=" ".join(filter(None, sentences)),
         leader=ranking.leader.name,
         too_close=bool(ranking.undecided),
         more_questions=ranking.more_questions,
         more_questions_at_most=ranking.more_questions_at_most,
         against_vote=against_vote,
         against_leader=ranking.against_leader,
+        beats_members=beats_members,
+        against_member=against_member,
     )
+
+
+def _against_members(
+    graded: Mapping[str, Entry],
+) -> tuple[tuple[Difference, ...], tuple[str, ...]]:
+    """Each team's gap to its best member, and the teams that clearly beat every member."""
+    pairings = {
+        name: {m: Pairing.of(entry.scores, graded[m].scores) for m in entry.members if m in graded}
+        for name, entry in graded.items()
+    }
+    gaps = differences(
+        {
+            (name, best): its[best]
+            for name, its in pairings.items()
+            if (best := min(its, key=lambda member: its[member].difference, default=None))
+        }
+    )
+    # A win needs every member's test to pass, so their number calls for no correction.
+    beats = tuple(
+        gap.team
+        for gap in gaps
+        if gap.clear_win and all(its.p < ALPHA for its in pairings[gap.team].values())
+    )
+    return gaps, beats
 
 
 @dataclass(frozen=True)
@@ -145,6 +181,18 @@ class _Wording:
             )
         return f"{use} Its lead is clear: the next best, {gaps[0].team}, {self._compared(gaps[0])}."
 
+    def members(self, gaps: Sequence[Difference], beats: Sequence[str]) -> str:
+        if len(gaps) != 1:
+            who = _listed(beats) if beats else "No team of several models"
+            return f"{who} clearly beat the best of its own models alone." if gaps else ""
+        (gap,) = gaps
+        outcome = "beat" if beats else "lost to" if gap.clear_loss else "was not shown to beat"
+        spends = (self.entries[name].spend for name in (gap.team, gap.other))
+        return (
+            f"{gap.team} {outcome} its best member, {gap.other} ({_with_interval(gap)}), "
+            f"and {_SPEND_WORDS[self.unit].compare(*spends)}."
+        )
+
     def votes(self, gaps: Sequence[Difference], beats: Sequence[str], loses: Sequence[str]) -> str:
         tested = list(dict.fromkeys(gap.team for gap in gaps))
         if not tested:
@@ -170,11 +218,7 @@ class _Wording:
             missing = set(self.entries[gap.team].votes) - {gap.other for gap in gaps}
             return f"{gap.team} was not shown to beat {_EQUAL_VOTE}: {min(missing)} has no result"
         outcome = "beat" if beats else "lost to" if loses else "was not shown to beat"
-        low, high = (_figure(100 * end, "+") for end in gap.ci)
-        return (
-            f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} "
-            f"({_figure(100 * gap.difference, '+')} points, 95% interval {low} to {high})"
-        )
+        return f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} ({_with_interval(gap)})"
 
     def _close_call(self) -> str:
         leader, (gap, *rest) = self.ranking.leader, self.ranking.undecided
@@ -209,6 +253,11 @@ class _Wording:
         if gap.n < max(len(team.scores), len(other.scores)):
             placed += f" on the {counted(gap.n, 'question')} that both finished"
         return f"is {placed} and {_SPEND_WORDS[self.unit].compare(team.spend, other.spend)}"
+
+
+def _with_interval(gap: Difference) -> str:
+    middle, low, high = (_figure(100 * value, "+") for value in (gap.difference, *gap.ci))
+    return f"{middle} points, 95% interval {low} to {high}"
 
 
 def _listed(names: Sequence[str]) -> str:

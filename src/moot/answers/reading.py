@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from hashlib import blake2b
 from json import JSONDecodeError, loads
 
 from moot.answers import prose
@@ -45,7 +45,7 @@ class Statement:
 
 _MAX_SEARCHED_CHARS = 60_000
 _MAX_CONCLUSION_CHARS = 6000
-_MAX_CACHED_READINGS = 1024
+_MAX_CACHED_READINGS = 32_768
 
 
 class ShortAnswerKind(Kind):
@@ -70,11 +70,21 @@ class ShortAnswerKind(Kind):
         """Return the answer that a complete reply implies without stating it explicitly."""
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
-        return _read(self, reply, cut_off)
+        text = blake2b(reply.encode(errors="replace"), digest_size=16).digest()
+        key = (self.name, hash(self.options), text, cut_off)
+        try:
+            return _readings[key]
+        except KeyError:
+            if len(_readings) >= _MAX_CACHED_READINGS:
+                _readings.clear()
+            answer = _readings[key] = _read(self, reply, cut_off)
+            return answer
 
 
-# Cached, because every team that shares a call reads the same reply.
-@lru_cache(_MAX_CACHED_READINGS)
+# Every team that shares a call reads the same reply. A hash keeps long replies out of memory.
+_readings: dict[tuple[str, int, bytes, bool], str | None] = {}
+
+
 def _read(kind: ShortAnswerKind, reply: str, cut_off: bool) -> str | None:
     visible, _ = split_reasoning(reply)
     for statement in find_statements(_shorten(visible, _MAX_SEARCHED_CHARS)):

@@ -28,7 +28,18 @@ from moot.models import (
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
 from moot.questions import Question
-from moot.teams import Agent, Decision, Score, Task, Team, Transcript, Turn, TurnResult, method
+from moot.teams import (
+    Agent,
+    Decision,
+    FitData,
+    Score,
+    Task,
+    Team,
+    Transcript,
+    Turn,
+    TurnResult,
+    method,
+)
 
 Said = TurnResult
 """Its name in release 0.1.0."""
@@ -38,6 +49,7 @@ __all__ = [
     "CallFailed",
     "ContextOverflow",
     "Decision",
+    "FitData",
     "Kind",
     "Message",
     "Model",

@@ -79,7 +79,7 @@ tune = _study_command(
 )
 train = _study_command(
     "train",
-    "Train a network by feedback in language, and write its team file.",
+    "Fit a team on known rows or train it by feedback, and write its team file.",
     "The examples, or a study file.",
     optional=True,
 )

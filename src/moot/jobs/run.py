@@ -21,7 +21,7 @@ from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
 from moot.study.plan import Plan, load_data, plan_study
 from moot.study.runner import Job, Runner, Step, waves
-from moot.study.teams import vote_of, voters_of
+from moot.study.teams import sampler_of, vote_of, voters_of
 from moot.teams import Team, Transcript
 
 Case = tuple[Question, int]
@@ -127,7 +127,7 @@ async def _add_baselines(
     votes: dict[str, tuple[str, ...]] = dict.fromkeys(teams, ())
     for voter, members in voters_of({name: manifest.teams[name] for name in teams}):
         targets = {n: usages[n] for n in members if n in usages and not teams[n].is_plain_vote}
-        sizes = await _equal_spend_sizes(runner, voter, targets, cases)
+        sizes = await _equal_spend_sizes(runner, sampler_of(voter), targets, cases)
         names = {}
         for size in sorted({1, *sizes.values()}):
             names[size], vote = _named_vote(manifest, added, voter, size, members[0])
@@ -139,19 +139,37 @@ async def _add_baselines(
     await runner.answer_all(runner.unfinished(added, cases))
 
 
+async def add_singles(runner: Runner, voters: Sequence[Team], origin: str) -> None:
+    """Run these agents alone as further baselines of the team `origin`."""
+    added: dict[str, Team] = {}
+    for voter in voters:
+        name, added_team = _named_vote(runner.folder.manifest, added, voter, 1, origin)
+        added[name] = added_team
+    runner.folder.set_baselines(added, {})
+    await runner.answer_all(runner.unfinished(added, runner.cases()))
+
+
 def _named_vote(
     manifest: Manifest, added: Mapping[str, Team], voter: Team, size: int, origin: str
 ) -> tuple[str, Team]:
     """A vote of this size and its name, which is that of an existing team if one is the same."""
     vote, taken = vote_of(voter, size), {**manifest.teams, **added}
     for name, team in taken.items():
-        if manifest.alike(team, vote):
+        if manifest.alike(team.uncalibrated, vote):
             return name, team
     options = [f"agents={size}"] if size > 1 else []
     if voter.models != manifest.base.models:
         options.append(f"models={voter.models[0]}")
+    usual = replace(manifest.base, models=voter.models)
+    if voter.is_direct != usual.is_direct:
+        options.append(f"reply={voter.reply or 'reasoned'}")
+    if voter.is_direct or usual.is_direct:
+        # These follow from the style, unless the user set them.
+        usual = replace(
+            usual, reply=voter.reply, temperature=voter.temperature, max_tokens=voter.max_tokens
+        )
     name = f"{vote.method}:{','.join(options)}".rstrip(":")
-    if name in taken or not manifest.alike(voter, replace(manifest.base, models=voter.models)):
+    if name in taken or not manifest.alike(voter, usual):
         name += f" (settings of {origin})"
     return name, vote
 

@@ -24,6 +24,11 @@ class Question(Struct, frozen=True, omit_defaults=True):
     earlier: tuple[tuple[str, str], ...] = ()
     """The chat before a served question: pairs of a message and its reply, oldest first."""
 
+    @property
+    def fingerprint(self) -> str:
+        """A hash that its duplicates share, whatever their id, case, spacing or option order."""
+        return digest(" ".join(self.text.casefold().split()), sorted(self.choices)).hex()[:12]
+
 
 class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """How rows become questions, and the kind of answer that they need. Empty means inferred."""

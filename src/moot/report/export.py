@@ -11,7 +11,13 @@ from moot.teams import Transcript
 log = logging.getLogger("moot")
 
 Row = dict[str, Any]
-ADDED_COLUMNS = ("moot_answer", "moot_agreement", "moot_status")
+ADDED_COLUMNS = (
+    "moot_answer",
+    "moot_agreement",
+    "moot_status",
+    "moot_confidence",
+    "moot_calibrated",
+)
 
 
 def transcript_row(transcript: Transcript) -> Row:
@@ -34,6 +40,8 @@ def transcript_row(transcript: Transcript) -> Row:
         "cut_off": sum(turn.cut_off for turn in turns),
         "error": transcript.error or None,
         "confidence": transcript.confidence,
+        "calibrated": transcript.calibrated,
+        "confidence_basis": transcript.confidence_basis,
         "score": score.value if score else None,
     }
     if score and score.explanation:
@@ -91,10 +99,18 @@ def check_team(folder: RunFolder, team: str | None) -> None:
 
 def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
     trials = [t for t in folder.transcripts(question, texts=False) if t.team == team]
-    cells: tuple[Any, ...] = (None, None, "not asked")
+    cells: tuple[Any, ...] = (None, None, "not asked", None, None)
     if first := min(trials, key=lambda t: t.status == "failed", default=None):
-        cells = (first.answer, round(first.agreement, 3), first.status)
+        cells = (first.answer, round(first.agreement, 3), first.status, *_confidence_cells(first))
     return dict(zip(ADDED_COLUMNS, cells, strict=True))
+
+
+def _confidence_cells(transcript: Transcript) -> tuple[float | None, str | None]:
+    if transcript.confidence is None:
+        return None, None
+    # Raw probabilities may differ only in their sixth decimal.
+    digits, mark = (4, "yes") if transcript.calibrated else (8, "no")
+    return round(transcript.confidence, digits), mark
 
 
 def _default_team(folder: RunFolder) -> str:

@@ -56,7 +56,9 @@ def _remarks(turn: Turn, before: Turn | None) -> Iterator[str]:
     if before and before.answer and turn.answer and before.answer != turn.answer:
         yield f"changed its mind from {brief(before.answer, 40)}"
     if turn.confidence is not None:
-        yield f"{turn.confidence:.0%} confident"
+        yield f"probability {turn.confidence:.4g}"
+    if turn.error:
+        yield f"(failed: {turn.error})"
     if turn.cut_off:
         yield "(cut off)"
     if turn.refused:
@@ -75,7 +77,9 @@ def decision_view(transcript: Transcript) -> Text:
         tie = ", a tie" if transcript.status == "tie" else ""
         line.append(f"  {transcript.agreement:.0%} agree{tie}", "not bold")
         if transcript.confidence is not None:
-            line.append(f"  {transcript.confidence:.0%} confident", "not bold")
+            raw = f"raw, from {transcript.confidence_basis}"
+            how = "calibrated" if transcript.calibrated else raw
+            line.append(f"  {transcript.confidence:.0%} confident ({how})", "not bold")
         if score := transcript.score:
             line.append(
                 *_RIGHT_OR_WRONG.get(score.value, (f"  scored {score.value:.3g}", "yellow"))

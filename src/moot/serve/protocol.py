@@ -217,6 +217,8 @@ def _extra(reply: TeamReply) -> Json:
         "answer": transcript.answer,
         "agreement": transcript.agreement,
         "confidence": transcript.confidence,
+        "calibrated": transcript.calibrated,
+        "confidence_basis": transcript.confidence_basis,
         "status": transcript.status,
         "transcript_id": transcript.id,
         "calls": transcript.calls,

@@ -20,10 +20,12 @@ from moot.models.usage import Meter, Usage
 from moot.questions import Question
 from moot.study.teams import vote_of, voters_of
 from moot.teams import Team, Transcript, answer
+from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
 
 log = logging.getLogger("moot")
 
 TYPICAL_REPLY_TOKENS = 150
+TYPICAL_DIRECT_TOKENS = 6
 _REPLY_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
@@ -36,7 +38,8 @@ class _StandIn:
 
     async def complete(self, request: Request) -> Reply:
         texts = [message.content for message in request.messages]
-        output = min(TYPICAL_REPLY_TOKENS, request.max_tokens)
+        direct = request.logprobs and request.max_tokens <= DIRECT_MAX_TOKENS
+        output = min(TYPICAL_DIRECT_TOKENS if direct else TYPICAL_REPLY_TOKENS, request.max_tokens)
         quoted = sum(text.count(_REPLY_MARK) for text in texts) * output
         text = f"{_REPLY_MARK}x{call_key(request).hex()[:10]}x"
         reply = Reply(text, estimate_tokens(*texts) + quoted, output, finish="length")

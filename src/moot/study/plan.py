@@ -71,7 +71,7 @@ def plan_study(
             f"--judge grades text answers, but these are {dataset.form.kind} answers; "
             "leave it out, or add --kind text."
         )
-    out, defaults = _find_folder(job, settings, dataset)
+    out, defaults = find_folder(job, settings, dataset)
     builder = TeamBuilder(settings, defaults)
     base = builder.base.with_form(dataset.form)
     teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
@@ -79,6 +79,13 @@ def plan_study(
     models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
     if questions is None:
         questions = dataset.sample(settings.limit, settings.seed)
+    for name, team in teams.items():
+        if seen := team.seen(questions):
+            log.warning(
+                "%s was fitted on %s of these questions, so its accuracy on them may be too high.",
+                name,
+                f"{len(seen):,}",
+            )
     manifest = Manifest(
         job=job,
         seed=settings.seed,
@@ -118,7 +125,7 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
     )
 
 
-def _find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:
+def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:
     """The job's folder, and the version of moot's defaults that the run there began with."""
     for defaults in range(1, DEFAULTS_VERSION + 1):
         base = TeamBuilder(settings, defaults).base.with_form(dataset.form)
@@ -138,7 +145,7 @@ def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Te
     form = base.form
     sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
     wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
-    later = filter(None, [base.thinking, definitions_of(base.named_models or {})])
+    later = filter(None, [base.thinking, definitions_of(base.named_models or {}), base.reply])
     key = digest(place, settings.seed, sampling, wording, *later).hex()[:6]
     return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
 
@@ -153,12 +160,8 @@ def without_duplicates_of(
     held_out: Sequence[Question], questions: Sequence[Question]
 ) -> list[Question]:
     """The questions, less any that is also held out under another id, case or spacing."""
-    taken = set(map(_wording, held_out))
-    kept = [question for question in questions if _wording(question) not in taken]
+    taken = {question.fingerprint for question in held_out}
+    kept = [question for question in questions if question.fingerprint not in taken]
     if repeats := len(questions) - len(kept):
         log.warning("Left out: %s with the same words as a held-out one.", counted(repeats, "row"))
     return kept
-
-
-def _wording(question: Question) -> tuple[str, tuple[str, ...]]:
-    return " ".join(question.text.casefold().split()), tuple(sorted(question.choices))

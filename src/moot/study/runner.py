@@ -101,9 +101,16 @@ class Runner:
         return await grade(transcript, question, team.form.kind_for(question), self.judge)
 
     async def answer_all(
-        self, steps: Sequence[Step], keep: Callable[[Step, Transcript], None] | None = None
+        self,
+        steps: Sequence[Step],
+        keep: Callable[[Step, Transcript], None] | None = None,
+        *,
+        may_fail: bool = False,
     ) -> None:
-        """Answer the steps, several at a time. Each transcript is stored, or goes to `keep`."""
+        """Answer the steps, several at a time. Each transcript is stored, or goes to `keep`.
+
+        With `may_fail`, a failed step does not leave the job incomplete.
+        """
 
         async def work(batch: Iterable[Step]) -> None:
             for step in batch:
@@ -112,7 +119,7 @@ class Runner:
                     keep(step, transcript)
                 else:
                     self.folder.save(transcript)
-                self.progress.finished(transcript.error)
+                self.progress.finished("" if may_fail else transcript.error)
 
         self.progress.planned(len(steps))
         batches: Iterable[list[Step]] = ([step] for step in steps)
@@ -120,6 +127,18 @@ class Runner:
             # On an embedded model a question's teams go in turn, to reuse the cached prefixes.
             batches = (list(its) for _, its in groupby(steps, lambda step: step.key[1:]))
         await for_each(batches, work, self.at_once)
+
+    async def transcripts(
+        self, steps: Sequence[Step], *, may_fail: bool = False
+    ) -> list[Transcript]:
+        """Answer the steps, and return their transcripts in order without storing them."""
+        found: dict[int, Transcript] = {}
+
+        def keep(step: Step, transcript: Transcript) -> None:
+            found[id(step)] = transcript
+
+        await self.answer_all(steps, keep, may_fail=may_fail)
+        return [found[id(step)] for step in steps]
 
     def unfinished(
         self, teams: Mapping[str, Team], cases: Iterable[tuple[Question, int]]

@@ -10,7 +10,7 @@ from msgspec.structs import asdict, astuple, replace
 from moot.common.errors import BadInput
 from moot.models.providers import default_model
 from moot.questions import Form, Question, single_question
-from moot.settings import Settings
+from moot.settings import DEFAULT_TEMPERATURE, Settings
 from moot.study.models import named_models, without_secrets
 from moot.teams import PROMPTS, Team, method_named
 from moot.teams.spec import TeamDefaults, check_wording, is_team_file, parse_spec, read_team
@@ -27,13 +27,15 @@ class TeamBuilder:
     def __init__(self, settings: Settings, defaults: int = DEFAULTS_VERSION) -> None:
         self._settings = settings
         named = {name: without_secrets(model) for name, model in named_models(settings).items()}
-        self._defaults = TeamDefaults(settings.max_tokens, named, defaults)
+        self._defaults = TeamDefaults(settings.max_tokens, named, defaults, settings.temperature)
+        given = settings.temperature
         self._template = Team(
             method="single",
             models=settings.models or (default_model(),),
-            temperature=settings.temperature,
+            temperature=DEFAULT_TEMPERATURE if given is None else given,
             follow_up=settings.follow_up,
             thinking=settings.thinking or UNSET,
+            reply=settings.reply or UNSET,
             form=Form(settings.kind, settings.labels, settings.instruction, settings.template),
             personas=settings.personas,
             prompts=settings.prompts,
@@ -48,7 +50,7 @@ class TeamBuilder:
 
     def judge(self) -> Team:
         """The agent that judges, at temperature 0."""
-        agent = replace(self.base, models=(self._settings.judge,), temperature=0.0)
+        agent = replace(self.base, models=(self._settings.judge,), temperature=0.0, reply=UNSET)
         return self._defaults.applied_to(agent)
 
     def team(self, spec: str) -> Team:
@@ -73,10 +75,18 @@ class TeamBuilder:
                 form = _filled(form, team.form)
                 if instruction and team.form.instruction not in ("", instruction):
                     log.warning("%s keeps its own instruction; edit the file to change it.", name)
+                if unused := self._overridden_by(team):
+                    log.warning("%s keeps its own %s; edit the file to change it.", name, unused)
                 log.info("%s runs as its file says, on %s", name, ", ".join(team.all_models))
             if team.target:
                 form = _filled(form, team.target.form)
         return form
+
+    def _overridden_by(self, team: Team) -> str:
+        """The sampling settings that the user gave, and that this team file says otherwise."""
+        own = asdict(team) | {"reply": team.reply or "reasoned"}
+        names = ("temperature", "max_tokens", "thinking", "reply")
+        return " and ".join(n for n in names if getattr(self._settings, n) not in (None, own[n]))
 
     def independent_teams(self) -> dict[str, Team]:
         """The job's teams, each with its own form, for questions that come one at a time."""
@@ -112,7 +122,13 @@ def with_question(team: Team, text: str, choices: Sequence[str] = ()) -> tuple[T
 def vote_of(voter: Team, size: int) -> Team:
     """A plain vote of this many copies of one agent."""
     options = method_named("vote").check({"agents": size})
-    return voter if size == 1 else replace(voter, method="vote", options=options)
+    return voter if size == 1 else replace(sampler_of(voter), method="vote", options=options)
+
+
+def sampler_of(voter: Team) -> Team:
+    """The agent as a vote asks it. A direct reply is greedy alone, but sampled in a vote."""
+    greedy = voter.is_direct and not voter.temperature
+    return replace(voter, temperature=DEFAULT_TEMPERATURE) if greedy else voter
 
 
 def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:

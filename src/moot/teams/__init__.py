@@ -3,6 +3,7 @@
 from moot.teams import methods
 from moot.teams.agent import Agent, TurnResult
 from moot.teams.answering import answer
+from moot.teams.fitting import FitData
 from moot.teams.memory import agent_name
 from moot.teams.prompts import PROMPTS
 from moot.teams.registry import method, method_named
@@ -14,6 +15,7 @@ __all__ = [
     "PROMPTS",
     "Agent",
     "Decision",
+    "FitData",
     "OnRound",
     "Score",
     "Status",

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from moot.answers import Kind
 from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
+from moot.teams import direct
 from moot.teams.memory import Conversation
 from moot.teams.team import Team
 from moot.teams.transcript import Turn
@@ -25,6 +26,9 @@ class Context:
     team: Team
     follow_up: str | None
     """The prompt that asks for the bare answer, or None to do without."""
+    instruction: str = ""
+    direct_format: str = ""
+    """In a direct team these two open the system message, where a server caches them."""
 
 
 class TurnResult(NamedTuple):
@@ -51,9 +55,11 @@ class Agent:
         self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()
     ) -> TurnResult:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""
-        reply, turn, agent = await self._speak(prompt, action, heard)
+        bare = self.context.team.is_direct
+        reply, turn, agent = await self._speak(prompt, action, heard, bare=bare)
         if not turn.refused:
-            answer = self._read(reply)
+            turn = self._with_direct_answer(turn, reply) if bare else turn
+            answer = self._read(reply) if turn.answer is None else turn.answer
             turn = structs.replace(turn, answer=answer)
             if answer is None and (follow_up := self.context.follow_up):
                 answer = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
@@ -66,10 +72,10 @@ class Agent:
         return TurnResult(structs.replace(turn, remark=True), agent._after(prompt, turn.text))
 
     async def _speak(
-        self, prompt: str, action: str, heard: Sequence[Turn]
+        self, prompt: str, action: str, heard: Sequence[Turn], *, bare: bool = False
     ) -> tuple[Reply, Turn, "Agent"]:
         team = self.context.team
-        reply, agent = await self._call(prompt, team.temperature, team.max_tokens)
+        reply, agent = await self._call(prompt, team.temperature, team.max_tokens, bare=bare)
         turn = Turn(
             self.seat,
             self.role,
@@ -83,6 +89,14 @@ class Agent:
             dropped=self._length - agent._length,
         )
         return reply, turn, agent
+
+    def _with_direct_answer(self, turn: Turn, reply: Reply) -> Turn:
+        kind, text = self.context.kind, direct.unwrapped(reply.text)
+        # What a schema or a grammar gave needs no interpreting.
+        exact = text in direct.allowed_answers(kind) or text != reply.text
+        answer = (kind.known(text) if exact else None) or kind.read(text, cut_off=turn.cut_off)
+        confidence = None if answer is None else direct.probability(reply, answer, kind)
+        return structs.replace(turn, text=text, answer=answer, confidence=confidence)
 
     async def _follow_up(self, prompt: str, unread: Reply) -> str | None:
         """Ask for the bare answer, after a reply from which none could be read."""
@@ -107,13 +121,22 @@ class Agent:
         return kind.read(text, cut_off=reply.finish == "length")
 
     async def _call(
-        self, prompt: str, temperature: float, max_tokens: int, grammar: str | None = None
+        self,
+        prompt: str,
+        temperature: float,
+        max_tokens: int,
+        grammar: str | None = None,
+        *,
+        bare: bool = False,
     ) -> tuple[Reply, "Agent"]:
         """Call the model. Also returns the agent, shortened if the context overflowed."""
-        agent = self
+        agent, context, system = self, self.context, self.system
+        if context.team.is_direct:
+            parts = (context.instruction, context.direct_format if bare else "", system)
+            system = "\n\n".join(filter(None, parts))
         while True:
             earlier = chain(*agent.examples, agent.conversation)
-            messages = (Message("system", self.system), *earlier, Message("user", prompt))
+            messages = (Message("system", system), *earlier, Message("user", prompt))
             request = Request(
                 self.model,
                 messages,
@@ -121,14 +144,26 @@ class Agent:
                 temperature,
                 max_tokens,
                 grammar,
-                thinking=self.context.team.thinking or None,
+                thinking=context.team.thinking_for(self.model),
             )
             try:
-                return await self.context.model.complete(request), agent
+                return await context.model.complete(
+                    self._direct(request) if bare else request
+                ), agent
             except ContextOverflow:
                 if not agent.examples and len(agent.conversation) <= 2:
                     raise
                 agent = agent._shorter()
+
+    def _direct(self, request: Request) -> Request:
+        """The request, held to the bare answer and asking for its probability."""
+        kind = self.context.kind
+        request = structs.replace(request, schema=direct.schema_for(kind), logprobs=True)
+        if self.context.team.thinks(self.model) or kind.open_ended:
+            return request
+        grammar = kind.grammar and f"root ::= {kind.grammar}"
+        cap = min(request.max_tokens, direct.MAX_TOKENS)
+        return structs.replace(request, grammar=grammar, max_tokens=cap)
 
     def _shorter(self) -> "Agent":
         """This agent without its oldest examples, or else its oldest round. The question stays."""

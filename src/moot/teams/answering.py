@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from moot.models import CallFailed, Model
 from moot.models.usage import Meter
 from moot.questions import Question
+from moot.teams.confidence import raw_confidence
 from moot.teams.task import OnRound, Task
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Transcript
@@ -35,6 +36,11 @@ async def answer(
     rounds = tuple(
         tuple(replace(turn, answer=pooled[turn.answer]) for turn in turns) for turns in task.rounds
     )
+    turns = (turn for turns in rounds for turn in turns)
+    confidence, basis = raw_confidence(decision, turns, open_ended=task.kind.open_ended)
+    curve = (
+        team.calibration.get(basis) if team.calibration and decision.answer is not None else None
+    )
     return Transcript(
         team=name,
         id=question.id,
@@ -49,5 +55,7 @@ async def answer(
         input_tokens=meter.usage.input_tokens,
         output_tokens=meter.usage.output_tokens,
         cost=meter.usage.cost,
-        confidence=decision.confidence,
+        confidence=curve.apply(confidence, basis) if curve else confidence,
+        confidence_basis=basis,
+        calibrated=curve is not None,
     )

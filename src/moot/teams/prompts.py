@@ -11,6 +11,7 @@ PROMPTS: Mapping[str, str] = {
     "overconfident": "You are sure of your answers, and you try to win others over to them.",
     "easy_going": "You are impartial, and you give way to a good argument.",
     "format": 'Reason briefly, then end with "Final answer:" and {form}.',
+    "direct_format": "Answer with {form}, and nothing else.",
     "opening": "{question}\n\n{format}",
     "debate": "Other agents replied:\n\n{peers}\n\nWeigh their replies and answer again. {format}",
     "reflect": "Check your answer for mistakes and answer again. {format}",
@@ -114,6 +115,9 @@ PROMPTS: Mapping[str, str] = {
         "Does the candidate's answer mean the same as the correct one? {format}"
     ),
 }
+
+LATER_PROMPTS = {"direct_format"}
+"""Added since release 0.1.0, so a user's method may already have its own by the same name."""
 
 # An override may leave out the other placeholders, but without these the method would be a sham.
 _ESSENTIAL = ("question", "peers", "persona", "known", "reply", "notes", "first", "second")

@@ -1,24 +1,29 @@
 """Team methods by name. A method's keyword arguments are the options in its spec."""
 
 import inspect
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar, get_type_hints, overload
+from functools import cache, partial
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints, overload
 
 import msgspec
 
 from moot.common.errors import BadInput, unknown
 from moot.common.records import to_record
-from moot.teams.prompts import PROMPTS
+from moot.settings import ReplyStyle
+from moot.teams.prompts import LATER_PROMPTS, PROMPTS
 from moot.teams.team import Team
 from moot.teams.transcript import Decision
 
 MethodFunction = Callable[..., Awaitable[Decision]]
+FitFunction = Callable[..., Mapping[str, Any]]
 F = TypeVar("F", bound=MethodFunction)
 
-_INTERNAL = ("probe",)
+_INTERNAL = ("probe", "_member")
 """Methods that a command runs for itself, and that a spec cannot name."""
+_REPLACEABLE = ("weighted", "cascade")
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Method:
     """The prompts that the method adds to moot's own."""
     target_option: str
     """The option, if it has one, that names a team to hand questions to."""
+    fit: FitFunction | None
+    reply: ReplyStyle
 
     @property
     def is_built_in(self) -> bool:
@@ -36,36 +43,73 @@ class Method:
 
     def check(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """The options converted to their declared types, with the defaults filled in."""
-        values = msgspec.structs.asdict(to_record(options, self.options, "option"))
+        lists = _list_options(self.options)
+        # A spec writes a list as 2+1+1.
+        given = {
+            name: value.split("+") if name in lists and isinstance(value, str) else value
+            for name, value in options.items()
+        }
+        values = msgspec.structs.asdict(to_record(given, self.options, "option"))
         # Unset ones are left out, so that a team stays equal to one stored before they existed.
         return {name: value for name, value in values.items() if value is not None}
 
 
+@cache
+def _list_options(options: type[msgspec.Struct]) -> set[str]:
+    """The options that take a list, and not text as well."""
+    fields = msgspec.structs.fields(options)
+    types = {
+        f.name: get_args(f.type) if get_origin(f.type) in _UNIONS else (f.type,) for f in fields
+    }
+    return {
+        name
+        for name, its in types.items()
+        if any(get_origin(t) is list for t in its) and str not in its
+    }
+
+
+_UNIONS = (Union, UnionType)
 _METHODS: dict[str, Method] = {}
 
 
 @overload
 def method(function: F, /) -> F: ...
 @overload
-def method(*, prompts: Mapping[str, str]) -> Callable[[F], F]: ...
 def method(
-    function: F | None = None, /, *, prompts: Mapping[str, str] | None = None
+    *, prompts: Mapping[str, str] = ..., fit: FitFunction = ..., reply: ReplyStyle = ...
+) -> Callable[[F], F]: ...
+def method(
+    function: F | None = None,
+    /,
+    *,
+    prompts: Mapping[str, str] | None = None,
+    fit: FitFunction | None = None,
+    reply: ReplyStyle = "reasoned",
 ) -> F | Callable[[F], F]:
     """Make an async function `(task, *, option=default, ...)` available as a team, by its name.
 
     `prompts` are its own, for `task.prompt`; a study or team file can override them.
+    `fit(data, **options)` takes a `FitData` and returns the options that `train` and `tune` give
+    the team, with `models` among them if it chooses those too. `reply` is its default style.
     """
-    register = partial(_register, prompts=dict(prompts or {}))
+    register = partial(_register, prompts=dict(prompts or {}), fit=fit, reply=reply)
     return register(function) if function else register
 
 
-def _register(function: F, prompts: Mapping[str, str]) -> F:
+def _register(
+    function: F, prompts: Mapping[str, str], fit: FitFunction | None, reply: ReplyStyle
+) -> F:
     name = function.__name__
-    if name in _METHODS and _METHODS[name].is_built_in:
+    # A program written for an earlier release may have taken one of the later names.
+    if name in _METHODS and _METHODS[name].is_built_in and name not in _REPLACEABLE:
         raise BadInput(f"moot has a method {name!r} of its own; give yours another name.")
     if not inspect.iscoroutinefunction(inspect.unwrap(function)):
         raise BadInput(f"The method {name!r} is not async; define it with `async def`.")
-    if taken := sorted(prompts.keys() & PROMPTS.keys()):
+    if inspect.iscoroutinefunction(fit):
+        raise BadInput(f"The fit function of {name!r} is async; define it with plain `def`.")
+    if reply not in get_args(ReplyStyle):
+        raise unknown("reply style", reply, get_args(ReplyStyle))
+    if taken := sorted(prompts.keys() & PROMPTS.keys() - LATER_PROMPTS):
         raise BadInput(f"moot has a prompt {taken[0]!r} of its own; give yours another name.")
     options = list(inspect.signature(function).parameters.values())[1:]
     if any(option.name == "models" for option in options):
@@ -75,7 +119,7 @@ def _register(function: F, prompts: Mapping[str, str]) -> F:
     # In a spec, the target is the name of a model or a file.
     fields = [(target, str | None, None) if o.name == target else _field(o, types) for o in options]
     record = msgspec.defstruct("Options", fields, kw_only=True)
-    _METHODS[name] = Method(function, record, prompts, target)
+    _METHODS[name] = Method(function, record, prompts, target, fit, reply)
     return function
 
 
@@ -84,6 +128,14 @@ def _field(option: inspect.Parameter, types: Mapping[str, Any]) -> tuple[Any, ..
         return option.name, types.get(option.name, Any)
     implied = Any if option.default is None else type(option.default)
     return option.name, types.get(option.name, implied), option.default
+
+
+def blame(whose: str, function: Callable[..., Any], error: Exception) -> BadInput:
+    """The error for a bug in a user's function, with the last line of its own file that ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own_file = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
+    place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
+    return BadInput(f"{whose} raised {error!r}; see line {place.lineno} of {place.filename}.")
 
 
 def offered_methods() -> dict[str, Method]:

@@ -18,7 +18,7 @@ from moot.common.records import read_toml, to_record
 from moot.common.text import brief
 from moot.models import Thinking
 from moot.models.profiles import NamedModel
-from moot.settings import Count, Temperature
+from moot.settings import Count, ReplyStyle, Temperature
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
 from moot.teams.team import DEFAULTS_VERSION, Team
@@ -32,6 +32,7 @@ class _Sampling(msgspec.Struct):
     temperature: Temperature | UnsetType = UNSET
     max_tokens: Count | UnsetType = UNSET
     thinking: Thinking | UnsetType = UNSET
+    reply: ReplyStyle | UnsetType = UNSET
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,17 @@ class TeamDefaults:
     max_tokens: int | None = None
     named_models: Mapping[str, NamedModel] = field(default_factory=dict)
     version: int = DEFAULTS_VERSION
+    temperature: float | None = None
+    """The user's own; None leaves it to the team."""
 
     def applied_to(self, team: Team) -> Team:
+        preferred = method_named(team.method).reply
+        reply = team.reply or preferred
+        team = replace(team, reply=UNSET if reply == preferred == "reasoned" else reply)
+        # Sampling only loses accuracy where no two agents of a model need to differ.
+        one_each = team.method == "single" or preferred == "direct"
+        if team.is_direct and one_each and self.temperature is None:
+            team = replace(team, temperature=0.0)
         return team.with_named_models(self.named_models).with_cap(self.max_tokens, self.version)
 
 
@@ -83,7 +93,9 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
         sampling = {key: given[key] for key in shared}
         team = replace(base, method=name, options=options, models=models, **sampling)
         defaults = dataclasses.replace(
-            defaults, max_tokens=sampling.get("max_tokens", defaults.max_tokens)
+            defaults,
+            max_tokens=sampling.get("max_tokens", defaults.max_tokens),
+            temperature=sampling.get("temperature", defaults.temperature),
         )
         return defaults.applied_to(_with_target(_checked(team), defaults, ()))
 
@@ -124,7 +136,8 @@ def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -
         with located("Its target"):
             team = replace(team, target=_from_table(values["target"], version, files))
     check_wording(team)
-    defaults = TeamDefaults(cap, team.named_models or {}, version)
+    temperature = team.temperature if "temperature" in values else None
+    defaults = TeamDefaults(cap, team.named_models or {}, version, temperature)
     return defaults.applied_to(_with_target(_checked(team), defaults, files))
 
 

@@ -1,5 +1,6 @@
 """What a method works with: one question, agents to put it to, and ways to combine them."""
 
+import dataclasses
 import inspect
 import random
 import traceback
@@ -14,12 +15,13 @@ from moot.common.errors import BadInput, MootError, unknown
 from moot.common.hashing import digest
 from moot.common.tasks import settle
 from moot.common.text import brief
-from moot.models import Draw, Model
+from moot.models import CallFailed, Draw, Model
 from moot.questions import Question
+from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams.agent import Agent, Context, TurnResult
 from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
-from moot.teams.registry import method_named
+from moot.teams.registry import blame, method_named
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Status, Turn
 
@@ -57,6 +59,12 @@ class Task:
         }
         follow_up = self.prompt("follow_up") if team.follow_up else None
         self._context = Context(model, self.kind, team, follow_up)
+        if team.is_direct:
+            # What is the same for every row moves to the system message.
+            self._common |= {"question": question_text(question, ""), "format": ""}
+            opening = (team.form.instruction, self.prompt("direct_format"))
+            self._context = Context(model, self.kind, team, follow_up, *opening)
+        self._failure: CallFailed | None = None
 
     async def run(self) -> Decision:
         """Run the team's method, and report a bug in it as bad input that names the line."""
@@ -71,12 +79,9 @@ class Task:
             # What a model or the journal raised only passed through the method.
             if any(frame.name == "complete" for frame in frames):
                 raise
-            own_file = inspect.unwrap(method.function).__code__.co_filename
-            place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
-            raise BadInput(
-                f"The method {team.method!r} raised {error!r}; "
-                f"see line {place.lineno} of {place.filename}."
-            ) from error
+            raise blame(f"The method {team.method!r}", method.function, error) from error
+        if self._failure and all(turn.error for turns in self.rounds for turn in turns):
+            raise self._failure
         if not _is_decision(decision):
             raise BadInput(
                 f"The method {team.method!r} returned {brief(repr(decision))}; it must return a "
@@ -110,6 +115,45 @@ class Task:
         chat = (Example((Exchange(*pair),)) for pair in self.question.earlier)
         examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
         return Agent(self._context, seat, draw, role, name, system, examples)
+
+    async def ask_members(self, seats: Iterable[int], samples: int = 1) -> list[Turn]:
+        """Have the models in these seats answer as each would alone, and record it as a round.
+
+        These are the calls that `fit` has seen. A member whose call fails abstains, unless all
+        do. One that gives no probability is asked `samples` times in all, and its turn has the
+        share of those that agree as its confidence.
+        """
+        members = await settle(self._ask_member(seat, samples) for seat in seats)
+        self.record(turn for turns in members for turn in turns)
+        turns = []
+        for first, *others in members:
+            if others and first.answer is not None:
+                # As if one more sample had differed, since a few that agree are no certainty.
+                share = (1 + len(await self.backers(first.answer, others))) / (len(others) + 2)
+                first = replace(first, confidence=share)
+            turns.append(first)
+        return turns
+
+    async def _ask_member(self, seat: int, samples: int) -> list[Turn]:
+        models, agent = self.team.models, self.agent(seat, "member")
+        twins = models[:seat].count(agent.model)
+
+        async def ask(sample: int, context: Context) -> Turn:
+            draw = replace(agent.draw, seat=self._first_seat + twins * samples + sample)
+            place = seat + sample * len(models)
+            asked = dataclasses.replace(agent, seat=place, draw=draw, context=context)
+            try:
+                return (await asked.ask(self.prompt("opening"))).turn
+            except CallFailed as failure:
+                self._failure = failure
+                return Turn(place, agent.role, agent.model, "answer", error=str(failure))
+
+        first = await ask(0, self._context)
+        if samples == 1 or first.confidence is not None or first.answer is None:
+            return [first]
+        sampled = replace(self.team, temperature=self.team.temperature or DEFAULT_TEMPERATURE)
+        context = dataclasses.replace(self._context, team=sampled)
+        return [first, *await settle(ask(sample, context) for sample in range(1, samples))]
 
     def rng(self, *purpose: str | int) -> random.Random:
         """A random generator seeded by the question and purpose. It is the same in every team."""

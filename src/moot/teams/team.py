@@ -1,6 +1,6 @@
 """A team's definition: everything needed to run it again, and never a key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from moot.models import Thinking
 from moot.models.profiles import NamedModel, profile_of
-from moot.questions import Form
-from moot.settings import DEFAULT_TEMPERATURE, Count, Temperature
+from moot.questions import Form, Question
+from moot.settings import DEFAULT_TEMPERATURE, Count, ReplyStyle, Temperature
+from moot.teams.confidence import Calibration
 from moot.teams.memory import AgentName, Memory
 from moot.teams.prompts import PROMPTS
+from moot.teams.transcript import Basis
 
 MAX_AGENTS = 1000
 MAX_ROUNDS = 100
@@ -48,6 +50,24 @@ class Team(Struct, frozen=True, kw_only=True):
     thinking: Thinking | UnsetType = UNSET
     named_models: dict[str, NamedModel] | UnsetType = UNSET
     """The definitions of those of its models that have one."""
+    reply: ReplyStyle | UnsetType = UNSET
+    """Unset is reasoned, or in a spec or a file whatever its method prefers."""
+    calibration: dict[Basis, Calibration] | UnsetType = UNSET
+    fitted_on: str | UnsetType = UNSET
+    """Short hashes of the questions that it was fitted on, separated by spaces."""
+
+    @property
+    def is_direct(self) -> bool:
+        return self.reply == "direct"
+
+    @property
+    def uncalibrated(self) -> "Team":
+        return replace(self, calibration=UNSET, fitted_on=UNSET)
+
+    def seen(self, questions: Iterable[Question]) -> set[str]:
+        """The ids of those of these questions that the team was fitted on."""
+        fitted_on = set((self.fitted_on or "").split())
+        return {q.id for q in questions if q.fingerprint in fitted_on} if fitted_on else set()
 
     @property
     def is_plain_vote(self) -> bool:
@@ -62,15 +82,24 @@ class Team(Struct, frozen=True, kw_only=True):
 
     def thinks(self, model: str, defaults: int = DEFAULTS_VERSION) -> bool:
         """Whether this model is expected to think before it answers."""
-        if self.thinking:
-            return self.thinking != "off"
+        if self.thinking and self.thinking != "off":
+            return True
         profile = profile_of(model, self.named_models or {})
+        if self.thinking or self.is_direct:
+            return profile.thinks and "off" not in profile.thinking_levels
         return profile.legacy_thinks if defaults == 1 else profile.thinks
+
+    def thinking_for(self, model: str) -> Thinking | None:
+        """The level to ask for. Few models give probabilities while they think."""
+        if self.is_direct and not self.thinking:
+            return "off" if profile_of(model, self.named_models or {}).thinks else None
+        return self.thinking or None
 
     def alone(self, model: str) -> "Team":
         """One untrained agent of this model, with the team's settings."""
         prompts = {name: text for name, text in self.prompts.items() if name in PROMPTS}
         one = replace(self, method="single", options={}, models=(model,), prompts=prompts)
+        one = replace(one.uncalibrated, reply="direct" if self.is_direct else UNSET)
         return replace(one, memory={}, target=UNSET).with_named_models(self.named_models or {})
 
     def with_named_models(self, named: Mapping[str, NamedModel]) -> "Team":

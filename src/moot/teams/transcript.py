@@ -9,6 +9,8 @@ from msgspec import Meta, Struct
 from moot.models.usage import Usage
 
 Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
+Basis = Literal["probability", "agreement", "none"]
+"""What a raw confidence comes from: token probabilities, or the share of answers that agree."""
 
 _WORD = re.compile(r"\.?\w+(?:[./]\d+)*%?")
 
@@ -35,7 +37,9 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     dropped: int = 0
     """How many of its oldest examples or rounds were left out to fit the model's context."""
     confidence: float | None = None
-    """The chance that the answer is right, from 0 to 1; None where nothing supports a figure."""
+    """The probability that the model gave its answer, from 0 to 1; None if it gave none."""
+    error: str = ""
+    """Why the call failed, in a team that went on without this member."""
 
     @property
     def said(self) -> str:
@@ -97,7 +101,9 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     right: tuple[str, ...] | None = None
     """The answers given in this transcript that are right; None where no answer is known."""
     confidence: float | None = None
-    """That of the team's decision."""
+    """How sure the team is of its answer. It is the chance of being right only if calibrated."""
+    confidence_basis: Basis = "none"
+    calibrated: bool = False
     grade: Score | None = None
     """The score, where it says more than `right` does. Read it through `score`."""
 

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 
 from msgspec.structs import replace
 
@@ -14,13 +14,11 @@ from moot.questions import Dataset, Question, load_questions
 from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
 from moot.study.plan import Plan, load_data, plan_study, subset, without_duplicates_of
-from moot.study.teams import TeamBuilder
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, learn
 
 log = logging.getLogger("moot")
 
-DEFAULT_NETWORK = "network:layers=3-1"
 MAX_VALIDATION = 50
 MAX_TEST = 200
 
@@ -35,23 +33,39 @@ class TrainingPlan:
     validation: list[Question]
 
 
-def plan_training(settings: Settings) -> TrainingPlan:
-    settings = replace(settings, teams=settings.teams or (DEFAULT_NETWORK,))
-    first, *others = map(TeamBuilder(settings).team, settings.named_teams().values())
-    if others or first.method != "network":
-        raise BadInput(f"train takes one network, such as --team {DEFAULT_NETWORK}.")
-    if settings.goal:
-        settings = replace(settings, judge=settings.judge or first.models[-1])
-    dataset = load_data(settings, default_kind="text" if settings.goal else "")
-    _check_judging(settings, dataset)
+def split_rows(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Question]]:
+    """The test questions, and the rows to learn from, none of which repeats one of them."""
     usable = _usable(dataset, settings)
     if settings.test:
         test = load_questions(settings.test, dataset.form, settings)
         test = subset(test, _usable(test, settings))
     else:
-        size = max(1, min(settings.limit or min(MAX_TEST, len(usable) // 4), len(usable) // 2))
+        size = _test_size(settings, len(usable))
         test, usable = subset(dataset, usable[:size]), usable[size:]
-    usable = without_duplicates_of(test.questions, usable)
+    return test, without_duplicates_of(test.questions, usable)
+
+
+def rows_to_split(settings: Settings, to_learn_from: int) -> int:
+    """The fewest known rows that leave this many once the test questions are set apart."""
+    if settings.test:
+        return to_learn_from
+    return next(n for n in count(1) if n - _test_size(settings, n) >= to_learn_from)
+
+
+def _test_size(settings: Settings, rows: int) -> int:
+    return max(1, min(settings.limit or min(MAX_TEST, rows // 4), rows // 2))
+
+
+def plan_training(settings: Settings, team: Team) -> TrainingPlan:
+    for aim in ("target", "max_tokens_per_question", "max_cost_per_question"):
+        if getattr(settings, aim) is not None:
+            flag = aim.replace("_", "-")
+            raise BadInput(f"--{flag} is for a team that is fitted, such as cascade.")
+    if settings.goal:
+        settings = replace(settings, judge=settings.judge or team.models[-1])
+    dataset = load_data(settings, default_kind="text" if settings.goal else "")
+    _check_judging(settings, dataset)
+    test, usable = split_rows(settings, dataset)
     # From the far end, so that more stages or test questions leave it as it is.
     cut = max(0, len(usable) - _validation_size(settings, len(usable)))
     examples, validation = without_duplicates_of(usable[cut:], usable[:cut]), usable[cut:]

@@ -16,6 +16,7 @@ from moot.journal import BudgetSpent
 from moot.models import Model, Reply, Request, TryAgain
 from moot.questions import Question
 from moot.settings import Settings
+from moot.study.fitting import calibrated
 from moot.study.runner import Job, Runner, Step
 from moot.study.scoring import Judge
 from moot.teams import Team, Transcript
@@ -41,8 +42,8 @@ class _StopOnOutage:
             raise MootError(f"A call failed ({failure}); the same command resumes.") from None
 
 
-def prepare_train(settings: Settings) -> Job[None]:
-    job = plan_training(settings)
+def prepare_stages(settings: Settings, team: Team) -> Job[None]:
+    job = plan_training(settings, team)
 
     async def work(opened: Runner) -> None:
         opened.folder.journal.put_documents(training=None)
@@ -87,7 +88,7 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
             untrained = _answers(tested)
         stages.append(stage)
         if best_stage(stages) == number:
-            best = trainer.team
+            best = calibrated(trainer.team, validated, job.validation)
         runner.folder.journal.put_documents(training=Training(team=job.name, stages=tuple(stages)))
         log.info("%s", _describe(stage))
         if stages_without_gain(stages) >= settings.patience:
@@ -132,10 +133,7 @@ async def _evaluate(
     runner: Runner, name: str, team: Team, questions: Sequence[Question]
 ) -> list[Transcript]:
     """The team's transcripts on these questions, which are not stored."""
-    transcripts: list[Transcript] = []
-    steps = [Step(name, team, question) for question in questions]
-    await runner.answer_all(steps, lambda _, transcript: transcripts.append(transcript))
-    return transcripts
+    return await runner.transcripts([Step(name, team, question) for question in questions])
 
 
 async def _contest(runner: Runner, judge: Judge, own: Answers, other: Answers) -> Contest:

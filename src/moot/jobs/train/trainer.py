@@ -21,7 +21,7 @@ log = logging.getLogger("moot")
 
 class Trainer:
     def __init__(self, runner: Runner, team: Team) -> None:
-        self.team = runner.folder.manifest.runnable(team)
+        self.team = runner.folder.manifest.runnable(team.uncalibrated)
         self.meter = Meter(runner.model)
         self._runner = runner
         self._judge = runner.using(self.meter).judge
@@ -68,7 +68,7 @@ async def train_baselines(
     """Train the three baselines on the leader's model; also returns the tokens that each took."""
     depth = network.options["layers"].count("-")
     alone = replace(
-        network,
+        network.uncalibrated,
         models=(network.models[depth % len(network.models)],),
         options=network.options | {"layers": "1"},
         memory={},

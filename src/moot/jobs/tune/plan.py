@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from msgspec.structs import replace
 
 from moot.analysis import Aim, Race
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
-from moot.journal.budget import no_price
 from moot.models.usage import Usage
 from moot.questions import Question, load_questions
 from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
-from moot.study.plan import Plan, load_data, plan_study, subset, without_duplicates_of
+from moot.study.fitting import aim_of, can_fit, rows_needed
+from moot.study.plan import Plan, find_folder, load_data, plan_study, subset, without_duplicates_of
 
 MIN_QUESTIONS = 5
 
+_DIRECT_KINDS = ("choice", "label", "number")
 _PLAIN = ("single", "vote:agents=5")
 _FOR_EACH_MODEL = ("vote:agents=3", "vote:agents=15,lead=3", "society:traits=nnn,rounds=D")
 _FOR_ALL_MODELS = (
@@ -37,15 +39,13 @@ class SearchPlan:
     """What all the candidates together are estimated to use on one question."""
     estimate: Usage
     width: int
+    throughout: list[str]
+    """The teams whose members answer every question of the race, for the fits at its end."""
+    combine: bool
+    """Whether to try weighted teams and cascades of the models."""
 
 
 def plan_search(settings: Settings) -> SearchPlan:
-    specs = settings.named_teams() or {spec: spec for spec in default_teams(settings.models)}
-    if settings.baselines:
-        specs = specs | {
-            s: s for s in plain_teams(settings.models) if s not in {*specs, *specs.values()}
-        }
-    settings = replace(settings, teams=specs)
     dataset = load_data(settings)
     known = [q for q in dataset.sample(None, settings.seed) if q.answers][: settings.limit]
     if len(known) < MIN_QUESTIONS:
@@ -61,12 +61,33 @@ def plan_search(settings: Settings) -> SearchPlan:
     questions = without_duplicates_of(held_out, known)
     if not (questions and held_out):
         raise BadInput("--test needs questions with known answers, and other than those in DATA.")
-    plan = plan_study("tune", settings, subset(dataset, held_out))
+    _, defaults = find_folder("tune", settings, dataset)
+    # A search begun by release 0.1.0 keeps its candidates, or it would pay for the new ones.
+    widen = defaults > 1 and not settings.teams
+    specs = settings.named_teams() or {spec: spec for spec in default_teams(settings.models)}
+    added = plain_teams(settings.models) if settings.baselines else []
+    if widen and not settings.reply and dataset.form.kind in _DIRECT_KINDS:
+        added += _for_each_model(["single:reply=direct"], settings.models)
+    specs = specs | {spec: spec for spec in added if spec not in {*specs, *specs.values()}}
+    plan = plan_study("tune", replace(settings, teams=specs), subset(dataset, held_out))
+    for name, team in plan.teams.items():
+        if can_fit(team) and len(questions) < (needed := rows_needed(team)):
+            total = needed if settings.test else ceil(needed * 5 / 3) + 1
+            raise BadInput(
+                f"Fitting {name} takes {needed} questions besides those that confirm the winner; "
+                f"tune has {len(questions)}, so give at least {total} with known answers."
+            )
+    combine = widen and len(set(settings.models)) > 1
     estimator = Estimator(plan.models.prices)
     each = run_sync(estimator.teams(plan.teams, typical(plan.questions)))
-    aim = _aim(plan, priced=bool(each.cost))
-    estimate = run_sync(_estimate(plan, questions, aim))
-    return SearchPlan(plan, questions, aim, each, estimate, estimator.width)
+    aim = aim_of(plan, priced=bool(each.cost))
+    throughout = [
+        name
+        for name, team in plan.teams.items()
+        if can_fit(team) or (combine and team.method == "single" and team.is_direct)
+    ]
+    estimate = run_sync(_estimate(plan, questions, aim, throughout))
+    return SearchPlan(plan, questions, aim, each, estimate, estimator.width, throughout, combine)
 
 
 def split(questions: list[Question]) -> tuple[list[Question], list[Question]]:
@@ -101,24 +122,9 @@ def _for_each_model(specs: Sequence[str], models: Sequence[str]) -> list[str]:
     ]
 
 
-def _aim(plan: Plan, *, priced: bool) -> Aim:
-    settings = plan.settings
-    tokens, cost = settings.max_tokens_per_question, settings.max_cost_per_question
-    if tokens is not None and cost is not None:
-        raise BadInput("Limit a question's spend in tokens or in dollars, not both.")
-    models = {model for team in plan.teams.values() for model in team.all_models}
-    if cost is not None and (unpriced := plan.models.prices.unknown(models)):
-        raise no_price(unpriced[0], "--max-cost-per-question")
-    money = cost is not None or (tokens is None and priced)
-    target = settings.target
-    return Aim(
-        unit="dollars" if money else "tokens",
-        most_spend=cost if money else tokens,
-        target=target / 100 if target and target > 1 else target,
-    )
-
-
-async def _estimate(plan: Plan, questions: list[Question], aim: Aim) -> Usage:
+async def _estimate(
+    plan: Plan, questions: list[Question], aim: Aim, throughout: list[str]
+) -> Usage:
     """Estimate the whole job, as if the teams that last, and the winner, were of middling cost."""
     teams, question = plan.teams, typical(questions)
 
@@ -132,7 +138,7 @@ async def _estimate(plan: Plan, questions: list[Question], aim: Aim) -> Usage:
     total, done, running = Usage(), 0, len(teams)
     for lap, checkpoint in enumerate(race.checkpoints, 1):
         spread = [by_cost[(2 * n + 1) * len(teams) // (2 * running)] for n in range(running)]
-        total += await together(spread) * (checkpoint - done)
+        total += await together([*spread, *throughout]) * (checkpoint - done)
         done, running = checkpoint, min(running, race.places(len(race.checkpoints) - lap))
     sides = 2 if plan.settings.baselines else 1
     confirmation = sides * len(plan.questions) * plan.settings.trials

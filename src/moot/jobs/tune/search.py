@@ -4,6 +4,7 @@ The race stores no results of its own: a second start replays it from the journa
 """
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -12,14 +13,17 @@ from moot.analysis import Entry, Race, Tuning, scores, spend_of
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.jobs.run import compare, estimate_question
+from moot.jobs.tune.combine import combined_specs
 from moot.jobs.tune.plan import SearchPlan, plan_search
 from moot.journal import BudgetSpent, call_key
 from moot.models.usage import Meter, Usage
 from moot.run_folder import RunFolder, summary_of
 from moot.settings import Settings
 from moot.study.estimate import Estimator
+from moot.study.fitting import Fitter, calibrated, can_fit, rows_needed
 from moot.study.runner import Job, Runner, Step, waves
-from moot.teams import Transcript
+from moot.study.teams import TeamBuilder
+from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")
 
@@ -36,11 +40,14 @@ def prepare_tune(settings: Settings) -> Job[None]:
     async def work(runner: Runner) -> None:
         folder = runner.folder
         folder.journal.put_documents(tuning=None)
-        tuning = await Search(runner, search).run()
+        tuning, winner = await Search(runner, search).run()
         folder.journal.put_documents(tuning=tuning)
-        await _confirm(runner, tuning.winner)
+        await _confirm(runner, {tuning.winner: winner})
         best = _best_team(folder, tuning)
-        runner.write_team_file(folder.manifest.teams[best])
+        team = folder.manifest.teams[best]
+        if best != tuning.winner:
+            team = calibrated(team, folder.by_team([best])[best], plan.questions)
+        runner.write_team_file(team)
         folder.journal.put_documents(tuning=replace(tuning, best=best))
 
     title = (
@@ -55,16 +62,20 @@ class Search:
         # Replayed calls count as if they were paid for, so that a resume takes the same course.
         self._meter = Meter(runner.model, call_key)
         self._runner, self._search = runner.using(self._meter), search
-        self._teams = search.plan.teams
-        self._scores: dict[str, dict[str, float]] = {name: {} for name in self._teams}
-        self._usages: dict[str, list[Usage]] = {name: [] for name in self._teams}
+        self._teams = dict(search.plan.teams)
+        self._fitter = Fitter(self._runner)
+        self._graded: dict[str, list[Transcript]] = defaultdict(list)
         self._limit = runner.budget.cap * PLANNED_SHARE
         self._asked = 0
+        self._reached: Counter[str] = Counter()
+        """By team, how many questions it has been asked."""
 
-    async def run(self) -> Tuning:
+    async def run(self) -> tuple[Tuning, Team]:
+        """Race the teams, and return the record with the winner, fitted and calibrated."""
         search, budget = self._search, self._runner.budget
         singles = [name for name, team in self._teams.items() if team.method == "single"]
-        race = Race(list(self._teams), len(search.questions), search.aim, keep=singles)
+        racing = [name for name, team in self._teams.items() if not can_fit(team)]
+        race = Race(racing, len(search.questions), search.aim, keep=singles)
         for lap, checkpoint in enumerate(race.checkpoints, 1):
             laps_left = len(race.checkpoints) - lap
             try:
@@ -77,22 +88,78 @@ class Search:
                         f"{search.each.tokens:,} tokens"
                     ) from None
                 laps_left = 0
-            race.record(self._entries(race.running), laps_left)
+            running = race.running if laps_left else await self._with_fitted(race.running)
+            if running:
+                race.record(self._entries(running), laps_left)
             left = counted(len(race.running), "team")
             log.info("After %s: %s left", counted(self._asked, "question"), left)
-            if len(race.running) == 1 or not laps_left:
+            if not laps_left or (len(race.running) == 1 and not search.throughout):
                 break
-        return Tuning(
+        if not race.running:
+            raise budget.spent("the race's share of it covers too few questions to fit a team")
+        name = race.winner(search.plan.settings.margin / 100)
+        winner = self._teams[name]
+        if not (can_fit(winner) or winner.calibration):
+            winner = calibrated(winner, self._graded[name], search.questions[: self._asked])
+        tuning = Tuning(
             aim=search.aim,
             candidates=race.candidates(),
-            winner=race.winner(search.plan.settings.margin / 100),
+            winner=name,
             search_calls=self._meter.usage.calls,
             search_tokens=self._meter.usage.tokens,
         )
+        return tuning, winner
+
+    async def _with_fitted(self, finalists: Sequence[str]) -> list[str]:
+        """Add the teams that are fitted, each scored by cross-validation on replayed calls."""
+        search, names = self._search, list(finalists)
+        fitted = {name: team for name, team in self._teams.items() if can_fit(team)}
+        if search.combine:
+            fitted |= self._combinations()
+        # Cascades come last, because they aim at the best accuracy that the others reach.
+        for name, team in sorted(fitted.items(), key=lambda pair: pair[1].method == "cascade"):
+            if self._asked < rows_needed(team):
+                log.warning("%s is left out: it needs %s questions.", name, rows_needed(team))
+                continue
+            aim = search.aim
+            if names and aim.target is None and aim.most_spend is None:
+                top = max(entry.accuracy for entry in self._entries(names))
+                aim = replace(aim, target=top - search.plan.settings.margin / 100)
+            fit = await self._fitter.fit(team, search.questions[: self._asked], aim)
+            self._teams[name] = fit.team
+            for transcript in fit.held_out:
+                self._keep(name, transcript)
+            names.append(name)
+        return names
+
+    def _combinations(self) -> dict[str, Team]:
+        """Teams of the single agents that have answered every question, in each style."""
+        plan, found = self._search.plan, {}
+        builder = TeamBuilder(plan.settings, plan.manifest.defaults)
+        for style in ("direct", "reasoned"):
+            members = {
+                team.models[0]: self._entry(name)
+                for name, team in plan.teams.items()
+                if team.method == "single"
+                and (team.reply or "reasoned") == style
+                and self._reached[name] >= self._asked
+                and self._graded[name]
+            }
+            option = "" if style == (plan.settings.reply or "direct") else f",reply={style}"
+            for spec in combined_specs(members, option):
+                found[spec] = builder.team(spec).with_form(plan.dataset.form)
+        usable = {name: team for name, team in found.items() if can_fit(team)}
+        enough = {name: team for name, team in usable.items() if self._asked >= rows_needed(team)}
+        if usable and not enough:
+            log.warning("No weighted team or cascade is tried: fitting one takes more questions.")
+        return enough
 
     async def _run_lap(self, names: Sequence[str], checkpoint: int, laps_left: int) -> None:
         """Take the teams to the checkpoint, or under a cap as far as the lap's equal share goes."""
         meter, asked = self._meter, self._asked
+        fitted = [self._teams[n] for n in self._search.throughout if can_fit(self._teams[n])]
+        members = (n for n in self._search.throughout if not can_fit(self._teams[n]))
+        names = list(dict.fromkeys([*names, *members]))
         questions = self._search.questions[asked:checkpoint]
         parts = iter([slice(None)])
         if self._runner.budget.capped:
@@ -100,7 +167,11 @@ class Search:
                 raise BudgetSpent
             start = meter.usage
             allowance = (self._limit - start) * (1 / (laps_left + 1))
-            so_far = (sum(u, Usage()) * (asked / len(u)) for n in names if (u := self._usages[n]))
+            so_far = (
+                sum((t.usage for t in its), Usage()) * (asked / len(its))
+                for name in names
+                if (its := self._graded[name])
+            )
             parts = waves(
                 len(questions),
                 lambda: allowance - (meter.usage - start),
@@ -110,32 +181,37 @@ class Search:
             )
         for part in parts:
             steps = [Step(name, self._teams[name], q) for q in questions[part] for name in names]
-            await self._runner.answer_all(steps, self._keep)
+            await self._runner.answer_all(steps, lambda step, its: self._keep(step.name, its))
+            for team in fitted:
+                await self._fitter.member_answers(team, questions[part])
             self._asked += len(questions[part])
+            self._reached.update(dict.fromkeys(names, len(questions[part])))
 
-    def _keep(self, step: Step, transcript: Transcript) -> None:
+    def _keep(self, name: str, transcript: Transcript) -> None:
         if transcript.score is not None:
-            self._scores[step.name][transcript.id] = transcript.score.value
-            self._usages[step.name].append(transcript.usage)
+            self._graded[name].append(replace(transcript, rounds=(), reply=""))
+
+    def _entry(self, name: str) -> Entry:
+        graded = sorted(self._graded[name], key=lambda transcript: transcript.id)
+        return Entry(name, scores(graded), spend_of(graded, self._search.aim.unit))
 
     def _entries(self, names: Sequence[str]) -> list[Entry]:
-        most = max(len(self._scores[name]) for name in names)
+        most = max(len(self._graded[name]) for name in names)
         if not most:
             raise MootError("No team finished a question; the same command tries again.")
         entries = []
         for name in names:
-            if len(self._scores[name]) < most / 2:
+            if len(self._graded[name]) < most / 2:
                 log.warning("%s leaves the race: it failed on most questions.", name)
             else:
-                spend = spend_of(self._usages[name], self._search.aim.unit)
-                entries.append(Entry(name, dict(self._scores[name]), spend))
+                entries.append(self._entry(name))
         return entries
 
 
-async def _confirm(runner: Runner, name: str) -> None:
+async def _confirm(runner: Runner, winner: dict[str, Team]) -> None:
     """Run the winner and its baselines on the held-out questions."""
     plan, folder = runner.plan, runner.folder
-    winner = {name: plan.teams[name]}
+    (name,) = winner
     stored = folder.manifest.teams
     if list(stored)[:1] != [name] or not folder.manifest.alike(stored[name], winner[name]):
         folder.set_teams(winner, (), {})

@@ -112,6 +112,7 @@ class _Chunk:
             "tokens": transcript.tokens,
             "error": transcript.error,
             "confidence": transcript.confidence,
+            "calibrated": transcript.calibrated,
             "grade": transcript.grade,
         }
 

@@ -59,7 +59,7 @@ function bodyView(transcript) {
   });
   const agree = answer != null && `${Math.round(transcript.agreement * 100)}% agree`;
   const { confidence, grade } = transcript;
-  const sure = confidence != null && `${Math.round(confidence * 100)}% confident`;
+  const sure = confidence != null && `${Math.round(confidence * 100)}% confident (${transcript.calibrated ? "calibrated" : "raw"})`;
   const scored = grade && `scored ${Number(grade.value.toPrecision(3))}`;
   const facts = [agree, sure, scored, grade?.explanation, counted(transcript.calls, "call"), counted(transcript.tokens, "token")];
   body.append(

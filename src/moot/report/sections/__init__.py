@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterable
 
 from moot.report.content import Block, Section
-from moot.report.sections import breakdowns, paper, probe, search, social, teams, training, verdict
+from moot.report.sections import (
+    breakdowns,
+    confidence,
+    paper,
+    probe,
+    search,
+    social,
+    teams,
+    training,
+    verdict,
+)
 from moot.report.sections.findings import Findings
 
 __all__ = ["Findings", "sections_of"]
@@ -14,6 +24,7 @@ SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Training": training.learning,
     "Peer pressure": probe.pressure,
     "Teams": teams.teams,
+    "Confidence": confidence.confidence,
     "Breakdowns": breakdowns.by_column,
     "Agreement": breakdowns.by_agreement,
     "Societies": paper.societies,

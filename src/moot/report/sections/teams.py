@@ -30,6 +30,9 @@ def teams(found: Findings) -> Iterator[Block]:
     yield _differences(
         "against-vote", "Each team against its equal-spend vote", verdict.against_vote
     )
+    yield _differences(
+        "against-member", "Each team against its best member", verdict.against_member
+    )
     yield _differences("against-leader", "Each team against the leader", verdict.against_leader)
     yield _replies(found.ranked)
 
@@ -113,7 +116,7 @@ def _replies(ranked: Sequence[TeamSummary]) -> Table:
     for team in ranked:
         counts = (
             *(team.forced_replies, team.unread_replies, team.cut_off_replies),
-            *(team.refused_replies, team.shortened_replies),
+            *(team.refused_replies, team.shortened_replies, team.failed_replies),
         )
         if any(counts):
             rows.append([team.team, f"{team.replies:,}", *(f"{n:,}" if n else "" for n in counts)])
@@ -125,7 +128,7 @@ def _replies(ranked: Sequence[TeamSummary]) -> Table:
     return Table(
         "replies",
         "Single replies that gave trouble",
-        ["Team", "Replies", "Forced", "Unread", "Cut off", "Refused", "Shortened"],
+        ["Team", "Replies", "Forced", "Unread", "Cut off", "Refused", "Shortened", "Failed"],
         rows,
         note,
     )
@@ -138,10 +141,11 @@ def calls(found: Findings) -> Iterator[Block]:
 
 def _replies_read(teams: Sequence[TeamSummary]) -> str:
     replies = sum(team.replies for team in teams)
-    read = replies - sum(team.unread_replies for team in teams)
+    read = replies - sum(team.unread_replies + team.failed_replies for team in teams)
     others = {
         "cut off": sum(team.cut_off_replies for team in teams),
         "refused": sum(team.refused_replies for team in teams),
+        "failed, and their teams went on without them": sum(team.failed_replies for team in teams),
         "made without their oldest examples or rounds, to fit the context": sum(
             team.shortened_replies for team in teams
         ),

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from moot.analysis import Fit, Summary
 from moot.analysis.accuracy import wilson
 from moot.analysis.training import Contest, Scores, Stage, Training
+from moot.common.text import counted
 from moot.report.content import (
     XY,
     Bars,
@@ -24,6 +26,9 @@ _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal
 
 def learning(found: Findings) -> Iterator[Block]:
     if (training := found.summary.training) is None:
+        return
+    if training.fit:
+        yield from _fit(training.team, training.fit, found.summary)
         return
     stages = training.stages
     yield Paragraph(_outcome(training), in_summary=True)
@@ -61,6 +66,36 @@ def learning(found: Findings) -> Iterator[Block]:
                 percent(training.checks.get(name)),
             ]
             for name, n in training.tokens.items()
+        ],
+        in_summary=Excerpt(),
+    )
+
+
+def _fit(name: str, fit: Fit, summary: Summary) -> Iterator[Block]:
+    done = ["fitted"] if fit.members else []
+    done += ["calibrated"] if fit.calibrated else []
+    text = (
+        f"{name} was {' and '.join(done) or 'run'} on {counted(fit.rows, 'row')}. "
+        "The results are from other rows."
+    )
+    tested = next((team for team in summary.teams if team.team == name and team.n), None)
+    if tested and not fit.aim.accepts(tested.accuracy or 0, tested.spend(fit.aim.unit)):
+        text += f" On those it misses the aim, which was {fit.aim}."
+    yield Paragraph(text, in_summary=True)
+    options = list(dict.fromkeys(option for member in fit.members for option in member.options))
+    yield Table(
+        "members",
+        "Members, on the rows of the fit",
+        ["Model", "Accuracy", "With confidence", "Failed", *map(str.capitalize, options)],
+        [
+            [
+                f"{member.model} (left out)" if member.seat is None else member.model,
+                percent(member.accuracy),
+                f"{member.with_confidence:.0%}",
+                f"{member.failed:,}" if member.failed else "",
+                *(f"{member.options[o]:.3g}" if o in member.options else "" for o in options),
+            ]
+            for member in fit.members
         ],
         in_summary=Excerpt(),
     )

@@ -1,6 +1,7 @@
 """The built-in methods, which register themselves as a user's own would."""
 
 from moot.teams.methods import (
+    cascade,
     council,
     dylan,
     escalate,
@@ -12,9 +13,11 @@ from moot.teams.methods import (
     refine,
     society,
     vote,
+    weighted,
 )
 
 __all__ = [
+    "cascade",
     "council",
     "dylan",
     "escalate",
@@ -26,4 +29,5 @@ __all__ = [
     "refine",
     "society",
     "vote",
+    "weighted",
 ]

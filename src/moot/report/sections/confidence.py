@@ -1,0 +1,77 @@
+"""Whether a team's confidence can be believed, and what keeping only its surest rows gains."""
+
+from collections.abc import Iterator
+
+from moot.analysis.confidence import Reliability
+from moot.report.content import XY, Block, Excerpt, Figure, Point, Series, Table
+from moot.report.sections.findings import Findings, left_out, percent, percent_range
+
+MAX_LINES = 4
+MAX_SUMMARY_ROWS = 4
+_SOURCES = {"probability": "probabilities", "agreement": "agreement", "none": "its record"}
+
+
+def confidence(found: Findings) -> Iterator[Block]:
+    rated = {team.team: team.confidence for team in found.featured if team.confidence}
+    shown = {found.short[name]: rated[name] for name in list(rated)[:MAX_LINES]}
+    if not shown:
+        return
+    alone = len(shown) == 1
+    curves = [
+        Series(name, [Point(b.confidence, b.accuracy, b.ci if alone else None) for b in its.bins])
+        for name, its in shown.items()
+    ]
+    ideal = Series("perfectly calibrated", [Point(0, 0), Point(1, 1)], "dashed", "grey")
+    yield Figure(
+        "reliability",
+        "Accuracy against confidence",
+        XY([*curves, ideal], "Confidence", "Accuracy", "share"),
+        "Below the dashed line a team is surer than it should be. A point may stand for few rows."
+        + left_out(len(rated), len(shown)),
+    )
+    kept = [
+        Series(name, [Point(k.share, k.accuracy, k.ci if alone else None) for k in its.kept])
+        for name, its in shown.items()
+    ]
+    yield Figure(
+        "kept",
+        "Accuracy against the share of rows kept",
+        XY(kept, "Rows kept, surest first", "Accuracy of those rows", "share"),
+        "To reach an accuracy, keep that share of the rows and check the rest by hand.",
+    )
+    note = "Error is the mean gap, in points, between confidence and accuracy."
+    if not all(its.calibrated for its in rated.values()):
+        note += " Raw confidence only ranks rows; moot train calibrates it."
+    in_summary = any(its.calibrated or "probability" in its.basis for its in rated.values())
+    yield Table(
+        "confidence",
+        "Confidence",
+        ["Team", "Figure", "From", "Rows", "Mean", "Accuracy", "Error", "Surest half"],
+        [[name, *_cells(its)] for name, its in rated.items()],
+        f"{note} Rows that a team was fitted on are left out.",
+        text_columns=3,
+        in_summary=Excerpt(["From", "Rows"], MAX_SUMMARY_ROWS, note) if in_summary else None,
+    )
+    name, first = next(iter(rated.items()))
+    yield Table(
+        "thresholds",
+        f"Keeping the surest rows of {name}",
+        ["Confidence from", "Rows kept", "Accuracy", "95% CI"],
+        [
+            [f"{k.threshold:.7g}", f"{k.share:.0%}", percent(k.accuracy), percent_range(k.ci)]
+            for k in first.kept
+        ],
+    )
+
+
+def _cells(its: Reliability) -> list[str]:
+    half = next((k for k in its.kept if 0.45 <= k.share <= 0.6), None)
+    return [
+        "calibrated" if its.calibrated else "raw",
+        " and ".join(_SOURCES[basis] for basis in its.basis),
+        f"{its.n:,}",
+        percent(its.mean_confidence),
+        percent(its.accuracy),
+        f"{its.error * 100:.1f}",
+        percent(half.accuracy if half else None),
+    ]

@@ -1,0 +1,128 @@
+"""Direct replies: the schema of a bare answer, how it is read, and its probability."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
+from math import exp, prod
+from string import ascii_uppercase
+from typing import Any
+
+from moot.answers import Choice, Kind, Label, Number
+from moot.models import Reply, TokenLogprob
+
+MAX_TOKENS = 256
+"""The cap on a short direct reply. It is the same in every team, so that teams share calls."""
+
+_FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
+_JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
+_THOUGHT_END = re.compile(r"(?s).*</think>")
+_PUNCTUATION = " \t\r\n\"'`*.()[]"
+
+
+def allowed_answers(kind: Kind) -> Sequence[str]:
+    """Every answer that the kind allows, or none if they cannot be listed."""
+    if isinstance(kind, Choice):
+        return list(ascii_uppercase[: len(kind.options) or None])
+    return kind.options if isinstance(kind, Label) else ()
+
+
+def schema_for(kind: Kind) -> dict[str, Any]:
+    """A JSON Schema for the answer. It is an object, as most providers take nothing else."""
+    answer: dict[str, Any] = {"type": "number" if isinstance(kind, Number) else "string"}
+    if allowed := allowed_answers(kind):
+        answer["enum"] = list(allowed)
+    return {
+        "type": "object",
+        "properties": {"answer": answer},
+        "required": ["answer"],
+        "additionalProperties": False,
+    }
+
+
+def unwrapped(text: str) -> str:
+    """The answer inside a reply that follows the schema. Any other reply stays as it is."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(_FENCE.sub("", text.strip()), parse_int=str, parse_float=str)
+        if isinstance(value, dict) and isinstance(value.get("answer"), str):
+            return str(value["answer"])
+    return text
+
+
+def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
+    """The probability of the answer's own tokens; None if the server gave none or they are unclear.
+
+    An answer that is the start of another, as "card" is of "card_lost" and 1 is of 12, also
+    needs the model to stop there.
+    """
+    tokens = reply.logprobs
+    spelled = "".join(token.token for token in tokens)
+    if not (span := _find_answer(spelled, reply.text, answer, kind)):
+        return None
+    start, end = span
+    others = [other for other in allowed_answers(kind) if other != answer]
+    is_prefix = isinstance(kind, Number) or any(other.startswith(answer) for other in others)
+    # Only an answer that is spelled as listed can be followed through the list token by token.
+    listed = [answer, *others] if others and spelled[start:end] == answer else []
+    factors = []
+    ends = list(accumulate(len(token.token) for token in tokens))
+    for token, begins, stops in zip(tokens, [0, *ends], ends, strict=False):
+        if begins >= end:
+            if begins == end and is_prefix:
+                factors.append(_chance_of_stopping(token, answer, others))
+            break
+        # A token with no text is a part of a character that takes several.
+        if stops > start or begins >= start:
+            written = spelled[start:begins] if begins >= start else None
+            factors.append(_among_allowed(token, written, listed))
+    return prod(factors)
+
+
+def _find_answer(spelled: str, text: str, answer: str, kind: Kind) -> tuple[int, int] | None:
+    """Where the answer lies in the text that the tokens spell."""
+    after = thought.end() if (thought := _THOUGHT_END.match(spelled)) else 0
+    if values := list(_JSON_VALUE.finditer(spelled, after)):
+        return values[-1].span(values[-1].lastindex or 0)
+    # The tokens may spell a bare answer otherwise: in bytes, or as 1,000 for 1000.
+    if text == answer or (kind.known(text) == answer and not re.search(r"\s", text)):
+        bare = spelled[after:].strip(None if text == answer else _PUNCTUATION)
+        return ((start := spelled.index(bare, after)), start + len(bare)) if bare else None
+    mention = re.compile(rf"(?<!\w){re.escape(answer)}(?!\w)", 0 if len(answer) == 1 else re.I)
+    found = list(mention.finditer(spelled, after))
+    # After reasons the answer comes last; before them, first.
+    if found and not spelled[after : found[0].start()].strip(_PUNCTUATION):
+        return found[0].span()
+    return found[-1].span() if found else None
+
+
+def _among_allowed(token: TokenLogprob, written: str | None, listed: Sequence[str]) -> float:
+    """The token's probability, leaving out the likelier tokens that lead to no allowed answer.
+
+    llama.cpp reports probabilities from before its grammar has ruled such tokens out.
+    """
+    chosen = exp(token.logprob)
+    if written is None or not listed:
+        return chosen
+
+    def leads_nowhere(other: str) -> bool:
+        text = (written + other).strip(' "').casefold()
+        spellings = (answer.casefold() for answer in listed)
+        return not any(a.startswith(text) or text.rstrip('"}') == a for a in spellings)
+
+    ruled_out = sum(
+        exp(p) for other, p in token.top if other != token.token and leads_nowhere(other)
+    )
+    return chosen / max(1 - ruled_out, chosen) if chosen else 0.0
+
+
+def _chance_of_stopping(token: TokenLogprob, answer: str, others: Sequence[str]) -> float:
+    """The chance that the token after the answer ends it, by any punctuation."""
+
+    def goes_on(text: str) -> bool:
+        if others:
+            return bool(text) and any(other.startswith(answer + text) for other in others)
+        return text[:1].isdigit() or text[:1] in (".", "/", "e")
+
+    chances = {text: exp(p) for text, p in token.top if not goes_on(text)}
+    return min(1.0, sum((chances | {token.token: exp(token.logprob)}).values()))
