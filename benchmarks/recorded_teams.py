@@ -76,7 +76,7 @@ def spread(values, form):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recorded", type=Path, help="mmlu.jsonl")
-    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--splits", type=int, default=40)
     parser.add_argument("--fit-rows", type=int, help="default: half")
     parser.add_argument("--teams", nargs="+", default=TEAMS)
     options = parser.parse_args()
@@ -92,10 +92,11 @@ def main():
         Path(root, "models.toml").write_text(tomli_w.dumps({"version": 1, "models": models}))
         print(f"Replays of recorded answers: {size} rows to fit, {len(rows) - size} to score.")
         for number, spec in enumerate(options.teams):
+            # One folder for a team's splits, so that the later ones replay the calls.
+            (folder := Path(root, str(number))).mkdir()
             results = []
             for split in range(options.splits):
                 shuffled = Random(split).sample(rows, len(rows))
-                (folder := Path(root, f"{number}-{split}")).mkdir()
                 results.append(one_split(folder, spec, shuffled[:size], shuffled[size:]))
             gaps, costs, errors = zip(*results, strict=True)
             show(

@@ -257,10 +257,19 @@ class Settings(Layout, frozen=True, kw_only=True):
         ),
     ] = None
     stages: Annotated[Count, Option("train", "N", "The most stages (default 8).")] = 8
-    stage_size: Annotated[Count, Option("train", "N", "Examples in a stage (default 3).")] = 3
+    stage_size: Annotated[
+        Count, Option("train", "N", "Examples in a stage; for lessons, mistakes (default 3).")
+    ] = 3
     patience: Annotated[
         Count, Option("train", "N", "Stop after N stages with no gain (default 3).")
     ] = 3
+    teacher: Annotated[
+        str, Option("train", "MODEL", "Writes the lessons, and labels rows with no known answer.")
+    ] = ""
+    teacher_rows: Annotated[
+        Annotated[int, Meta(ge=0)],
+        Option("train", "N", "The most rows that the teacher labels (default 1000)."),
+    ] = 1000
     goal: Annotated[
         str,
         Option("train", "TEXT", 'With no known answers, what a judge wants: "short and polite".'),

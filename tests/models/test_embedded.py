@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 import moot
-from moot.cli.demo import DEMO
+from moot.cli.demo import DEMO, TRAINING
 from moot.models import ContextOverflow, Draw, Message, Request
 from moot.models.embedded import Engine, check_source, find_weights
 from moot.models.embedded.engine import Slots
@@ -37,10 +37,26 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
     monkeypatch.setattr("moot.cli.demo.QUESTIONS", 1)
     monkeypatch.setitem(DEMO, "models", [f"local/{TINY}"])
     monkeypatch.setitem(DEMO, "max_tokens", 12)
+    monkeypatch.setitem(TRAINING, "models", [f"local/{TINY}"])
+    monkeypatch.setitem(TRAINING, "limit", 4)
     outcome = cli("demo")
     assert outcome.code == 0
-    for part in ("Round 1: debate", "vote:agents=5", "prove nothing", "moot report"):
+    for part in (
+        "Round 1: debate",
+        "vote:agents=5",
+        "prove nothing",
+        "stored 52 cases",
+        "moot report",
+    ):
         assert part in outcome.out
+
+
+def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl):
+    data = jsonl({"text": text} for text in ("My card is gone.", "Hello?", "我的卡"))
+    labels = ["card", "card_lost", 'said "hi"', "café"]
+    run = moot.run(data, team="single", reply="direct", labels=labels, model=f"local/{TINY}")
+    for row in run.rows():
+        assert row["answer"] in labels and row["calls"] == 1 and 0 < row["confidence"] < 1
 
 
 def test_a_society_debates_end_to_end(cli, sums):

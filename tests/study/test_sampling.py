@@ -12,6 +12,8 @@ from scripted_server import completion
 
 import moot
 from moot.settings import options
+from moot.study.settings import gather_settings
+from moot.study.teams import TeamBuilder
 
 
 def sent(server):
@@ -109,3 +111,20 @@ def test_a_new_setting_takes_one_edit():
     ):
         done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
         assert "colour cannot be 0" in done.stderr
+
+
+def test_the_default_model_does_not_think_unasked_and_an_old_folder_keeps_its_own(monkeypatch):
+    monkeypatch.delenv("MOOT_MODEL")
+
+    def team(spec="single", defaults=2, **settings):
+        return TeamBuilder(gather_settings(settings), defaults).team(spec)
+
+    assert (team().models[0][-10:], team().thinking, team().max_tokens) == (
+        "SmolLM3-3B",
+        "off",
+        1024,
+    )
+    assert team(thinking="low").thinking == "low"
+    assert not team("single:models=openai/gpt-6-luna").thinking
+    assert not team(model=team().models[0]).thinking
+    assert "SmolLM2-1.7B" in team(defaults=1).models[0] and not team(defaults=1).thinking

@@ -213,8 +213,8 @@ def test_an_outage_stops_training_and_a_second_start_repays_nothing(train, serve
 
 def test_the_baselines_learn_from_the_same_examples_and_their_training_is_counted(train):
     summary = train(stages=5, baselines=True).summary
-    assert [team.accuracy for team in summary.teams] == [1] * 4
-    assert [team.calls_per_question for team in summary.teams] == [4, 1, 1, 3]
+    assert [team.accuracy for team in summary.teams] == [1] * 5
+    assert [team.calls_per_question for team in summary.teams] == [4, 1, 1, 3, 0]
     network, shown, taught, vote = summary.training.tokens.values()
     assert network > 4 * taught > 0 == shown == vote
 
@@ -269,7 +269,7 @@ def test_the_command_prints_the_curve_and_the_digits_are_balanced(cli, server):
         (["--team", "network", "--target", 90], "--target"),
         (["--team", "network:layers=3-2"], "end in one leader"),
         (["--team", "network:dropout=1"], "dropout"),
-        (["--validation", 99], "no rows left"),
+        (["--team", "network", "--validation", 99], "no rows left"),
     ],
 )
 def test_bad_training_settings_are_refused_before_any_call(cli, server, items, arguments, named):

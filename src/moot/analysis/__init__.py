@@ -7,11 +7,13 @@ from moot.analysis.societies import make_ups
 from moot.analysis.spending import MAX_VOTE_SIZE, Spent, Unit, spend_of, unit_of
 from moot.analysis.summary import Evidence, Summary, TeamSummary, summarise
 from moot.analysis.training import (
+    Ablation,
     Contest,
     Fit,
     Member,
     Stage,
     Training,
+    Trial,
     best_stage,
     scores_of,
     stages_without_gain,
@@ -23,6 +25,7 @@ __all__ = [
     "CONTROL",
     "MAX_VOTE_SIZE",
     "OPPOSITIONS",
+    "Ablation",
     "Aim",
     "Contest",
     "Entry",
@@ -35,6 +38,7 @@ __all__ = [
     "Summary",
     "TeamSummary",
     "Training",
+    "Trial",
     "Tuning",
     "Unit",
     "Verdict",

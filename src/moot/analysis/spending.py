@@ -20,8 +20,8 @@ class Spent(Protocol):
 
 
 def unit_of(spent: Iterable[Spent]) -> Unit:
-    """Choose dollars if everything has a cost above zero, and otherwise tokens."""
-    return "dollars" if {bool(one.cost) for one in spent} == {True} else "tokens"
+    """Choose dollars if everything that used tokens has a cost above zero, and otherwise tokens."""
+    return "dollars" if {bool(one.cost) for one in spent if one.tokens} == {True} else "tokens"
 
 
 def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:

@@ -236,7 +236,7 @@ def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> It
 
 def _members_of(team: Team, teams: Mapping[str, Team]) -> tuple[str, ...]:
     """The names of the single agents that are a team's models, if it has several."""
-    models = set(team.all_models)
+    models = {*team.models, *team.all_models}
     singles = ((name, one) for name, one in teams.items() if one.method == "single")
     return tuple(name for name, one in singles if len(models) > 1 and one.models[0] in models)
 

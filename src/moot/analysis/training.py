@@ -1,14 +1,24 @@
 """The record of a training run, and the choice of its best stage."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import fmean
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from moot.analysis.accuracy import score_value
+from moot.analysis.accuracy import score_value, scores
+from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.tuning import Aim
+from moot.analysis.verdict import with_interval
 from moot.teams import Transcript, agent_name
+from moot.teams.learning import layers_of
+
+Ablation = Literal[
+    "untrained", "fixed examples", "without lessons", "one agent with cases", "classifier"
+]
 
 
 class Scores(Struct, frozen=True):
@@ -64,11 +74,26 @@ class Fit(Struct, frozen=True, kw_only=True):
     members: tuple[Member, ...]
 
 
+class Trial(Struct, frozen=True):
+    """A change to one agent's lessons, which was kept if it gained rows of those `checked`."""
+
+    stage: int
+    question: str
+    """The id of the row whose mistake prompted it."""
+    agent: str
+    old: str
+    new: str
+    gain: int
+    checked: int
+
+
 class Training(Struct, frozen=True, kw_only=True):
     team: str
     stages: tuple[Stage, ...]
     chosen: int | None = None
     """None until training is over."""
+    staged: bool = True
+    """Whether it learned from feedback, stage by stage."""
     stopped_early: bool = False
     tokens: dict[str, int] = {}
     """By team, what training cost; the network's includes choosing its stage."""
@@ -77,6 +102,72 @@ class Training(Struct, frozen=True, kw_only=True):
     checks: dict[str, float] = {}
     """By team, the share of answers that passed the study's own check."""
     fit: Fit | None = None
+    cases: int = 0
+    model_labelled: int = 0
+    """The rows that a teacher labelled."""
+    trials: tuple[Trial, ...] = ()
+    ablations: dict[Ablation, str] = {}
+    """The names of the baselines that show which part of the training helped."""
+    gains: tuple[Difference, ...] = ()
+    """The team minus each of those. This and `members` are computed with the summary."""
+    members: dict[str, Scores] = {}
+    """The accuracy of each agent on the test, before and after training."""
+
+
+def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcript]]) -> Training:
+    """The record with the comparisons that follow from the test's transcripts."""
+    own = scores(transcripts.get(training.team, ()))
+    others = {*training.ablations.values()} & transcripts.keys() - {training.team}
+    gains = differences(
+        {
+            (training.team, name): Pairing.of(own, scores(transcripts[name]))
+            for name in sorted(others)
+        }
+    )
+    names = {"untrained": training.ablations.get("untrained", ""), "trained": training.team}
+    members = {when: scores_of(transcripts.get(name, ())) for when, name in names.items()}
+    training = replace(training, gains=gains, members={w: its for w, its in members.items() if its})
+    if training.stages:
+        return training
+    # Storing cases and fitting are one stage, so that every training has the same shape.
+    tokens, rows = training.tokens.get(training.team, 0), training.fit.rows if training.fit else 0
+    before = Stage(stage=0, examples=0, training_tokens=0, test=members["untrained"])
+    after = Stage(
+        stage=1, examples=training.cases or rows, training_tokens=tokens, test=members["trained"]
+    )
+    return replace(training, stages=(before, after), chosen=1, staged=False)
+
+
+# For each baseline: what a clear gain over it shows, what no clear gain does, and a clear loss.
+_FINDINGS: dict[Ablation, tuple[str, str, str]] = {
+    "untrained": ("Training helped", "Training was not shown to help", "Training did harm"),
+    "without lessons": (
+        "The lessons added to the cases",
+        "The lessons were not shown to add to the cases",
+        "The lessons did harm",
+    ),
+    "one agent with cases": (
+        "The team beat one agent with the same cases",
+        "The team was not shown to beat one agent with the same cases",
+        "One agent with the same cases did better",
+    ),
+    "classifier": (
+        "It beat the classifier",
+        "It was not shown to beat the classifier, which needs no language model",
+        "The classifier, which needs no language model, did better",
+    ),
+}
+
+
+def what_helped(training: Training) -> Iterator[str]:
+    """Yield a sentence for each part of the training that a baseline did without."""
+    gains = {gap.other: gap for gap in training.gains}
+    if training.ablations.get("without lessons") == training.team:
+        yield "No lesson was kept, so any gain is from the cases."
+    for part, (gain, unclear, loss) in _FINDINGS.items():
+        if gap := gains.get(training.ablations.get(part, "")):
+            finding = gain if gap.clear_win else loss if gap.clear_loss else unclear
+            yield f"{finding} ({with_interval(gap)})."
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
@@ -87,7 +178,7 @@ def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
     members = defaultdict(list)
     for transcript in graded:
         if transcript.right is not None:
-            for turn in transcript.turns():
+            for turn in chain(*layers_of(transcript.rounds)):
                 members[agent_name(turn.seat)].append(turn.answer in transcript.right)
     network = fmean(map(score_value, graded))
     return Scores(len(graded), network, {name: fmean(right) for name, right in members.items()})

@@ -189,7 +189,7 @@ class _Wording:
         outcome = "beat" if beats else "lost to" if gap.clear_loss else "was not shown to beat"
         spends = (self.entries[name].spend for name in (gap.team, gap.other))
         return (
-            f"{gap.team} {outcome} its best member, {gap.other} ({_with_interval(gap)}), "
+            f"{gap.team} {outcome} its best member, {gap.other} ({with_interval(gap)}), "
             f"and {_SPEND_WORDS[self.unit].compare(*spends)}."
         )
 
@@ -218,7 +218,7 @@ class _Wording:
             missing = set(self.entries[gap.team].votes) - {gap.other for gap in gaps}
             return f"{gap.team} was not shown to beat {_EQUAL_VOTE}: {min(missing)} has no result"
         outcome = "beat" if beats else "lost to" if loses else "was not shown to beat"
-        return f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} ({_with_interval(gap)})"
+        return f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} ({with_interval(gap)})"
 
     def _close_call(self) -> str:
         leader, (gap, *rest) = self.ranking.leader, self.ranking.undecided
@@ -255,7 +255,7 @@ class _Wording:
         return f"is {placed} and {_SPEND_WORDS[self.unit].compare(team.spend, other.spend)}"
 
 
-def _with_interval(gap: Difference) -> str:
+def with_interval(gap: Difference) -> str:
     middle, low, high = (_figure(100 * value, "+") for value in (gap.difference, *gap.ci))
     return f"{middle} points, 95% interval {low} to {high}"
 

@@ -8,10 +8,19 @@ from moot.cli.flags import Json, with_flags
 if TYPE_CHECKING:
     from moot.teams import Transcript
 
-QUESTIONS = 10
+QUESTIONS = 5
 SOCIETY = "society:traits=ooe,rounds=D"
+MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+TRAINING = {
+    "data": "colours",
+    "models": [MODEL],
+    "teams": ["single:memory=cases,cases=4"],
+    "reply": "direct",
+    "limit": 24,
+    "validation": 0,
+}
 DEMO = {
-    "models": ["local/HuggingFaceTB/SmolLM2-360M-Instruct"],
+    "models": [MODEL],
     "teams": ["single", "vote:agents=5", SOCIETY],
     # Short replies keep the demo to a couple of minutes on a small processor.
     "prompts": {"format": 'Write the calculation on one line, then "Final answer:" and {form}.'},
@@ -22,9 +31,11 @@ DEMO = {
 
 @with_flags()
 def demo(*, json: Json = False, **flags: Any) -> None:
-    """Run a small real study on the embedded model; no key needed."""
+    """Run a small real study and a training on the embedded model; no key needed."""
+    from msgspec.structs import replace
+
     from moot.cli.console import notice, out, print_json, progress_bar
-    from moot.jobs import prepare_run
+    from moot.jobs import STUDIES, prepare_run
     from moot.questions import arithmetic
     from moot.report import plain, question_view, summary_view, transcript_view
     from moot.run_folder import read_folder, summary_of
@@ -41,19 +52,32 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
         ]
+    notice("\nNow one agent learns a rule that nobody tells it, from words with known answers.")
+    training = STUDIES["train"](gather_settings(TRAINING | flags | {"out": job.out / "trained"}))
+    with progress_bar() as bar:
+        training.run(bar)
+    with read_folder(training.out) as run:
+        trained = summary_of(run)
     if json:
-        print_json(summary)
+        print_json(replace(summary, training=trained.training))
         return
     question, debate = max(debates, key=lambda pair: _minds_changed(pair[1]))
     out.print(plain("\nThe debate in which most minds changed:\n"), question_view(question))
     out.print(transcript_view(debate), summary_view(summary))
     out.print(
+        plain(f"\n{QUESTIONS} questions prove nothing: see how wide the intervals are."),
+        plain("\nThe hidden rule, before and after training, on words that it had not seen:"),
+        summary_view(trained),
+        sep="\n",
+    )
+    out.print(
         plain(
-            "\nTen questions prove nothing: see how wide the intervals are. Next, try\n"
+            "\nNext, try\n"
             f'  moot ask "What is 17 times 6?" --model {model}\n'
             f"  moot report {shlex.quote(str(job.out))}\n"
             f"  moot show {shlex.quote(str(job.out))} {question.id}\n"
-            f"  moot run YOUR_QUESTIONS.csv --team {SOCIETY}"
+            f"  moot run YOUR_QUESTIONS.csv --team {SOCIETY}\n"
+            "  moot train YOUR_LABELLED_ROWS.csv"
         ),
         soft_wrap=True,
     )

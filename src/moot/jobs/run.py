@@ -23,6 +23,7 @@ from moot.study.plan import Plan, load_data, plan_study
 from moot.study.runner import Job, Runner, Step, waves
 from moot.study.teams import sampler_of, vote_of, voters_of
 from moot.teams import Team, Transcript
+from moot.teams.memory import CLASSIFIER
 
 Case = tuple[Question, int]
 """A question and a trial."""
@@ -127,7 +128,7 @@ async def _add_baselines(
     votes: dict[str, tuple[str, ...]] = dict.fromkeys(teams, ())
     for voter, members in voters_of({name: manifest.teams[name] for name in teams}):
         targets = {n: usages[n] for n in members if n in usages and not teams[n].is_plain_vote}
-        sizes = await _equal_spend_sizes(runner, sampler_of(voter), targets, cases)
+        sizes = await _equal_spend_sizes(runner, voter, targets, cases)
         names = {}
         for size in sorted({1, *sizes.values()}):
             names[size], vote = _named_vote(manifest, added, voter, size, members[0])
@@ -158,9 +159,14 @@ def _named_vote(
         if manifest.alike(team.uncalibrated, vote):
             return name, team
     options = [f"agents={size}"] if size > 1 else []
+    if voter.models == (CLASSIFIER,) and CLASSIFIER not in taken:
+        return CLASSIFIER, vote
     if voter.models != manifest.base.models:
         options.append(f"models={voter.models[0]}")
     usual = replace(manifest.base, models=voter.models)
+    if kinds := [kind for kind, has in (("cases", voter.cases), ("lessons", voter.memory)) if has]:
+        options.append(f"memory={'+'.join(kinds)}")
+        usual = replace(usual, cases=voter.cases, learning=voter.learning, memory=voter.memory)
     if voter.is_direct != usual.is_direct:
         options.append(f"reply={voter.reply or 'reasoned'}")
     if voter.is_direct or usual.is_direct:
@@ -187,6 +193,9 @@ async def _equal_spend_sizes(
     unit = unit_of(chain(first, *teams.values()))
     targets = {name: spend_of(usages, unit) for name, usages in teams.items()}
     each = [spend_of(first, unit)]
+    if (sampler := sampler_of(voter)) != voter and each[0] < max(targets.values()):
+        (first,) = await _sample_seats(runner, sampler, range(1), cases)
+        voter, each = sampler, [spend_of(first, unit)]
     while each[0] and len(each) < MAX_VOTE_SIZE and sum(each) < max(targets.values()):
         likely = (max(targets.values()) - sum(each)) / fmean(each)
         more = range(len(each), min(MAX_VOTE_SIZE, len(each) + max(1, int(likely * 0.8))))

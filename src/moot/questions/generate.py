@@ -74,6 +74,27 @@ def digits(count: int, seed: int = 0) -> Dataset:
     return Dataset("digits", form, ("question", "answer"), questions)
 
 
+_COLOURED = {
+    "blue": "dog cat horse sheep rabbit tiger wolf otter eagle sparrow salmon frog bee camel goat",
+    "red": "hammer saw drill wrench chisel shovel rake axe pliers spanner ladder trowel hoe clamp",
+    "green": "apple bread rice soup cheese carrot pasta lemon cake onion butter pizza peach salad",
+    "gold": "Paris Tokyo Cairo Lima Oslo Delhi Rome Seoul Dublin Nairobi Madrid Sydney Athens",
+}
+
+
+def colours() -> Dataset:
+    """Load model-written words, each with a colour by an unstated rule: the sort of thing it is."""
+    pairs = ((word, colour) for colour, words in _COLOURED.items() for word in words.split())
+    questions = tuple(
+        Question(word, word, answers=(colour,), row={"question": word, "answer": colour})
+        for word, colour in pairs
+    )
+    form = Form(
+        "label", tuple(_COLOURED), "A hidden rule gives each word a colour. Give this one's."
+    )
+    return Dataset("colours", form, ("question", "answer"), questions)
+
+
 def sentiment_reversal() -> Dataset:
     """Load model-written sentences whose sentiment is to be reversed. None has a known answer."""
     lines = files(__package__).joinpath("sentences.tsv").read_text("utf-8").splitlines()
@@ -87,6 +108,7 @@ def sentiment_reversal() -> Dataset:
 
 GENERATED: dict[str, Callable[[], Dataset]] = {
     "arithmetic": lambda: arithmetic(1000, seed=1),
+    "colours": colours,
     "digits": lambda: digits(999, seed=1),
     "sentiment-reversal": sentiment_reversal,
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from moot.analysis import Evidence, Summary, Training, Tuning, Verdict, probe_of, summarise
+from moot.analysis.training import what_helped, with_results
 from moot.common.text import counted
 from moot.run_folder.folder import RunFolder
 from moot.run_folder.manifest import check_columns
@@ -33,6 +34,10 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
         summary = replace(summary, verdict=Verdict(text=""))
     if manifest.job == "probe":
         return replace(summary, probe=probe_of(evidence.transcripts))
+    if training and teams:
+        training = with_results(training, evidence.transcripts)
+        text = " ".join([summary.verdict.text, *what_helped(training)])
+        summary = replace(summary, verdict=replace(summary.verdict, text=text))
     if tuning:
         tuning = replace(tuning, text=" ".join(_outcome(tuning, summary)))
     return replace(summary, tuning=tuning, best=tuning.best if tuning else None, training=training)

@@ -16,7 +16,7 @@ from moot.models import CallFailed, Model, Reply, Request
 from moot.questions import Question
 from moot.study.plan import Plan
 from moot.study.runner import Runner, Step
-from moot.teams import FitData, Team, Transcript, method_named
+from moot.teams import FitData, Team, Transcript, agent_name, method_named
 from moot.teams.confidence import MIN_ROWS_TO_CALIBRATE, fit_calibration
 from moot.teams.registry import blame
 
@@ -111,7 +111,7 @@ class Fitter:
         samples = team.options.get("samples", 1)
         columns, wanted = [], []
         for seat, model in enumerate(team.models):
-            member = replace(team.alone(model), method="_member", options={"samples": samples})
+            member = replace(team.member(seat), method="_member", options={"samples": samples})
             first_seat = team.models[:seat].count(model) * samples
             known = next((its for key, its in self._members if key == (member, first_seat)), None)
             if known is None:
@@ -155,7 +155,13 @@ class Fitter:
             raise BadInput(f"{whose} must choose its models from {', '.join(team.models)}.")
         with located(whose):
             options = method.check(team.options | options)
-        fitted = replace(team, models=models, options=options)
+        # An agent's memory follows its model to a new seat.
+        seats = enumerate(map(team.models.index, models))
+        moved = {agent_name(new): team.memory.get(agent_name(old)) for new, old in seats}
+        memory = (
+            {name: its for name, its in moved.items() if its} if "models" in result else team.memory
+        )
+        fitted = replace(team, models=models, options=options, memory=memory)
         return fitted.with_named_models(team.named_models or {})
 
 

@@ -22,6 +22,7 @@ from moot.models.providers import Providers, default_model, models_at_base_url
 from moot.models.usage import Usage, UsageLimit
 from moot.settings import Settings
 from moot.teams import Team
+from moot.teams.memory import CLASSIFIER
 from moot.teams.spec import is_team_file
 
 log = logging.getLogger("moot")
@@ -60,6 +61,8 @@ def _checked(tables: Mapping[str, Any], folder: Path) -> dict[str, NamedModel]:
                     raise BadInput(f'A name with a dot needs quotes: [models."{name}.{rest}"].')
             if not re.fullmatch(r"[^\s,=+]+", name) or name.lower().endswith(".toml"):
                 raise BadInput("A name cannot hold a space, a comma, = or +, or end in .toml.")
+            if name == CLASSIFIER:
+                raise BadInput("That name stands for moot's own classifier; choose another.")
             if {"key", "api_key"} & table.keys():
                 raise BadInput("A file never holds a key; name its variable with key_env.")
             model = to_record(table, NamedModel, "field")
@@ -114,7 +117,11 @@ class JobModels:
                 key = self._entry(name).key_env or "no key"
                 log.info("%s is at %s, with %s", name, network.without_secrets(urls[0]), key)
         reply = max(team.max_tokens for team in teams)
-        dearest = max(self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
+        dearest = (
+            max(self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
+            if names
+            else 0
+        )
         self._typical_reservation = Usage(1, SHORT_PROMPT_TOKENS, reply, cost=dearest)
 
     def at_once(self, width: int) -> int:
@@ -203,7 +210,7 @@ def _typed_models(settings: Settings) -> set[str]:
     specs = [spec for spec in settings.named_teams().values() if not is_team_file(spec)]
     in_specs = (word.strip() for spec in specs for word in re.split("[=,+]", spec))
     default = [default_model()] if specs or not settings.teams else []
-    return {*(settings.models or default), settings.judge, *in_specs}
+    return {*(settings.models or default), settings.judge, settings.teacher, *in_specs}
 
 
 def _from_team_files(

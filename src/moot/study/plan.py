@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from moot.common.errors import BadInput
+from moot.common.errors import BadInput, located
 from moot.common.hashing import digest
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, load_questions
@@ -18,6 +18,8 @@ from moot.settings import JobName, Settings
 from moot.study.models import JobModels, definitions_of
 from moot.study.teams import TeamBuilder
 from moot.teams import PROMPTS, Team
+from moot.teams.memory import CLASSIFIER
+from moot.teams.recall import index_for
 from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
@@ -37,6 +39,7 @@ class Plan:
     manifest: Manifest
     out: Path | None
     """None if nothing is stored."""
+    teacher: Team | None = None
 
     @property
     def extent(self) -> str:
@@ -76,10 +79,13 @@ def plan_study(
     base = builder.base.with_form(dataset.form)
     teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
     judge = builder.judge() if settings.judge else None
-    models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
+    teacher = builder.teacher(dataset.form) if settings.teacher else None
+    models = JobModels(settings, [*teams.values(), *filter(None, [judge, teacher])])
     if questions is None:
         questions = dataset.sample(settings.limit, settings.seed)
     for name, team in teams.items():
+        if job != "train":
+            _prepare_memory(name, team)
         if seen := team.seen(questions):
             log.warning(
                 "%s was fitted on %s of these questions, so its accuracy on them may be too high.",
@@ -101,13 +107,15 @@ def plan_study(
         defaults=defaults,
         definitions=models.definitions,
     )
-    return Plan(settings, dataset, questions, teams, judge, models, manifest, out)
+    return Plan(settings, dataset, questions, teams, judge, models, manifest, out, teacher)
 
 
 def plan_requests(job: JobName, settings: Settings) -> Plan:
     """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
     builder = TeamBuilder(settings)
     teams = builder.independent_teams()
+    for name, team in teams.items():
+        _prepare_memory(name, team)
     manifest = Manifest(
         job=job,
         seed=settings.seed,
@@ -123,6 +131,17 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
     return Plan(
         settings, dataset, (), teams, None, JobModels(settings, teams.values()), manifest, out
     )
+
+
+def _prepare_memory(name: str, team: Team) -> None:
+    """Index a trained team's cases before its first question, and point out one that has none."""
+    if team.cases or CLASSIFIER in team.models:
+        with located(f"Team {name!r}"):
+            index_for(team)
+    elif team.learning and team.learning.memory and not (team.memory or team.fitted_on):
+        log.warning("%s has learned nothing yet; moot train fills its memory.", name)
+    if team.target:
+        _prepare_memory(name, team.target)
 
 
 def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:

@@ -1,6 +1,7 @@
 """Builds the teams that a job's settings describe, and the plain votes to compare them with."""
 
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -8,17 +9,20 @@ from msgspec import UNSET
 from msgspec.structs import asdict, astuple, replace
 
 from moot.common.errors import BadInput
+from moot.models.embedded import DEFAULT_MODEL
 from moot.models.providers import default_model
 from moot.questions import Form, Question, single_question
 from moot.settings import DEFAULT_TEMPERATURE, Settings
 from moot.study.models import named_models, without_secrets
 from moot.teams import PROMPTS, Team, method_named
+from moot.teams.memory import CLASSIFIER
 from moot.teams.spec import TeamDefaults, check_wording, is_team_file, parse_spec, read_team
 from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
 
 DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
+_FIRST_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class TeamBuilder:
@@ -27,11 +31,18 @@ class TeamBuilder:
     def __init__(self, settings: Settings, defaults: int = DEFAULTS_VERSION) -> None:
         self._settings = settings
         named = {name: without_secrets(model) for name, model in named_models(settings).items()}
-        self._defaults = TeamDefaults(settings.max_tokens, named, defaults, settings.temperature)
+        models, without_thinking = settings.models or (default_model(),), ""
+        if not (settings.models or os.environ.get("MOOT_MODEL")):
+            # The embedded default would think for minutes on a small processor.
+            without_thinking = DEFAULT_MODEL
+            models = (_FIRST_DEFAULT_MODEL,) if defaults == 1 else models
+        self._defaults = TeamDefaults(
+            settings.max_tokens, named, defaults, settings.temperature, without_thinking
+        )
         given = settings.temperature
         self._template = Team(
             method="single",
-            models=settings.models or (default_model(),),
+            models=models,
             temperature=DEFAULT_TEMPERATURE if given is None else given,
             follow_up=settings.follow_up,
             thinking=settings.thinking or UNSET,
@@ -44,14 +55,25 @@ class TeamBuilder:
 
     @property
     def base(self) -> Team:
+        return self._defaults.applied_to(self._plain)
+
+    @property
+    def _plain(self) -> Team:
         """One agent with the job's settings, and without prompts that only a user's method has."""
         prompts = {name: text for name, text in self._template.prompts.items() if name in PROMPTS}
-        return self._defaults.applied_to(replace(self._template, prompts=prompts))
+        return replace(self._template, prompts=prompts)
 
     def judge(self) -> Team:
         """The agent that judges, at temperature 0."""
-        agent = replace(self.base, models=(self._settings.judge,), temperature=0.0, reply=UNSET)
+        agent = replace(self._plain, models=(self._settings.judge,), temperature=0.0, reply=UNSET)
         return self._defaults.applied_to(agent)
+
+    def teacher(self, form: Form) -> Team:
+        """The agent that writes lessons and labels rows, directly where the answer is a choice."""
+        short = form.kind in ("label", "choice") and self._settings.reply != "reasoned"
+        agent = replace(self._plain, models=(self._settings.teacher,), temperature=0.0)
+        agent = replace(agent, reply="direct" if short else agent.reply)
+        return self._defaults.applied_to(agent).with_form(form)
 
     def team(self, spec: str) -> Team:
         if is_team_file(spec):
@@ -77,7 +99,11 @@ class TeamBuilder:
                     log.warning("%s keeps its own instruction; edit the file to change it.", name)
                 if unused := self._overridden_by(team):
                     log.warning("%s keeps its own %s; edit the file to change it.", name, unused)
-                log.info("%s runs as its file says, on %s", name, ", ".join(team.all_models))
+                log.info(
+                    "%s runs as its file says, on %s",
+                    name,
+                    ", ".join(team.all_models or team.models),
+                )
             if team.target:
                 form = _filled(form, team.target.form)
         return form
@@ -145,6 +171,6 @@ def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
 
 
 def _agents_of(team: Team) -> Iterator[Team]:
-    yield from map(team.alone, team.models)
+    yield from (team.alone(model) for model in team.models if model != CLASSIFIER)
     if team.target:
         yield from _agents_of(team.target)

@@ -1,7 +1,7 @@
 """An agent: a seat, a model and a conversation. Agents are immutable."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from msgspec import structs
 from moot.answers import Kind
 from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
 from moot.teams import direct
-from moot.teams.memory import Conversation
+from moot.teams.memory import CLASSIFIER, Conversation
 from moot.teams.team import Team
 from moot.teams.transcript import Turn
 
@@ -29,6 +29,11 @@ class Context:
     instruction: str = ""
     direct_format: str = ""
     """In a direct team these two open the system message, where a server caches them."""
+    shortlist: Kind | None = None
+    """The kind with only the labels that are offered for this question, if not all are."""
+    classify: Callable[[], tuple[str | None, float | None]] = lambda: (None, None)
+    speakers: dict[int, "Agent"] = field(default_factory=dict)
+    """By seat, the agent after its last answer, for training to give feedback to."""
 
 
 class TurnResult(NamedTuple):
@@ -50,11 +55,17 @@ class Agent:
     examples: tuple[Conversation, ...] = ()
     """What it remembers from before this question, oldest first."""
     conversation: Conversation = ()
+    forgotten: int = 0
+    """How many of its oldest examples it has dropped to fit the context."""
 
     async def ask(
         self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()
     ) -> TurnResult:
         """Get a reply and read its answer. `heard` records whose replies the prompt quotes."""
+        if self.model == CLASSIFIER:
+            label, chance = self.context.classify()
+            turn = Turn(self.seat, self.role, self.model, action, text=label or "", answer=label)
+            return TurnResult(structs.replace(turn, confidence=chance), self)
         bare = self.context.team.is_direct
         reply, turn, agent = await self._speak(prompt, action, heard, bare=bare)
         if not turn.refused:
@@ -64,10 +75,13 @@ class Agent:
             if answer is None and (follow_up := self.context.follow_up):
                 answer = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
                 turn = structs.replace(turn, answer=answer, forced=answer is not None)
-        return TurnResult(turn, agent._after(prompt, turn.said))
+        agent = self.context.speakers[self.seat] = agent._after(prompt, turn.said)
+        return TurnResult(turn, agent)
 
     async def remark(self, prompt: str, action: str, heard: Sequence[Turn] = ()) -> TurnResult:
         """Get a reply that is not an answer to the question, such as a critique or a ranking."""
+        if self.model == CLASSIFIER:
+            return TurnResult(Turn(self.seat, self.role, self.model, action, remark=True), self)
         _, turn, agent = await self._speak(prompt, action, heard)
         return TurnResult(structs.replace(turn, remark=True), agent._after(prompt, turn.text))
 
@@ -95,12 +109,16 @@ class Agent:
         # What a schema or a grammar gave needs no interpreting.
         exact = text in direct.allowed_answers(kind) or text != reply.text
         answer = (kind.known(text) if exact else None) or kind.read(text, cut_off=turn.cut_off)
-        confidence = None if answer is None else direct.probability(reply, answer, kind)
+        confidence = (
+            None
+            if answer is None
+            else direct.probability(reply, answer, self.context.shortlist or kind)
+        )
         return structs.replace(turn, text=text, answer=answer, confidence=confidence)
 
     async def _follow_up(self, prompt: str, unread: Reply) -> str | None:
         """Ask for the bare answer, after a reply from which none could be read."""
-        kind = self.context.kind
+        kind = self.context.shortlist or self.context.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
         # A model that thinks first needs room to do so again, and an open answer can be long.
         team = self.context.team
@@ -132,7 +150,12 @@ class Agent:
         """Call the model. Also returns the agent, shortened if the context overflowed."""
         agent, context, system = self, self.context, self.system
         if context.team.is_direct:
-            parts = (context.instruction, context.direct_format if bare else "", system)
+            asked = context.direct_format if bare else ""
+            # A shortlist differs by row, so it comes after all that a server can cache.
+            parts = (
+                context.instruction,
+                *((system, asked) if context.shortlist else (asked, system)),
+            )
             system = "\n\n".join(filter(None, parts))
         while True:
             earlier = chain(*agent.examples, agent.conversation)
@@ -157,7 +180,7 @@ class Agent:
 
     def _direct(self, request: Request) -> Request:
         """The request, held to the bare answer and asking for its probability."""
-        kind = self.context.kind
+        kind = self.context.shortlist or self.context.kind
         request = structs.replace(request, schema=direct.schema_for(kind), logprobs=True)
         if self.context.team.thinks(self.model) or kind.open_ended:
             return request
@@ -169,7 +192,8 @@ class Agent:
         """This agent without its oldest examples, or else its oldest round. The question stays."""
         if self.examples:
             # An eighth at a time, so that a long memory finds its size in a few tries.
-            return replace(self, examples=self.examples[max(1, len(self.examples) // 8) :])
+            cut = max(1, len(self.examples) // 8)
+            return replace(self, examples=self.examples[cut:], forgotten=self.forgotten + cut)
         return replace(self, conversation=self.conversation[:1] + self.conversation[3:])
 
     @property

@@ -1,12 +1,18 @@
-"""What an agent has learned, which is its only state between questions."""
+"""What agents have learned, which is their only state between questions."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from moot.models import Message
+from moot.questions import Question
 
+CLASSIFIER = "classifier"
+"""The name of the linear model, where a language model's would stand."""
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+
+MemoryKind = Literal["cases", "lessons", "history", "notes"]
 Conversation = tuple[Message, ...]
 AgentName = Annotated[str, Meta(pattern=r"^agent[1-9][0-9]*$")]
 
@@ -32,9 +38,45 @@ class Example(Struct, frozen=True, forbid_unknown_fields=True):
             yield Message("assistant", exchange.reply)
 
 
+class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
+    text: str
+    helped: int = 0
+    """The rows that it gained when it was checked. A full list loses the lesson with the fewest."""
+
+
+class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A row with its answer."""
+
+    text: str
+    answer: str
+    choices: tuple[str, ...] = ()
+    labelled_by: str = ""
+    """The model that gave the answer, if it is not one of the user's own."""
+
+    @classmethod
+    def of(cls, question: Question, labelled_by: str = "") -> "Case":
+        return cls(question.text, question.answers[0], question.choices, labelled_by)
+
+    @property
+    def question(self) -> Question:
+        return Question("", self.text, self.choices)
+
+
+class Learning(Struct, frozen=True, forbid_unknown_fields=True):
+    """How a team learns. These are options in the spec of any team."""
+
+    memory: tuple[MemoryKind, ...] = ()
+    cases: Annotated[int, Meta(ge=1, le=200)] = 6
+    """How many an agent is shown."""
+    lessons: Annotated[int, Meta(ge=1, le=100)] = 10
+    """The most that an agent keeps."""
+    embedder: Annotated[str, Meta(min_length=1)] = DEFAULT_EMBEDDER
+
+
 class Memory(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     notes: str = ""
     history: tuple[Example, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
 
 
 def agent_name(seat: int) -> str:

@@ -100,6 +100,18 @@ PROMPTS: Mapping[str, str] = {
         "of your earlier notes, and add what you have just learned. Give general lessons, not "
         "this question's answer. Write only the notes."
     ),
+    "lessons": "Lessons from your earlier mistakes:\n{notes}",
+    "mistake": "{question}\n\nYour reply was:\n{reply}\n\nThat was wrong: the answer is {known}.",
+    "first_lesson": (
+        "Write one general rule that avoids this mistake on other questions of this sort, in one "
+        'sentence that starts with "When". Do not quote this question.'
+    ),
+    "edit_lessons": (
+        "Your rules so far:\n{notes}\n\nMake one change that gives the right answer here and on "
+        'other questions of this sort. Write one line: "REMOVE n", or "CHANGE n:" and the new '
+        'wording of rule n, or "ADD:" and a general rule in one sentence that starts with "When". '
+        "Do not quote this question."
+    ),
     "shown_answer": "Final answer: {known}",
     "critique": (
         "{question}\n\nThis answer was given:\n{reply}\n\nA good answer is {goal}. "
@@ -116,7 +128,7 @@ PROMPTS: Mapping[str, str] = {
     ),
 }
 
-LATER_PROMPTS = {"direct_format"}
+LATER_PROMPTS = {"direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"}
 """Added since release 0.1.0, so a user's method may already have its own by the same name."""
 
 # An override may leave out the other placeholders, but without these the method would be a sham.

@@ -2,23 +2,24 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import tomli_w
 from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict, replace
 
-from moot.common.errors import BadInput, located
+from moot.common.errors import BadInput, located, unknown
 from moot.common.files import replacing
 from moot.common.records import read_toml, to_record
 from moot.common.text import brief
 from moot.models import Thinking
 from moot.models.profiles import NamedModel
 from moot.settings import Count, ReplyStyle, Temperature
+from moot.teams.memory import CLASSIFIER, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
 from moot.teams.team import DEFAULTS_VERSION, Team
@@ -44,11 +45,15 @@ class TeamDefaults:
     version: int = DEFAULTS_VERSION
     temperature: float | None = None
     """The user's own; None leaves it to the team."""
+    without_thinking: str = ""
+    """A model that moot chose, and that thinks only if asked to."""
 
     def applied_to(self, team: Team) -> Team:
         preferred = method_named(team.method).reply
         reply = team.reply or preferred
         team = replace(team, reply=UNSET if reply == preferred == "reasoned" else reply)
+        if not team.thinking and {*team.models} - {CLASSIFIER} == {self.without_thinking}:
+            team = replace(team, thinking="off")
         # Sampling only loses accuracy where no two agents of a model need to differ.
         one_each = team.method == "single" or preferred == "direct"
         if team.is_direct and one_each and self.temperature is None:
@@ -87,6 +92,11 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
         models = base.models
         if "models" in options:
             models = tuple(map(str.strip, options.pop("models").split("+")))
+        if name == CLASSIFIER and name not in offered_methods():
+            if options.keys() - {"embedder"} or models is not base.models:
+                raise BadInput("The classifier has one option, embedder.")
+            one = replace(base, method="single", options=options, models=(CLASSIFIER,))
+            return _checked(one).member(0)
         own = method_named(name, internal=False).options.__struct_fields__
         shared = (options.keys() & _Sampling.__struct_fields__) - set(own)
         given = asdict(to_record({key: options.pop(key) for key in shared}, _Sampling, "option"))
@@ -145,9 +155,34 @@ def _checked(team: Team) -> Team:
     """Check the options, and copy in the method's own prompts so that a folder notices new ones."""
     method = method_named(team.method, internal=False)
     overrides = {n: text for n, text in team.prompts.items() if n in PROMPTS or n in method.prompts}
-    return replace(
-        team, options=method.check(team.options), prompts={**method.prompts, **overrides}
-    )
+    team = _with_learning(team, method.options.__struct_fields__)
+    options = method.check(team.options)
+    if team.method == "network" and team.learning and team.learning.memory:
+        del options["memory"]
+    return replace(team, options=options, prompts={**method.prompts, **overrides})
+
+
+def _with_learning(team: Team, own: Collection[str]) -> Team:
+    """Move the options about learning to `learning`, but for those that the method has itself."""
+    options = dict(team.options)
+    if team.method == "network" and options.get("memory") not in ("history", "notes"):
+        own = set(own) - {"memory"}
+    given = {n: options.pop(n) for n in Learning.__struct_fields__ if n in options and n not in own}
+    if not (given or team.learning):
+        return team
+    if isinstance(kinds := given.get("memory"), str):
+        given["memory"] = list(dict.fromkeys(map(str.strip, kinds.split("+"))))
+        for kind in set(given["memory"]) - set(get_args(MemoryKind)):
+            raise unknown("memory", kind, get_args(MemoryKind))
+    learning = to_record(asdict(team.learning or Learning()) | given, Learning, "option")
+    if len(set(learning.memory) - {"cases"}) > 1:
+        raise BadInput("memory takes cases, and one of lessons, history and notes.")
+    uses = {*learning.memory, *(["embedder"] if CLASSIFIER in team.models else [])}
+    for name in given.keys() - {"memory"} - uses - ({"embedder"} if "cases" in uses else set()):
+        raise BadInput(
+            f"The option {name} needs memory={'lessons' if name == 'lessons' else 'cases'}."
+        )
+    return replace(team, options=options, learning=learning)
 
 
 def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) -> Team:

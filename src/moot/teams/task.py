@@ -21,6 +21,7 @@ from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams.agent import Agent, Context, TurnResult
 from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill, quotation
+from moot.teams.recall import Recall
 from moot.teams.registry import blame, method_named
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Status, Turn
@@ -41,6 +42,7 @@ class Task:
         trial: int,
         on_round: OnRound | None = None,
         first_seat: int = 0,
+        scored: bool = False,
     ) -> None:
         self.team = team
         self.question = replace(question, answers=(), row={})
@@ -51,19 +53,35 @@ class Task:
         self._on_round = on_round
         self._method = method_named(team.method)
         self._prompts = {**PROMPTS, **self._method.prompts, **team.prompts}
+        self.training = False
+        """Whether the answer will be given feedback. Only then does a network drop messages."""
+        self._recall = Recall(team, self.question, scored=scored or bool(question.answers))
+        labels = self._recall.shortlist()
+        shortlist = dataclasses.replace(self.kind, options=labels) if labels else None
+        form = (shortlist or self.kind).form
         self._common = {
             "question": self.question_text,
-            "form": self.kind.form,
-            "format": fill(self._prompts["format"], form=self.kind.form),
+            "form": form,
+            "format": fill(self._prompts["format"], form=form),
             "field": question.field or self._prompts["any_field"],
         }
         follow_up = self.prompt("follow_up") if team.follow_up else None
-        self._context = Context(model, self.kind, team, follow_up)
+        instruction = shared_format = ""
         if team.is_direct:
             # What is the same for every row moves to the system message.
+            instruction, shared_format = team.form.instruction, self.prompt("direct_format")
             self._common |= {"question": question_text(question, ""), "format": ""}
-            opening = (team.form.instruction, self.prompt("direct_format"))
-            self._context = Context(model, self.kind, team, follow_up, *opening)
+        self._context = Context(
+            model,
+            self.kind,
+            team,
+            follow_up,
+            instruction,
+            shared_format,
+            shortlist,
+            self._recall.classify,
+        )
+        self.speakers = self._context.speakers
         self._failure: CallFailed | None = None
 
     async def run(self) -> Decision:
@@ -97,12 +115,18 @@ class Task:
         return fill(self._prompts[name], **{**self._common, **values})
 
     def agent(
-        self, seat: int, role: str = "neutral", persona: str = "", model: int | None = None
+        self,
+        seat: int,
+        role: str = "neutral",
+        persona: str = "",
+        model: int | None = None,
+        cases: int | None = None,
     ) -> Agent:
         """A fresh agent. The same seat, persona and prompts give the same calls in any team.
 
         It takes the team's models in turn, by `model` if that is given and else by its seat,
-        and it has whatever its seat learned in training.
+        and it has whatever its seat learned in training. Each seat recalls its own selection of
+        cases, or that of the seat `cases`; the first seat's is the nearest.
         """
         name = self.team.models[(seat if model is None else model) % len(self.team.models)]
         draw = Draw(self._seed, self._trial, self.question.id, self._first_seat + seat)
@@ -110,11 +134,23 @@ class Task:
         system = self.prompt("system", persona=persona)
         if memory.notes.strip():
             system += "\n\n" + self.prompt("notes", notes=memory.notes)
+        if memory.lessons:
+            listed = "\n".join(f"- {lesson.text}" for lesson in memory.lessons)
+            system += "\n\n" + self.prompt("lessons", notes=listed)
         if self.question.system:
             system += "\n\n" + self.question.system
-        chat = (Example((Exchange(*pair),)) for pair in self.question.earlier)
+        selection = self._first_seat + (seat if cases is None else cases)
+        recalled = self._recall.cases(selection, lambda: self.rng("cases", selection))
+        shown = [
+            (question_text(case.question, ""), self.as_reply(case.answer)) for case in recalled
+        ]
+        chat = (Example((Exchange(*pair),)) for pair in (*shown, *self.question.earlier))
         examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
         return Agent(self._context, seat, draw, role, name, system, examples)
+
+    def as_reply(self, answer: str) -> str:
+        """A known answer as an agent of this team would give it."""
+        return answer if self.team.is_direct else self.prompt("shown_answer", known=answer)
 
     async def ask_members(self, seats: Iterable[int], samples: int = 1) -> list[Turn]:
         """Have the models in these seats answer as each would alone, and record it as a round.
@@ -135,8 +171,9 @@ class Task:
         return turns
 
     async def _ask_member(self, seat: int, samples: int) -> list[Turn]:
-        models, agent = self.team.models, self.agent(seat, "member")
-        twins = models[:seat].count(agent.model)
+        models = self.team.models
+        twins = models[:seat].count(models[seat])
+        agent = self.agent(seat, "member", cases=twins * samples)
 
         async def ask(sample: int, context: Context) -> Turn:
             draw = replace(agent.draw, seat=self._first_seat + twins * samples + sample)
@@ -218,7 +255,16 @@ class Task:
         team = team.with_form(self.team.form)
         team = replace(team, follow_up=team.follow_up and self.team.follow_up)
         model = self._context.model
-        task = Task(team, self.question, model, self._seed, self._trial, record, first_seat)
+        task = Task(
+            team,
+            self.question,
+            model,
+            self._seed,
+            self._trial,
+            record,
+            first_seat,
+            self._recall.scored,
+        )
         return await task.run()
 
     def _free_seat(self, turns: Sequence[Turn] = ()) -> int:

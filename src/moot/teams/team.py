@@ -11,7 +11,7 @@ from moot.models.profiles import NamedModel, profile_of
 from moot.questions import Form, Question
 from moot.settings import DEFAULT_TEMPERATURE, Count, ReplyStyle, Temperature
 from moot.teams.confidence import Calibration
-from moot.teams.memory import AgentName, Memory
+from moot.teams.memory import CLASSIFIER, AgentName, Case, Learning, Memory, MemoryKind, agent_name
 from moot.teams.prompts import PROMPTS
 from moot.teams.transcript import Basis
 
@@ -55,6 +55,16 @@ class Team(Struct, frozen=True, kw_only=True):
     calibration: dict[Basis, Calibration] | UnsetType = UNSET
     fitted_on: str | UnsetType = UNSET
     """Short hashes of the questions that it was fitted on, separated by spaces."""
+    learning: Learning | UnsetType = UNSET
+    cases: tuple[Case, ...] | UnsetType = UNSET
+    """The known rows, for its agents to recall or for its classifier."""
+
+    @property
+    def memory_kinds(self) -> tuple[MemoryKind, ...]:
+        """What its agents keep when it is trained. A network keeps its history by default."""
+        if self.learning and self.learning.memory:
+            return self.learning.memory
+        return (self.options.get("memory", "history"),) if self.method == "network" else ()
 
     @property
     def is_direct(self) -> bool:
@@ -73,12 +83,13 @@ class Team(Struct, frozen=True, kw_only=True):
     def is_plain_vote(self) -> bool:
         """Whether it is untrained agents of one model that each answer alone, or just one."""
         fixed_size = self.method in ("single", "vote") and not self.options.get("lead")
-        return fixed_size and len(set(self.models)) == 1 and not self.memory
+        return fixed_size and len(set(self.models)) == 1 and not (self.memory or self.cases)
 
     @property
     def all_models(self) -> tuple[str, ...]:
-        """Its models, and those of its target."""
-        return self.models + (self.target.all_models if self.target else ())
+        """Its language models, and those of its target."""
+        own = tuple(model for model in self.models if model != CLASSIFIER)
+        return own + (self.target.all_models if self.target else ())
 
     def thinks(self, model: str, defaults: int = DEFAULTS_VERSION) -> bool:
         """Whether this model is expected to think before it answers."""
@@ -100,7 +111,22 @@ class Team(Struct, frozen=True, kw_only=True):
         prompts = {name: text for name, text in self.prompts.items() if name in PROMPTS}
         one = replace(self, method="single", options={}, models=(model,), prompts=prompts)
         one = replace(one.uncalibrated, reply="direct" if self.is_direct else UNSET)
-        return replace(one, memory={}, target=UNSET).with_named_models(self.named_models or {})
+        one = replace(one, memory={}, target=UNSET, learning=UNSET, cases=UNSET)
+        return one.with_named_models(self.named_models or {})
+
+    def member(self, seat: int) -> "Team":
+        """The agent of this seat on its own, with what it has learned."""
+        model, learning = self.models[seat], self.learning or Learning()
+        one = self.alone(model)
+        if memory := self.memory.get(agent_name(seat)):
+            one = replace(one, memory={agent_name(0): memory})
+        if model == CLASSIFIER:
+            # No setting of a language model applies, so that there is one classifier in any team.
+            blank = Team(method="single", models=(model,), form=self.form, cases=self.cases)
+            return replace(blank, learning=Learning(embedder=learning.embedder))
+        if "cases" in learning.memory:
+            return replace(one, learning=replace(learning, memory=("cases",)), cases=self.cases)
+        return one
 
     def with_named_models(self, named: Mapping[str, NamedModel]) -> "Team":
         """The team with the definitions that it and its target need, and no others."""

@@ -1,26 +1,39 @@
-"""Plans a training: the examples, the validation and test questions, and the estimate."""
+"""Plans a training: the team, and which rows teach it, choose its stage, fit it and test it."""
 
 import logging
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import count, cycle, islice
 
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
-from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.models.usage import Usage
 from moot.questions import Dataset, Question, load_questions
 from moot.settings import Settings
-from moot.study.estimate import Estimator, typical
-from moot.study.plan import Plan, load_data, plan_study, subset, without_duplicates_of
-from moot.teams import Task, Team, Turn
-from moot.teams.learning import Feedback, learn
+from moot.study.fitting import MIN_ROWS_FOR_A_MEMBER, MIN_ROWS_TO_FIT, can_fit, rows_needed
+from moot.study.plan import (
+    Plan,
+    find_folder,
+    load_data,
+    plan_study,
+    subset,
+    without_duplicates_of,
+)
+from moot.study.teams import TeamBuilder
+from moot.teams import Team
+from moot.teams.memory import CLASSIFIER
 
 log = logging.getLogger("moot")
 
-MAX_VALIDATION = 50
+PAPER_NETWORK = "network:layers=3-1"
 MAX_TEST = 200
+MAX_VALIDATION = 50
+MAX_FIT_ROWS = 2000
+MAX_CALIBRATION_ROWS = 200
+LESSON_BATCH = 20
+MIN_ROWS_FOR_LESSONS = 4
+_FOR_STAGES = ("stages", "stage_size", "patience")
+_FOR_FITS = ("target", "max_tokens_per_question", "max_cost_per_question")
 
 
 @dataclass(frozen=True)
@@ -28,14 +41,120 @@ class TrainingPlan:
     plan: Plan
     """Its questions are the test questions."""
     name: str
-    network: Team
-    stages: list[list[Question]]
+    team: Team
+    known: list[Question]
+    """Every row to learn from."""
+    unlabelled: list[Question]
+    """The rows for the teacher to label."""
     validation: list[Question]
+    fit_rows: list[Question]
+    """The rows that fit and calibrate the team, once it has learned."""
+
+    @property
+    def as_in_paper(self) -> bool:
+        """Whether it is the paper's procedure, with each stage tested and its own baselines."""
+        return self.team.method == "network" and not self.team.learning
+
+    def batches(self, labelled: list[Question]) -> list[list[Question]]:
+        """The rows of each stage of feedback, with those that the teacher has `labelled` last."""
+        settings = self.plan.settings
+        held = {question.fingerprint for question in self.validation}
+        rows = [row for row in (*self.known, *labelled) if row.fingerprint not in held]
+        if not learns_from_feedback(self.team):
+            return []
+        size = settings.stage_size
+        if "lessons" in self.team.memory_kinds:
+            # A change is checked on the next batch, so there are at least two, of like size.
+            parts = max(2, len(rows) // LESSON_BATCH)
+            return [batch[: 2 * LESSON_BATCH] for n in range(parts) if (batch := rows[n::parts])]
+        used = rows[: settings.stages * size]
+        return [used[start : start + size] for start in range(0, len(used), size)]
+
+    def stages(self, labelled: list[Question]) -> list[list[Question]]:
+        batches = self.batches(labelled)
+        if "lessons" in self.team.memory_kinds:
+            return list(islice(cycle(batches), self.plan.settings.stages))
+        return batches
 
 
-def split_rows(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Question]]:
+def learns_from_feedback(team: Team) -> bool:
+    return bool(set(team.memory_kinds) - {"cases"})
+
+
+def plan_training(settings: Settings) -> TrainingPlan:
+    if len(settings.named_teams()) > 1:
+        raise BadInput("train takes one team; to choose among several, use tune.")
+    if settings.goal:
+        settings = replace(settings, teams=settings.teams or (PAPER_NETWORK,))
+        (team,) = map(TeamBuilder(settings).team, settings.named_teams().values())
+        settings = replace(settings, judge=settings.judge or team.models[-1])
+    dataset = load_data(settings, default_kind="text" if settings.goal else "")
+    _check_judging(settings, dataset)
+    test, known = _split(settings, dataset)
+    if not settings.teams:
+        settings = replace(settings, teams=(_default_team(settings, test, len(known)),))
+    plan = plan_study("train", settings, test)
+    ((name, team),) = plan.teams.items()
+    _check_settings(settings, name, team)
+    stores = "cases" in team.memory_kinds or CLASSIFIER in team.models
+    unlabelled = []
+    if settings.teacher and (stores or learns_from_feedback(team)):
+        blank = [row for row in dataset.sample(None, settings.seed) if not row.answers]
+        unlabelled = without_duplicates_of([*test.questions, *known], blank)
+        unlabelled = unlabelled[: settings.teacher_rows]
+    if settings.teacher and not unlabelled and "lessons" not in team.memory_kinds:
+        raise BadInput(
+            "--teacher has nothing to do: it writes lessons for a team with memory=lessons, "
+            "and labels rows without a known answer for a team with any memory."
+        )
+    validation: list[Question] = []
+    if learns_from_feedback(team):
+        # From the far end, so that more stages or test questions leave it as it is.
+        validation = known[max(0, len(known) - _validation_size(settings, len(known))) :]
+    fit_rows = validation
+    if can_fit(team) or not learns_from_feedback(team):
+        most = MAX_FIT_ROWS if can_fit(team) else MAX_CALIBRATION_ROWS
+        size = most if settings.validation is None else settings.validation
+        fit_rows = known[::-1][:size] if learns_from_feedback(team) else known[:size]
+    job = TrainingPlan(plan, name, team, known, unlabelled, validation, fit_rows)
+    _check_rows(job, dataset)
+    if stages := job.stages(unlabelled):
+        log.info(
+            "Training on %s of %s in %s (--stages, --stage-size); %s to validate, %s to test",
+            f"{len({row.id for stage in stages for row in stage}):,}",
+            counted(len(known) + len(unlabelled) - len(validation), "example"),
+            counted(len(stages), "stage"),
+            f"{len(validation):,}",
+            f"{len(plan.questions):,}",
+        )
+    return job
+
+
+def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
+    """The design that did best in moot's measurements, as far as the task and its rows allow."""
+    _, defaults = find_folder("train", settings, test)
+    # Stages with no team named have always meant the paper's network.
+    if defaults == 1 or (_given(settings, _FOR_STAGES) and not settings.teacher):
+        return PAPER_NETWORK
+    models = TeamBuilder(settings).base.models
+    options = "memory=cases+lessons" if settings.teacher else "memory=cases"
+    short = test.form.kind in ("label", "choice")
+    members = (CLASSIFIER, *models) if test.form.kind == "label" else models
+    needed = max(MIN_ROWS_TO_FIT, MIN_ROWS_FOR_A_MEMBER * len(members))
+    limited = settings.validation is not None and settings.validation < needed
+    if len(members) > 1 and rows >= needed and not limited:
+        method = "cascade" if _given(settings, _FOR_FITS) else "weighted"
+        style = "" if short or settings.reply else ",reply=reasoned"
+        return f"{method}:models={'+'.join(members)},{options}{style}"
+    style = ",reply=direct" if short and not settings.reply else ""
+    if len(models) > 1:
+        return f"vote:agents={len(models)},{options}{style}"
+    return f"single:{options}{style}"
+
+
+def _split(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Question]]:
     """The test questions, and the rows to learn from, none of which repeats one of them."""
-    usable = _usable(dataset, settings)
+    usable = _usable(dataset, settings, may_be_none=bool(settings.test and settings.teacher))
     if settings.test:
         test = load_questions(settings.test, dataset.form, settings)
         test = subset(test, _usable(test, settings))
@@ -45,88 +164,13 @@ def split_rows(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Ques
     return test, without_duplicates_of(test.questions, usable)
 
 
-def rows_to_split(settings: Settings, to_learn_from: int) -> int:
-    """The fewest known rows that leave this many once the test questions are set apart."""
-    if settings.test:
-        return to_learn_from
-    return next(n for n in count(1) if n - _test_size(settings, n) >= to_learn_from)
-
-
 def _test_size(settings: Settings, rows: int) -> int:
     return max(1, min(settings.limit or min(MAX_TEST, rows // 4), rows // 2))
 
 
-def plan_training(settings: Settings, team: Team) -> TrainingPlan:
-    for aim in ("target", "max_tokens_per_question", "max_cost_per_question"):
-        if getattr(settings, aim) is not None:
-            flag = aim.replace("_", "-")
-            raise BadInput(f"--{flag} is for a team that is fitted, such as cascade.")
-    if settings.goal:
-        settings = replace(settings, judge=settings.judge or team.models[-1])
-    dataset = load_data(settings, default_kind="text" if settings.goal else "")
-    _check_judging(settings, dataset)
-    test, usable = split_rows(settings, dataset)
-    # From the far end, so that more stages or test questions leave it as it is.
-    cut = max(0, len(usable) - _validation_size(settings, len(usable)))
-    examples, validation = without_duplicates_of(usable[cut:], usable[:cut]), usable[cut:]
-    if not examples:
-        raise BadInput(
-            f"{dataset.source} has no rows left to train on once the test and validation "
-            "questions are set apart; give more rows, or a lower --validation."
-        )
-    used, size = examples[: settings.stages * settings.stage_size], settings.stage_size
-    stages = [used[start : start + size] for start in range(0, len(used), size)]
-    plan = plan_study("train", settings, test)
-    log.info(
-        "Training on %s of %s in %s (--stages, --stage-size); %s to validate, %s to test",
-        f"{len(used):,}",
-        counted(len(examples), "example"),
-        counted(len(stages), "stage"),
-        f"{len(validation):,}",
-        f"{len(plan.questions):,}",
-    )
-    ((name, network),) = plan.teams.items()
-    return TrainingPlan(plan, name, network, stages, validation)
-
-
-def estimate_training(training: TrainingPlan) -> tuple[Usage, int]:
-    """What training would use if every stage ran, and the most agents that speak at once."""
-    plan = training.plan
-    checker = Estimator(plan.models.prices)
-    run_sync(checker.teams(plan.teams, typical(plan.questions)))
-    return run_sync(_estimate(training, Estimator(plan.models.prices))), checker.width
-
-
-async def _estimate(training: TrainingPlan, estimator: Estimator) -> Usage:
-    async def teacher(task: Task, own: Turn, leader: Turn) -> Feedback:
-        return Feedback(task.prompt("was_wrong"), task.prompt("revise"))
-
-    async def taught(team: Team, examples: list[Question]) -> Team:
-        for example in examples:
-            team = await learn(Task(team, example, estimator.model, 0, 0), teacher)
-        return team
-
-    plan, total = training.plan, Usage()
-    team = untrained = replace(training.network, follow_up=False)
-    question, tests = typical(plan.questions), len(plan.questions)
-    for number, examples in enumerate([[], *training.stages]):
-        team = await taught(team, examples)
-        total += estimator.take()
-        await estimator.answer(team, question, trial=number)
-        total += estimator.take() * (len(training.validation) + tests)
-    if plan.settings.baselines:
-        alone = replace(untrained, options=untrained.options | {"layers": "1"})
-        alone = await taught(alone, list(chain(*training.stages)))
-        total += estimator.take()
-        await estimator.answer(alone, question, trial=-1)
-        # One agent given feedback, and a vote of three whose first is the agent shown examples.
-        total += estimator.take() * (4 * tests)
-    return total
-
-
-def _usable(dataset: Dataset, settings: Settings) -> list[Question]:
+def _usable(dataset: Dataset, settings: Settings, *, may_be_none: bool = False) -> list[Question]:
     questions = dataset.sample(None, settings.seed)
-    if usable := [question for question in questions if question.answers or settings.goal]:
+    if (usable := [q for q in questions if q.answers or settings.goal]) or may_be_none:
         return usable
     raise BadInput(
         f"{dataset.source} has no known answers; name their column with --answer-column, "
@@ -140,6 +184,48 @@ def _validation_size(settings: Settings, available: int) -> int:
     if settings.validation is None:
         return min(MAX_VALIDATION, available // 4)
     return settings.validation
+
+
+def _given(settings: Settings, names: tuple[str, ...]) -> str:
+    """The flag of the first of these settings that is not at its default, if any."""
+    changed = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
+    return next((f"--{name.replace('_', '-')}" for name in changed), "")
+
+
+def _check_settings(settings: Settings, name: str, team: Team) -> None:
+    if not learns_from_feedback(team) and (flag := _given(settings, _FOR_STAGES)):
+        raise BadInput(f"{flag} is for a team that learns from feedback, as with memory=lessons.")
+    if not can_fit(team) and (flag := _given(settings, _FOR_FITS)):
+        raise BadInput(f"{flag} is for a team that is fitted, such as cascade; {name} is not.")
+    if not settings.teacher and (flag := _given(settings, ("teacher_rows",))):
+        raise BadInput(f"{flag} needs a --teacher.")
+    if settings.goal and (team.method != "network" or team.learning):
+        raise BadInput("--goal is for a network with memory=history or memory=notes.")
+    if CLASSIFIER in team.models and team.form.kind != "label":
+        raise BadInput(f"The classifier gives labels, but these are {team.form.kind} answers.")
+
+
+def _check_rows(job: TrainingPlan, dataset: Dataset) -> None:
+    settings, team = job.plan.settings, job.team
+    learns = team.memory_kinds or CLASSIFIER in team.models
+    if (can_fit(team) or not learns) and len(job.fit_rows) < (needed := rows_needed(team)):
+        have = sum(bool(question.answers) for question in dataset.questions)
+        whole = next(n for n in count(1) if n - _test_size(settings, n) >= needed)
+        least = max(needed if settings.test else whole, have + needed - len(job.known))
+        advice = f"{dataset.source} has {have:,} with known answers, and needs at least {least:,}"
+        advice = "raise --validation" if len(job.known) >= needed else advice
+        raise BadInput(
+            f"Training {job.name} takes {needed} rows besides those to test it; {advice}."
+        )
+    batches = job.batches(job.unlabelled)
+    least = MIN_ROWS_FOR_LESSONS if "lessons" in team.memory_kinds else 1
+    rows = sum(map(len, batches)) if learns_from_feedback(team) else len(job.known + job.unlabelled)
+    if rows < least:
+        left = f"only {counted(rows, 'row')}, of the {least} needed," if rows else "no rows"
+        raise BadInput(
+            f"{dataset.source} has {left} left to train on once the test and validation "
+            "questions are set apart; give more rows, or a lower --validation."
+        )
 
 
 def _check_judging(settings: Settings, dataset: Dataset) -> None:

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from moot.analysis import Contest, Stage, Training, best_stage, scores_of, stages_without_gain
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
-from moot.jobs.train.plan import TrainingPlan, estimate_training, plan_training
+from moot.jobs.train.lessons import LessonTrainer
+from moot.jobs.train.plan import TrainingPlan
 from moot.jobs.train.trainer import Trainer, train_baselines
 from moot.journal import BudgetSpent
 from moot.models import Model, Reply, Request, TryAgain
 from moot.questions import Question
-from moot.settings import Settings
 from moot.study.fitting import calibrated
-from moot.study.runner import Job, Runner, Step
+from moot.study.runner import Runner, Step
 from moot.study.scoring import Judge
 from moot.teams import Team, Transcript
 from moot.teams.prompts import quotation
@@ -42,29 +42,22 @@ class _StopOnOutage:
             raise MootError(f"A call failed ({failure}); the same command resumes.") from None
 
 
-def prepare_stages(settings: Settings, team: Team) -> Job[None]:
-    job = plan_training(settings, team)
-
-    async def work(opened: Runner) -> None:
-        opened.folder.journal.put_documents(training=None)
-        runner = opened.using(_StopOnOutage(opened.model))
-        team, training = await _train(runner, job)
-        runner.write_team_file(team)
-        training = await _compare(runner, job, team, training)
-        runner.folder.journal.put_documents(training=training)
-
-    return Job(job.plan, work, "Training, if every stage runs", *estimate_training(job))
-
-
-async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
-    settings, test = job.plan.settings, job.plan.questions
-    trainer = Trainer(runner, job.network)
+async def train_in_stages(
+    runner: Runner, job: TrainingPlan, team: Team, labelled: list[Question]
+) -> tuple[Team, Training]:
+    """Teach stage by stage, and return the team of the stage that did best on validation."""
+    runner = runner.using(_StopOnOutage(runner.model))
+    settings, planned = job.plan.settings, job.stages(labelled)
+    test = job.plan.questions if job.as_in_paper else ()
+    trainer: Trainer | LessonTrainer = Trainer(runner, team)
+    if "lessons" in team.memory_kinds:
+        trainer = LessonTrainer(runner, team, job.batches(labelled))
     judge = runner.judge if settings.goal else None
     stages: list[Stage] = []
     best = trainer.team
     untrained: Answers = {}
     validation_tokens = 0
-    for number, examples in enumerate([[], *job.stages]):
+    for number, examples in enumerate([[], *planned]):
         try:
             await trainer.teach(examples)
             validated = await _evaluate(runner, job.name, trainer.team, job.validation)
@@ -76,7 +69,7 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
         validation_tokens += sum(transcript.tokens for transcript in validated)
         stage = Stage(
             stage=number,
-            examples=sum(map(len, job.stages[:number])),
+            examples=len({row.id for rows in planned[:number] for row in rows}),
             training_tokens=trainer.meter.usage.tokens,
             validation=scores_of(validated),
             test=None if settings.goal else scores_of(tested),
@@ -97,19 +90,25 @@ async def _train(runner: Runner, job: TrainingPlan) -> tuple[Team, Training]:
         team=job.name,
         stages=tuple(stages),
         chosen=best_stage(stages),
-        stopped_early=len(stages) <= len(job.stages),
+        stopped_early=len(stages) <= len(planned),
         tokens={job.name: trainer.meter.usage.tokens + validation_tokens},
+        trials=tuple(trainer.trials) if isinstance(trainer, LessonTrainer) else (),
     )
 
 
-async def _compare(runner: Runner, job: TrainingPlan, team: Team, training: Training) -> Training:
+async def compare_as_in_paper(
+    runner: Runner, job: TrainingPlan, team: Team, training: Training, labelled: list[Question]
+) -> Training:
     """Store the test transcripts of the chosen network and its baselines."""
+    runner = runner.using(_StopOnOutage(runner.model))
     settings = job.plan.settings
     teams = {job.name: team}
     if settings.baselines:
         # If the untrained network did best, the baselines still get their chance to learn.
-        examples = list(chain(*job.stages[: training.chosen or len(training.stages) - 1]))
-        others, tokens = await train_baselines(runner, job.network, examples)
+        examples = list(chain(*job.stages(labelled)[: training.chosen or len(training.stages) - 1]))
+        others, tokens = await train_baselines(
+            runner, replace(job.team, cases=team.cases), examples
+        )
         teams |= others
         training = replace(training, tokens=training.tokens | tokens)
     runner.folder.set_teams(teams, tuple(teams)[1:], {})

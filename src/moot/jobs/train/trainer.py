@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from string import ascii_uppercase
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.models import CallFailed
@@ -12,8 +12,8 @@ from moot.questions import Question
 from moot.study.runner import Runner
 from moot.study.scoring import Judge, score
 from moot.teams import Task, Team, Turn
-from moot.teams.learning import Feedback, Teacher, learn
-from moot.teams.memory import Example, Exchange, Memory, agent_name
+from moot.teams.learning import Feedback, Teacher, known_text, learn
+from moot.teams.memory import CLASSIFIER, Example, Exchange, Memory, agent_name
 from moot.teams.prompts import quotation
 
 log = logging.getLogger("moot")
@@ -54,7 +54,7 @@ class Trainer:
         history = []
         for question in examples:
             task = self._task(question)
-            answer = task.prompt("shown_answer", known=question.answers[0])
+            answer = task.as_reply(question.answers[0])
             history.append(Example((Exchange(task.prompt("opening"), answer),)))
         return {agent_name(seat): Memory(history=tuple(history)) for seat in range(agents)}
 
@@ -67,9 +67,11 @@ async def train_baselines(
 ) -> tuple[dict[str, Team], dict[str, int]]:
     """Train the three baselines on the leader's model; also returns the tokens that each took."""
     depth = network.options["layers"].count("-")
+    models = [model for model in network.models if model != CLASSIFIER] or [CLASSIFIER]
     alone = replace(
         network.uncalibrated,
-        models=(network.models[depth % len(network.models)],),
+        models=(models[depth % len(models)],),
+        cases=UNSET,
         options=network.options | {"layers": "1"},
         memory={},
     ).with_named_models(network.named_models or {})
@@ -91,8 +93,7 @@ async def train_baselines(
 
 
 def _known_answer_teacher(question: Question, judge: Judge | None) -> Teacher:
-    options = dict(zip(ascii_uppercase, question.choices, strict=False))
-    known = " or ".join(f"{a} ({options[a]})" if a in options else a for a in question.answers)
+    known = known_text(question)
 
     async def teach(task: Task, own: Turn, leader: Turn) -> Feedback:
         if own.answer is not None and (await score(own.answer, question, task.kind, judge)).value:

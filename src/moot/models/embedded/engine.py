@@ -172,6 +172,7 @@ class _Server:
         if max(shared, self._best_saved(request)[0]) < cached + MIN_PREFIX_GAIN:
             return None
         async with self._saving:
+            await self._save_idle(request, max(cached, self._best_saved(request)[0]))
             saved, name = self._best_saved(request)
             if saved >= cached + MIN_PREFIX_GAIN and await self._transfer("restore", slot, name):
                 self._saved[name] = self._saved.pop(name)
@@ -180,12 +181,22 @@ class _Server:
                 return None
             prompt_only = replace(request, max_tokens=1)
             reply = await self._chat.complete(prompt_only, id_slot=slot, **options)
-            name = next(iter(self._saved))
-            self._saved[name] = None
-            if await self._transfer("save", slot, name):
-                del self._saved[name]
-                self._saved[name] = request
+            await self._save(slot, request)
             return reply
+
+    async def _save_idle(self, request: Request, known: int) -> None:
+        """Save an idle slot that has computed more of this prompt, as a leader's employee has."""
+        idle = self._slots.idle()
+        slot = max(idle, key=lambda slot: _shared_length(idle[slot], request), default=None)
+        if slot is not None and _shared_length(idle[slot], request) >= known + MIN_PREFIX_GAIN:
+            await self._save(slot, idle[slot])
+
+    async def _save(self, slot: int, holds: Request) -> None:
+        name = next(iter(self._saved))
+        self._saved[name] = None
+        if await self._transfer("save", slot, name):
+            del self._saved[name]
+            self._saved[name] = holds
 
     def _best_saved(self, request: Request) -> tuple[int, str]:
         return max((_shared_length(saved, request), name) for name, saved in self._saved.items())
@@ -264,6 +275,10 @@ class Slots:
     def others(self, slot: int) -> list[Request]:
         """The requests that the other slots serve, or served last."""
         return [last for other, last in self._holders.items() if last and other != slot]
+
+    def idle(self) -> dict[int, Request]:
+        """The slots that are free, with the requests that they served last."""
+        return {s: last for s, last in self._holders.items() if last and s not in self._busy}
 
     def _choose(self, request: Request) -> int | None:
         held = {slot: last for slot, last in self._holders.items() if last}

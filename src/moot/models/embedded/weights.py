@@ -19,9 +19,10 @@ from moot.common.text import brief
 
 log = logging.getLogger("moot")
 
-DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM3-3B"
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<variant>[\w.-]+))?")
+_LOCAL_FILE = "name a GGUF file on this computer with --model local/PATH"
 _PREFERRED_VARIANTS = ("q4_k_m", "q8_0", "")
 # Importance matrices, vision projectors and draft models are GGUF files too. A name with
 # both `imatrix` and a precision is a model that was quantised with such a matrix.
@@ -100,7 +101,7 @@ def _locate_on_hub(repository: str, variant: str | None) -> Path | Callable[[], 
     files = _files_to_download(repository, variant)
 
     def fetch() -> Path:
-        first = _download(repository, files)
+        first = download(repository, files)
         if first.suffix != ".gguf":
             return _convert(first.parent, target, variant)
         pointer.write_text(str(first), "utf-8")
@@ -114,7 +115,7 @@ def _files_to_download(repository: str, variant: str | None) -> list[str]:
 
     from moot.models.embedded.convert import checkpoint_files, family_of
 
-    with _hub_errors(repository):
+    with hub_errors(repository):
         listing = [file.rfilename for file in hub.model_info(repository).siblings or []]
         if ggufs := choose_gguf(listing, variant):
             return ggufs
@@ -126,11 +127,11 @@ def _files_to_download(repository: str, variant: str | None) -> list[str]:
     return files
 
 
-def _download(repository: str, files: list[str]) -> Path:
+def download(repository: str, files: list[str], instead: str = _LOCAL_FILE) -> Path:
     """Download the files, and return the path of the first."""
     import huggingface_hub as hub
 
-    with _hub_errors(repository):
+    with hub_errors(repository, instead):
         if missing := [f for f in files if not hub.try_to_load_from_cache(repository, f)]:
             urls = [hub.hf_hub_url(repository, file) for file in missing]
             size = f"{sum(hub.get_hf_file_metadata(url).size or 0 for url in urls) / 1e6:,.0f}"
@@ -140,7 +141,8 @@ def _download(repository: str, files: list[str]) -> Path:
 
 
 @contextmanager
-def _hub_errors(repository: str) -> Iterator[None]:
+def hub_errors(repository: str, instead: str = _LOCAL_FILE) -> Iterator[None]:
+    """Turn the hub's errors into sentences. `instead` says how to do without it."""
     try:
         yield
     except BadInput:
@@ -153,8 +155,7 @@ def _hub_errors(repository: str) -> Iterator[None]:
                 "and set HF_TOKEN if the model is private or gated."
             ) from None
         raise MootError(
-            f"Could not download {repository} ({brief(str(error), 200)}); try again, "
-            "or name a GGUF file on this computer with --model local/PATH."
+            f"Could not download {repository} ({brief(str(error), 200)}); try again, or {instead}."
         ) from None
 
 

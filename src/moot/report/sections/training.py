@@ -19,7 +19,14 @@ from moot.report.content import (
     Series,
     Table,
 )
-from moot.report.sections.findings import Findings, gauge_cell, percent
+from moot.report.sections.findings import (
+    Findings,
+    gauge_cell,
+    p_value,
+    percent,
+    points,
+    points_range,
+)
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 
@@ -28,9 +35,10 @@ def learning(found: Findings) -> Iterator[Block]:
     if (training := found.summary.training) is None:
         return
     if training.fit:
-        yield from _fit(training.team, training.fit, found.summary)
+        yield from _fit(training, training.fit, found.summary)
+    yield from _parts(training)
+    if not (training.staged and (stages := training.stages)):
         return
-    stages = training.stages
     yield Paragraph(_outcome(training), in_summary=True)
     yield _curve("validation", {s.stage: s.validation for s in stages if s.validation}, training)
     yield _curve("test", {s.stage: s.test for s in stages if s.test}, training)
@@ -48,12 +56,14 @@ def learning(found: Findings) -> Iterator[Block]:
         "Stages",
         [
             *("Stage", "Examples", "Training tokens", "Validation"),
-            *("Test", "Members on test", "Against untrained"),
+            *("Members on validation", "Test", "Members on test", "Against untrained"),
         ],
         [_stage_row(stage, training.chosen) for stage in stages],
         note,
         in_summary=Excerpt(without=["Training tokens"], note=note),
     )
+    if training.fit:
+        return
     yield Table(
         "training",
         "Training, team by team",
@@ -71,13 +81,61 @@ def learning(found: Findings) -> Iterator[Block]:
     )
 
 
-def _fit(name: str, fit: Fit, summary: Summary) -> Iterator[Block]:
-    done = ["fitted"] if fit.members else []
-    done += ["calibrated"] if fit.calibrated else []
-    text = (
-        f"{name} was {' and '.join(done) or 'run'} on {counted(fit.rows, 'row')}. "
-        "The results are from other rows."
+def _parts(training: Training) -> Iterator[Block]:
+    """What each part of the training gained, for the team and for its agents."""
+    gains = {gap.other: gap for gap in training.gains}
+    yield Table(
+        "gains",
+        "What the trained team gained",
+        ["Over", "Points", "95% CI", "Holm p"],
+        [
+            [part, points(gap.difference), points_range(gap.ci), p_value(gap.adjusted_p)]
+            for part, name in training.ablations.items()
+            if (gap := gains.get(name))
+        ],
     )
+    members = training.members
+    agents = list(members["trained"].members) if "untrained" in members else []
+    yield Table(
+        "agents",
+        "Each agent on the test",
+        ["Agent", *map(str.capitalize, members)],
+        [[a, *(percent(its.members.get(a)) for its in members.values())] for a in agents]
+        if len(agents) > 1
+        else [],
+        in_summary=Excerpt(),
+    )
+    yield Table(
+        "lessons",
+        "Changes to the lessons that were tried",
+        ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Rows gained"],
+        [
+            [
+                *(trial.agent, trial.new or "(none)", trial.old),
+                Cell("kept", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
+                str(trial.stage),
+                f"{trial.gain:+} of {trial.checked}",
+            ]
+            for trial in training.trials
+        ],
+        "The changes that one mistake prompted are checked together, on other training rows.",
+        text_columns=4,
+    )
+
+
+def _fit(training: Training, fit: Fit, summary: Summary) -> Iterator[Block]:
+    name, done = training.team, []
+    if training.cases:
+        done.append(f"stored {counted(training.cases, 'case')}")
+    if training.model_labelled:
+        done.append(f"had {counted(training.model_labelled, 'row')} model-labelled by its teacher")
+    if fit.members or fit.calibrated:
+        done.append(
+            f"was {'fitted' if fit.members else 'calibrated'} on {counted(fit.rows, 'row')}"
+        )
+    tokens = counted(training.tokens.get(name, 0), "token")
+    text = f"{name} {' and '.join(done)}. " if done else ""
+    text += f"Training took {tokens}, and the results are from rows that it never saw."
     tested = next((team for team in summary.teams if team.team == name and team.n), None)
     if tested and not fit.aim.accepts(tested.accuracy or 0, tested.spend(fit.aim.unit)):
         text += f" On those it misses the aim, which was {fit.aim}."
@@ -119,10 +177,17 @@ def _stage_row(stage: Stage, chosen: int | None) -> list[str | Cell]:
         f"{stage.examples:,}",
         f"{stage.training_tokens:,}",
         percent(stage.validation.network) if stage.validation else "",
+        _shares(stage.validation)
+        if stage.validation and not test and len(stage.validation.members) > 1
+        else "",
         gauge_cell(test.network, wilson(test.network, test.n)) if test else "",
-        " ".join(f"{share:4.0%}" for share in test.members.values()) if test else "",
+        _shares(test) if test else "",
         _tally(stage.against_untrained),
     ]
+
+
+def _shares(scores: Scores) -> str:
+    return " ".join(f"{share:4.0%}" for share in scores.members.values())
 
 
 def _tally(contest: Contest | None) -> str:
@@ -132,9 +197,11 @@ def _tally(contest: Contest | None) -> str:
 def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
     members = list(dict.fromkeys(name for scores in stages.values() for name in scores.members))
     network = [Point(x, s.network, wilson(s.network, s.n)) for x, s in stages.items()]
-    lines = [Series("network", network, colour="blue")]
-    # The top agent's answer is the network's, so its line would hide that one.
-    for name, colour in zip(members[:-1], _MEMBER_COLOURS, strict=False):
+    lines = [Series("team", network, colour="blue")]
+    # A leader's answer is the team's, so its line would hide that one.
+    leads = members and all(s.members.get(members[-1]) == s.network for s in stages.values())
+    shown = members[:-1] if leads else members
+    for name, colour in zip(shown, _MEMBER_COLOURS, strict=False):
         own = [Point(x, s.members[name]) for x, s in stages.items() if name in s.members]
         lines.append(Series(name, own, "dashed", colour))
     kept = None if training.chosen is None else (training.chosen, "stage kept")
@@ -142,7 +209,7 @@ def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figu
         f"learning-{split}",
         f"Accuracy on the {split} questions",
         XY(lines, "Stage", "Accuracy", mark=kept),
-        "Stage 0 is untrained. The band is the network's 95% interval.",
+        "Stage 0 is untrained. The band is the team's 95% interval.",
     )
 
 

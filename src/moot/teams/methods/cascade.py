@@ -10,6 +10,7 @@ from msgspec import Meta
 from moot.common.errors import BadInput
 from moot.teams.confidence import logistic, rounded
 from moot.teams.fitting import FitData
+from moot.teams.memory import CLASSIFIER
 from moot.teams.methods.weighted import Weights, combine, fit_weights, leads_of, with_defaults
 from moot.teams.registry import method
 from moot.teams.task import Task
@@ -104,7 +105,7 @@ class _Plan:
         import numpy as np
 
         right = np.array([float(bool(one.correct)) for one in data.column(member)])
-        return _Plan([member], [], right, prices[member], _spend(data, member))
+        return _Plan([member], [], right, prices[member], fmean(_spends(data, member)))
 
     @property
     def accuracy(self) -> float:
@@ -132,7 +133,9 @@ def _plans(
     ]
     confidence, right = np.moveaxis(np.array(outcomes), 2, 0)
     costs = np.array([prices[member] for member in order])
-    spends = np.cumsum([_spend(data, member) for member in order])
+    # By row, since the rows that go on tend to be the longer ones.
+    spends = np.cumsum([_spends(data, member) for member in order], axis=0)
+    every = np.arange(len(data.rows))
     next_costs = np.maximum(costs[1:], costs.max() / 1e6)
     rates = (1 - confidence[:-1]) / next_costs[:, None]
     plans = []
@@ -146,9 +149,9 @@ def _plans(
             _Plan(
                 members=order[:used],
                 thresholds=thresholds[: used - 1],
-                right=right[last, np.arange(len(last))],
+                right=right[last, every],
                 cost=float(np.cumsum(costs)[last].mean()),
-                spend=float(spends[last].mean()),
+                spend=float(spends[last, every].mean()),
             )
         )
     return plans
@@ -200,11 +203,13 @@ def _prices(data: FitData) -> list[float]:
         for member in range(len(data.models))
     ]
     if any(None in its for its in costs) or not any(map(any, costs)):
-        return [float(ASSUMED_PRICE_STEP**member) for member in range(len(costs))]
+        return [
+            0.0 if model == CLASSIFIER else float(ASSUMED_PRICE_STEP**member)
+            for member, model in enumerate(data.models)
+        ]
     return [fmean([cost or 0.0 for cost in its] or [0.0]) for its in costs]
 
 
-def _spend(data: FitData, member: int) -> float:
-    return fmean(
-        (one.cost or 0.0) if data.unit == "dollars" else one.tokens for one in data.column(member)
-    )
+def _spends(data: FitData, member: int) -> list[float]:
+    dollars = data.unit == "dollars"
+    return [(one.cost or 0.0) if dollars else one.tokens for one in data.column(member)]

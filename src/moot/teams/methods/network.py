@@ -8,10 +8,13 @@ from msgspec import Meta
 
 from moot.common.errors import BadInput
 from moot.teams.agent import Agent, TurnResult
+from moot.teams.memory import CLASSIFIER
 from moot.teams.registry import method
 from moot.teams.task import Task
 from moot.teams.team import MAX_AGENTS
 from moot.teams.transcript import Decision, Turn
+
+DEFAULT_PAGE = 800
 
 
 @method
@@ -21,31 +24,35 @@ async def network(
     layers: str = "3-1",
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0,
     memory: Literal["history", "notes"] = "history",
-    page: Annotated[int, Meta(ge=80)] = 800,
+    page: Annotated[int, Meta(ge=80)] = DEFAULT_PAGE,
 ) -> Decision:
     """Each layer reads the one below and answers; the top agent's answer is the team's.
 
     The other options say how it is trained. `page` is the most characters of notes.
     """
-    await forward(task, layers)
-    (final,) = task.rounds[-1]
-    return await task.decided_by(final, [turn for turns in task.rounds for turn in turns])
-
-
-async def forward(task: Task, layers: str, dropout: float = 0.0) -> list[list[Agent]]:
-    """Have each layer answer in turn, and return the agents by layer from the bottom."""
-    widths = _widths(layers)
-    network: list[list[Agent]] = []
+    widths, dropout = _widths(layers), dropout if task.training else 0.0
     below: list[Turn] = []
     for depth, width in enumerate(widths):
         role = "leader" if depth == len(widths) - 1 else "manager" if depth else "employee"
         first = sum(widths[:depth])
-        agents = [task.agent(seat, role, model=depth) for seat in range(first, first + width)]
-        below, agents = await task.round(
+        agents = [
+            task.agent(
+                first + n, role, model=_model(task.team.models, depth, n + 1 == width), cases=n
+            )
+            for n in range(width)
+        ]
+        below, _ = await task.round(
             _answer(task, agent, delivered(task, below, agent, dropout)) for agent in agents
         )
-        network.append(agents)
-    return network
+    return await task.decided_by(below[0], [turn for turns in task.rounds for turn in turns])
+
+
+def _model(models: Sequence[str], depth: int, last: bool) -> int:
+    """The layers take the language models in turn. A classifier is the last employee."""
+    others = [number for number, model in enumerate(models) if model != CLASSIFIER]
+    if not others or (CLASSIFIER in models and depth == 0 and last):
+        return models.index(CLASSIFIER)
+    return others[depth % len(others)]
 
 
 def delivered(task: Task, messages: Sequence[Turn], reader: Agent, dropout: float) -> list[Turn]:

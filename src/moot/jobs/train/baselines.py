@@ -1,0 +1,84 @@
+"""The baselines of a trained team. Each lacks one part of it, to show what helped."""
+
+import logging
+from collections.abc import Sequence
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from moot.analysis import Ablation
+from moot.common.errors import MootError
+from moot.questions import Question
+from moot.study.fitting import can_fit
+from moot.study.runner import Runner
+from moot.teams import Team
+from moot.teams.memory import CLASSIFIER, Case, Example, Exchange, Learning, Memory, agent_name
+from moot.teams.prompts import PROMPTS, fill
+from moot.teams.recall import index_for
+from moot.teams.task import question_text
+
+log = logging.getLogger("moot")
+
+
+def ablations(
+    trained: Team, given: Team, known: Sequence[Question], *, with_classifier: bool = True
+) -> dict[Ablation, Team]:
+    """The trained team less its parts, one agent that has them, and the classifier."""
+    kinds, teams = trained.memory_kinds, dict[Ablation, Team]()
+    models = [model for model in given.models if model != CLASSIFIER]
+    if kinds and models:
+        blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
+        teams["untrained"] = replace(blank, models=tuple(models))
+    if "cases" in kinds and models and known:
+        shown = known[: (trained.learning or Learning()).cases]
+        teams["fixed examples"] = _shown(trained.alone(models[-1]), shown)
+        if len(kinds) > 1:
+            teams["without lessons"] = replace(trained.uncalibrated, memory={})
+        if not can_fit(trained):
+            one = replace(trained, models=(models[-1],), memory={})
+            teams["one agent with cases"] = one.member(0)
+    return teams | (classifier_baseline(trained, known) if with_classifier else {})
+
+
+def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablation, Team]:
+    """The classifier, fitted on the same rows, if the task has labels."""
+    if trained.form.kind != "label" or not known:
+        return {}
+    cases = trained.cases or tuple(map(Case.of, known))
+    team = replace(trained, models=(CLASSIFIER,), cases=cases, memory={}).member(0)
+    try:
+        index_for(team)
+    except MootError as error:
+        log.warning("The classifier is left out of the baselines. %s", error)
+        return {}
+    return {"classifier": team}
+
+
+async def run_baselines(runner: Runner, teams: dict[Ablation, Team]) -> dict[Ablation, str]:
+    """Test these teams. Returns each one's name, which is that of any stored team like it."""
+    folder, names = runner.folder, dict[Ablation, str]()
+    for part, team in teams.items():
+        manifest = folder.manifest
+        same = (
+            n for n, other in manifest.teams.items() if manifest.alike(other.uncalibrated, team)
+        )
+        if (name := next(same, None)) is None:
+            name = f"{part} (baseline)" if part in runner.plan.teams else part
+            folder.set_teams(
+                manifest.teams | {name: team},
+                tuple(dict.fromkeys([*manifest.baselines, name])),
+                manifest.votes,
+            )
+        names[part], added = name, {name: folder.manifest.teams[name]}
+        # One team at a time, so that its memory stays in the server's prefix cache.
+        await runner.answer_all(runner.unfinished(added, runner.cases()))
+    return names
+
+
+def _shown(agent: Team, examples: Sequence[Question]) -> Team:
+    answer = "{known}" if agent.is_direct else {**PROMPTS, **agent.prompts}["shown_answer"]
+    history = tuple(
+        Example((Exchange(question_text(row, ""), fill(answer, known=row.answers[0])),))
+        for row in examples
+    )
+    return replace(agent, memory={agent_name(0): Memory(history=history)})

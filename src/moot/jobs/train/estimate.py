@@ -1,0 +1,86 @@
+"""Estimates a training, as if every stage ran and every change to a lesson were tried."""
+
+from itertools import chain
+
+from msgspec.structs import replace
+
+from moot.jobs.train.baselines import ablations
+from moot.jobs.train.plan import TrainingPlan
+from moot.models.usage import Usage
+from moot.questions import Question
+from moot.study.estimate import Estimator, typical
+from moot.teams import Task, Team, Turn
+from moot.teams.learning import Feedback, learn
+from moot.teams.memory import CLASSIFIER, Case, Learning
+
+STAND_IN_CASES = 50
+
+
+async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
+    """The whole job, one test question with its votes, and the most agents that speak at once."""
+    plan, question = job.plan, typical(job.plan.questions)
+    estimator, team = Estimator(plan.models.prices), _with_some_cases(job)
+    each = await estimator.teams({job.name: team}, question)
+    if job.as_in_paper:
+        return await _feedback(job, team, len(plan.questions)), each, estimator.width
+    total, test = each * len(job.fit_rows), each
+    if plan.settings.baselines:
+        test += await estimator.baselines({job.name: team}, question)
+        others = ablations(team, job.team, job.known[:STAND_IN_CASES], with_classifier=False)
+        test += await estimator.teams(
+            {str(part): others[part] for part in others}, question, warn=False
+        )
+    total += test * (len(plan.questions) * plan.settings.trials)
+    if plan.teacher:
+        teacher = replace(plan.teacher, learning=team.learning, cases=team.cases)
+        total += (await Estimator(plan.models.prices).answer(teacher, question)).usage * len(
+            job.unlabelled
+        )
+    if "lessons" in team.memory_kinds:
+        tries = plan.settings.stage_size
+        # Each try answers a batch, and writing its lessons takes about one question more.
+        rows = (len(job.validation) + (len(batch) + 1) * (tries + 1) for batch in job.stages([]))
+        total += each * sum(rows)
+    elif job.stages(job.unlabelled):
+        total += await _feedback(job, team, 0)
+    return total, test, estimator.width
+
+
+def _with_some_cases(job: TrainingPlan) -> Team:
+    team = job.team
+    if "cases" not in team.memory_kinds and CLASSIFIER not in team.models:
+        return team
+    rows = (job.known or job.plan.questions)[
+        : max(STAND_IN_CASES, (team.learning or Learning()).cases)
+    ]
+    # Every label has a case, as in the trained team, or the shortlist would hold them all.
+    fillers = (Case(f"{rows[0].text} ", label) for label in team.form.labels)
+    return replace(team, cases=(*map(Case.of, rows), *fillers))
+
+
+async def _feedback(job: TrainingPlan, untrained: Team, tests: int) -> Usage:
+    plan, estimator = job.plan, Estimator(job.plan.models.prices)
+
+    async def teacher(task: Task, own: Turn, leader: Turn) -> Feedback:
+        return Feedback(task.prompt("was_wrong"), task.prompt("revise"))
+
+    async def taught(team: Team, examples: list[Question]) -> Team:
+        for example in examples:
+            team = await learn(Task(team, example, estimator.model, 0, 0), teacher)
+        return team
+
+    total, question, stages = Usage(), typical(plan.questions), job.stages(job.unlabelled)
+    team = untrained = replace(untrained, follow_up=False)
+    for number, examples in enumerate([[], *stages]):
+        team = await taught(team, examples)
+        total += estimator.take()
+        await estimator.answer(team, question, trial=number)
+        total += estimator.take() * (len(job.validation) + tests)
+    if job.as_in_paper and plan.settings.baselines:
+        alone = replace(untrained, options=untrained.options | {"layers": "1"})
+        alone = await taught(alone, list(chain(*stages)))
+        total += estimator.take()
+        await estimator.answer(alone, question, trial=-1)
+        # One agent given feedback, and a vote of three whose first is the agent shown examples.
+        total += estimator.take() * (4 * tests)
+    return total

@@ -1,0 +1,59 @@
+"""Teaches lessons in batches: a change prompted by one batch stays only if it helps on the next."""
+
+import logging
+from collections.abc import Sequence
+
+from moot.analysis import Trial, scores
+from moot.journal import call_key
+from moot.models import CallFailed
+from moot.models.usage import Meter
+from moot.questions import Question
+from moot.study.runner import Runner, Step
+from moot.teams import Team, Transcript
+from moot.teams.lessons import merged, propose
+
+log = logging.getLogger("moot")
+
+
+class LessonTrainer:
+    def __init__(self, runner: Runner, team: Team, batches: Sequence[Sequence[Question]]) -> None:
+        self.team = runner.folder.manifest.runnable(team.uncalibrated)
+        self.meter = Meter(runner.model, call_key)
+        self.trials: list[Trial] = []
+        self._runner, self._batches = runner.using(self.meter), batches
+        self._taught = 0
+        self._used: set[str] = set()
+
+    async def teach(self, examples: Sequence[Question]) -> None:
+        """Try a change for each of the first few mistakes on these rows."""
+        if not examples:
+            return
+        self._taught += 1
+        others = self._batches[self._taught % len(self._batches)]
+        plan = self._runner.plan
+        teacher = plan.teacher and self._runner.folder.manifest.runnable(plan.teacher)
+        answered = zip(examples, await self._answers(self.team, examples), strict=True)
+        mistakes = [(q, t) for q, t in answered if t.correct is False and q.id not in self._used]
+        for question, mistake in mistakes[: plan.settings.stage_size]:
+            self._used.add(question.id)
+            try:
+                changes = await propose(
+                    self.team, question, mistake, self.meter, plan.settings.seed, teacher
+                )
+            except CallFailed as failure:
+                log.warning("Example %s is skipped: %s", question.id, failure)
+                continue
+            if not changes:
+                continue
+            checked = [other for other in others if other.fingerprint != question.fingerprint]
+            before = scores(await self._answers(self.team, checked))
+            after = scores(await self._answers(merged(self.team, changes), checked))
+            gain = round(sum(after.get(row, 0) - score for row, score in before.items()))
+            if gain > 0:
+                self.team = merged(self.team, changes, gain)
+            self.trials += (
+                Trial(self._taught, question.id, *change, gain, len(before)) for change in changes
+            )
+
+    async def _answers(self, team: Team, rows: Sequence[Question]) -> list[Transcript]:
+        return await self._runner.transcripts([Step("", team, row) for row in rows], may_fail=True)

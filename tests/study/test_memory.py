@@ -1,0 +1,279 @@
+"""Cases, lessons, a teacher and the classifier, with the real embedding model."""
+
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from openai import OpenAI
+
+import moot
+from moot.models.embedded.embedder import _folder_of
+from moot.questions.generate import colours
+from moot.teams.lessons import Change, merged, read_change
+from moot.teams.memory import DEFAULT_EMBEDDER, Learning, Lesson
+
+COLOURS = {question.text: question.answers[0] for question in colours().questions}
+WORDS = list(COLOURS)
+
+
+def copier(call):
+    """Gives the answer of the last case shown, or its first employee's, or else "red"."""
+    if quoted := re.search(r"<reply>\n(\w+)", call.prompt):
+        return quoted[1]
+    return call.messages[-2]["content"] if len(call.messages) > 2 else "red"
+
+
+def shown(call):
+    return [message["content"] for message in call.messages[1:-1:2]]
+
+
+def team_file(run):
+    return tomllib.loads(run.team_file.read_text("utf-8"))
+
+
+@pytest.fixture
+def words(jsonl):
+    return lambda chosen, name="words.jsonl", known=WORDS: jsonl(
+        ({"question": w, "answer": COLOURS[w] if w in known else None} for w in chosen), name
+    )
+
+
+@pytest.fixture
+def train(server, words):
+    server.script = copier
+
+    def start(team, data=None, **options):
+        data = data or words([w for n, w in enumerate(WORDS) if n % 3])
+        defaults = {"test": words(WORDS[::3], "test.jsonl"), "reply": "direct", "out": "out"}
+        return moot.train(data, team=team, **server.settings | defaults | options)
+
+    return start
+
+
+def test_cases_are_stored_without_a_call_and_the_nearest_are_shown(train, server):
+    run = train("single:memory=cases,cases=3", validation=0, baselines=False)
+    assert len(server.calls) == 19 and run.summary.training.tokens == {run.summary.teams[0].team: 0}
+    assert {len(shown(call)) for call in server.calls} == {3}
+    assert run.summary.teams[0].accuracy > 0.75
+    assert {case["text"] for case in team_file(run)["cases"]} == set(WORDS) - set(WORDS[::3])
+
+
+def test_a_scored_row_recalls_neither_itself_nor_a_duplicate(train, server, jsonl):
+    rows = [{"id": f"{n}{w}", "question": w, "answer": COLOURS[w]} for w in WORDS for n in "ab"]
+    rows += [{"id": "loud", "question": " CAT ", "answer": "blue"}]
+    run = train("single:memory=cases", jsonl(rows), baselines=False)
+    for call in server.calls:
+        texts = {text.strip().lower() for text in shown(call)}
+        assert call.prompt.strip().lower() not in texts and not texts & set(WORDS[::3])
+    assert any(call.prompt == "cat" for call in server.calls)
+    moot.ask("cat", team=run.team_file, base_url=server.url)
+    assert shown(server.calls[-1])[-1].strip().lower() == "cat"
+
+
+def test_many_labels_are_cut_to_those_of_the_neighbours(server, jsonl):
+    server.script = copier
+    rows = [{"question": f"{form} {w}", "answer": f"is_{w}"} for w in WORDS for form in ("a", "my")]
+    test = jsonl([{"question": "the hammer", "answer": "is_hammer"}], "test.jsonl")
+    labels = [*(f"is_{word}" for word in WORDS), "other"]
+    options = {"test": test, "labels": labels, "validation": 0, "baselines": False}
+    moot.train(jsonl(rows), team="single:memory=cases,reply=direct", **options, **server.settings)
+    (call,) = server.calls
+    offered = call.body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"]
+    assert offered[0] == "is_hammer" and offered[-1] == "other" and len(offered) < 14
+    assert re.findall(r'"(\w+)"', call.system) == offered
+
+
+@pytest.mark.parametrize(
+    "team", ["vote:agents=3", "society:traits=oe,rounds=D", "network:layers=2-1", "refine"]
+)
+def test_any_team_learns_cases_and_its_seats_differ(train, server, team):
+    run = train(f"{team}{',' if ':' in team else ':'}memory=cases", validation=0, baselines=False)
+    assert run.summary.teams[0].accuracy > 0.7
+    selections = {tuple(shown(call)[:6]) for call in server.calls if call.prompt == "dog"}
+    assert len(selections) == {"vote": 3, "refi": 1}.get(team[:4], 2)
+
+
+def test_the_verdict_says_which_part_earned_the_gain(train):
+    summary = train("network:layers=2-1,memory=cases").summary
+    parts = summary.training.ablations
+    assert set(parts) == {"untrained", "fixed examples", "one agent with cases", "classifier"}
+    assert "Training helped" in summary.verdict.text
+    assert "not shown to beat one agent" in summary.verdict.text
+    assert "needs no language model" in summary.verdict.text
+    before, after = (stage.test for stage in summary.training.stages)
+    assert all(after.members[agent] > before.members[agent] + 0.3 for agent in after.members)
+    assert summary.teams[0].votes and summary.teams[0].confidence.calibrated
+
+
+def test_a_trained_team_moves_whole_and_is_served(train, serve, server, cli):
+    run = train("weighted:models=classifier+openai/scripted,memory=cases")
+    assert cli("report", "out").code == 0
+    Path("elsewhere").mkdir()
+    shutil.move(run.team_file, "elsewhere/team.toml")
+    shutil.rmtree("out")
+    with OpenAI(base_url=serve("moved=elsewhere/team.toml").url, api_key="none") as client:
+        message = {"role": "user", "content": "screwdriver"}
+        extra = client.chat.completions.create(model="moved", messages=[message]).moot
+    assert (extra["answer"], extra["calibrated"]) == ("red", True)
+
+
+def test_a_second_start_pays_for_nothing_and_changes_nothing(train, server):
+    first = train(None)
+    assert first.summary.training.team.startswith("weighted:models=classifier+")
+    rows, calls = first.rows(), len(server.calls)
+    assert (train(None).rows(), len(server.calls)) == (rows, calls)
+    assert not list(first.path.glob("team.*.toml"))
+
+
+def test_the_classifier_needs_no_language_model(words, cli):
+    run = moot.train(words(WORDS), team="classifier")
+    (team,) = run.summary.teams
+    assert team.accuracy > 0.8 and team.confidence.calibrated and run.summary.spend.calls == 0
+    # Each row was scored for the calibration by a model that had not seen it.
+    assert run.summary.training.fit.accuracy < 1
+    assert moot.ask("screwdriver", team=run.team_file).answer == "red"
+    assert cli("report", run.path).code == 0
+
+
+def test_the_classifier_takes_a_seat_in_other_teams(train, server):
+    server.script = lambda call: COLOURS[call.prompt.split()[0]]
+    cascade = train("cascade:models=openai/scripted+classifier", margin=0, baselines=False)
+    assert team_file(cascade)["models"][0] == "classifier"
+    assert cascade.summary.teams[0].calls_per_question < 0.8
+    spec = "network:layers=2-1,memory=cases,models=classifier+openai/scripted"
+    (transcript,) = train(spec, validation=0, baselines=False).transcripts(cascade.rows()[0]["id"])
+    assert [turn.model == "classifier" for turn in transcript.turns()] == [False, True, False]
+    assert transcript.rounds[1][0].heard == (0, 1)
+
+
+def student(call):
+    """Follows the rules in its system message. As a writer it is right except about gold."""
+    if told := re.search(r"That was wrong: the answer is (\w+)", call.prompt):
+        return f"ADD: When in doubt, remember {'nothing' if told[1] == 'gold' else told[1]}."
+    colour = COLOURS[call.prompt.split()[0]]
+    return colour if f"remember {colour}" in call.system else "red"
+
+
+def test_a_lesson_stays_only_if_it_helps_on_other_rows(train, server):
+    server.script = student
+    run = train("single:memory=lessons", validation=6, stages=4, stage_size=5)
+    lessons = team_file(run)["memory"]["agent1"]["lessons"]
+    assert {lesson["text"].split()[-1] for lesson in lessons} == {"blue.", "green."}
+    assert all(lesson["helped"] > 0 for lesson in lessons)
+    trials = run.summary.training.trials
+    assert {trial.gain for trial in trials if "nothing" in trial.new} == {0}
+    assert "Training helped" in run.summary.verdict.text
+    mistakes = [call.prompt.split()[0] for call in server.calls if "That was wrong" in call.prompt]
+    assert not {*mistakes} & {*WORDS[::3], *(word for word in WORDS if COLOURS[word] == "red")}
+
+    edited = run.team_file.read_text("utf-8").replace("remember blue", "remember gold")
+    run.team_file.write_text(edited, "utf-8")
+    assert moot.ask("Oslo", team=run.team_file, base_url=server.url).answer == "gold"
+
+
+def test_a_teacher_writes_from_the_leader_down_and_is_not_needed_later(train, server):
+    server.script = student
+    options = {"validation": 6, "stages": 2, "baselines": False, "teacher": "openai/wise"}
+    run = train("network:layers=2-1,memory=cases+lessons", **options)
+    writing = [call for call in server.calls if "That was wrong" in call.prompt]
+    assert {call.body["model"] for call in writing} == {"wise"}
+    assert ["Those above you" in call.prompt for call in writing[:3]] == [False, True, True]
+    assert set(team_file(run)["memory"]) == {"agent1", "agent2", "agent3"}
+    assert "wise" not in run.team_file.read_text("utf-8")
+
+
+def test_a_teacher_labels_rows_that_then_teach_but_never_test(server, words):
+    server.script = lambda call: (
+        COLOURS[call.prompt] if call.body["model"] == "wise" else copier(call)
+    )
+    known = WORDS[::2]
+    options = {"team": "single:memory=cases,reply=direct", "teacher": "openai/wise"}
+    run = moot.train(words(WORDS, known=known), teacher_rows=20, **options, **server.settings)
+    marks = [(case["text"] in known, case.get("labelled_by")) for case in team_file(run)["cases"]]
+    assert set(marks) == {(True, None), (False, "openai/wise")}
+    assert run.summary.training.model_labelled == marks.count((False, "openai/wise")) == 20
+    assert {row["row"]["question"] for row in run.rows()} <= set(known)
+    assert "model-labelled" in repr(run)
+
+
+@pytest.mark.parametrize("memory", ["history", "notes"])
+def test_a_users_method_learns_by_feedback_too(train, server, memory):
+    @moot.method
+    async def second_opinion(task):
+        first, _ = await task.agent(0).ask(task.prompt("opening"))
+        task.record([first])
+        turns, _ = await task.round([task.agent(1).ask(task.prompt("opening"))])
+        return await task.vote(turns)
+
+    server.script = lambda call: "Think of red."
+    run = train(f"second_opinion:memory={memory}", validation=0, stages=1, baselines=False)
+    assert [set(its) for its in team_file(run)["memory"].values()] == [{memory}, {memory}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "change"),
+    [
+        ("ADD: Tools are always red.", ("", "Tools are always red.")),
+        ("Here is a rule:\n\nTools are always red.\nMore.", ("", "Tools are always red.")),
+        ("**CHANGE 1:** Only pets are blue.", ("Animals are blue.", "Only pets are blue.")),
+        ("REMOVE 1", ("Animals are blue.", "")),
+        ("Remove doubt by naming the tool.", ("", "Remove doubt by naming the tool.")),
+        ("ADD: Tools are red. " + "Very red " * 40, ("", "Tools are red.")),
+        ("REMOVE 2", None),
+        ("ADD: animals are blue", None),
+        ("ADD: The big old rusty claw hammer in the shed is red.", None),
+        ("KEEP", None),
+        ("", None),
+    ],
+)
+def test_a_proposal_is_read_as_one_change(reply, change):
+    said = moot.Turn(0, "writer", "m", "lesson", text=reply)
+    question = moot.Question("q", "The big old rusty claw hammer in the shed")
+    read = read_change(said, "agent1", [Lesson("Animals are blue.")], question)
+    assert (read and read[1:]) == change
+
+
+def test_a_full_list_loses_its_least_useful_lesson():
+    team = moot.Team(method="single", models=("m",), learning=Learning(lessons=2))
+    for text, gain in (("first", 3), ("second", 1), ("third", 2)):
+        team = merged(team, [Change("agent1", "", text)], gain)
+    assert [lesson.text for lesson in team.memory["agent1"].lessons] == ["first", "third"]
+
+
+def test_another_embedder_is_named_by_its_folder(train):
+    shutil.copytree(_folder_of(DEFAULT_EMBEDDER), "own")
+    run = train("classifier:embedder=own")
+    assert team_file(run)["learning"]["embedder"] == "own"
+    Path("empty").mkdir()
+    with pytest.raises(moot.BadInput, match=r"needs onnx/model\.onnx"):
+        train("classifier:embedder=empty")
+
+
+@pytest.mark.parametrize(
+    ("team", "options", "cause"),
+    [
+        ("single:memory=csaes", {}, "cases"),
+        ("single:memory=lessons+notes", {}, "one of"),
+        ("single:cases=3", {}, "needs memory=cases"),
+        ("single:memory=cases,lessons=3", {}, "needs memory=lessons"),
+        ("single:memory=cases,cases=0", {}, "cases"),
+        ("classifier:agents=3", {}, "one option"),
+        ("classifier", {"kind": "text"}, "gives labels"),
+        ("single:memory=cases", {"teacher": "openai/wise"}, "nothing to do"),
+        ("single:memory=cases", {"teacher_rows": 5}, "needs a --teacher"),
+        ("single:memory=lessons", {"validation": 35}, "only 2 rows"),
+    ],
+)
+def test_what_cannot_be_learned_is_refused_before_any_call(train, server, team, options, cause):
+    with pytest.raises(moot.BadInput, match=cause):
+        train(team, **options)
+    assert not server.calls
+
+
+def test_an_untrained_memory_is_pointed_out(server, words, caplog):
+    moot.run(words(WORDS[::14]), team="single:memory=cases", kind="label", **server.settings)
+    assert "has learned nothing yet" in caplog.text
+    with pytest.raises(moot.BadInput, match="run moot train"):
+        moot.run(words(WORDS[::14]), team="classifier", kind="label")
