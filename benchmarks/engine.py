@@ -49,7 +49,9 @@ def ollama(weights, folder):
     def command(*arguments, check=True):
         return subprocess.run(["ollama", *arguments], cwd=folder, check=check, **quiet).returncode
 
-    (folder / "Modelfile").write_text(f'FROM "{weights}"\n', "utf-8")
+    # Both sides get the same threads, if the user limits them.
+    threads = f"PARAMETER num_thread {n}\n" if (n := os.environ.get("MOOT_THREADS")) else ""
+    (folder / "Modelfile").write_text(f'FROM "{weights}"\n{threads}', "utf-8")
     with psutil.Popen(["ollama", "serve"], **quiet) as server:
         try:
             while command("list", check=False) and server.poll() is None:
