@@ -78,6 +78,12 @@ def test_the_team_and_study_files_load(cli, server):
         assert outcome.code == 0, outcome.err
 
 
+@pytest.mark.parametrize("file", sorted((ROOT / "examples").glob("*.py")), ids=lambda f: f.name)
+def test_the_manual_quotes_each_example_whole(file):
+    _docstring, code = file.read_text().split("\n\n", 1)
+    assert ("python", code) in blocks(ROOT / "docs" / "own-method.md", "python")
+
+
 def toml_example(name):
     return blocks(ROOT / "docs" / name, "toml")[0][1]
 
@@ -86,7 +92,9 @@ def write_examples(url):
     models = re.sub(r'https?://[^"]+', url, toml_example("models.md"))
     Path("models.toml").write_text(models)
     shutil.copytree(ROOT / "examples", "examples")
-    rows = (f"q{n},What is {n} + 2?,{n + 2},sums,{n % 2}\n" for n in range(12))
-    Path("questions.csv").write_text("id,question,answer,subject,level\n" + "".join(rows))
+    # The second has the fewest rows that weighted.md says a fit needs.
+    for name, numbers in (("questions.csv", range(12)), ("known.csv", range(12, 12 + 39))):
+        rows = (f"q{n},What is {n} + 2?,{n + 2},sums,{n % 2}\n" for n in numbers)
+        Path(name).write_text("id,question,answer,subject,level\n" + "".join(rows))
     with xlsxwriter.Workbook("reviews.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["Review", "Lovely.", "It broke."])
