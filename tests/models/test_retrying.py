@@ -5,7 +5,6 @@ import random
 import re
 import selectors
 import time
-from contextlib import suppress
 from email.utils import formatdate
 
 import pytest
@@ -246,19 +245,23 @@ def test_tpm_counts_what_replies_used_rather_than_their_caps(fake):
 
 
 @pytest.mark.parametrize(("prefix", "calls"), [("azure", 4), ("vllm", 8)])
-def test_azures_tpm_counts_the_whole_cap(provider, prefix, calls):
-    server = provider(prefix)
+def test_azures_tpm_counts_the_whole_cap(provider, monkeypatch, prefix, calls):
+    provider(prefix)
+    fake = Fake()
+
+    async def without_http(*arguments):
+        return fake
+
+    # A socket cannot be waited for on the clock that jumps.
+    monkeypatch.setattr(Providers, "_open_http", without_http)
 
     async def job():
-        providers = Providers([f"{prefix}/m"], tpm=4500)
-        async with providers.connect(1) as model:
-            for n, each in enumerate(questions(8, f"{prefix}/m", max_tokens=1000)):
-                # A call that is held back waits for a minute.
-                await asyncio.wait_for(model.complete(each), 30 if n < calls else 0.5)
+        async with Providers([f"{prefix}/m"], tpm=5000).connect(1) as model:
+            for each in questions(8, f"{prefix}/m", max_tokens=1000):
+                await model.complete(each)
 
-    with suppress(TimeoutError):
-        asyncio.run(job())
-    assert len(server.calls) == calls
+    run(job())
+    assert busiest_minute(fake.times) == calls
 
 
 def test_a_call_larger_than_tpm_goes_alone(fake):

@@ -117,6 +117,13 @@ def test_a_cost_cap_needs_a_price_and_earlier_calls_are_priced_too(server, bille
     assert later.json["spend"]["cost"] == pytest.approx(tokens(billed) * 2e-6)
 
 
+@pytest.mark.parametrize("model", ["openai/scripted", "openai/scirpted"])
+def test_a_price_for_a_model_that_the_job_lacks_is_pointed_out(server, sums, cli, model):
+    outcome = cli("run", sums(1), *server.flags, "--price", f"{model}=1,2", "--dry-run")
+    assert outcome.code == 0
+    assert (f"--price names {model}" in outcome.err) == (model != "openai/scripted")
+
+
 @pytest.mark.parametrize("price", ["cheap", "1", "1,-2", "1,nan", "scripted=1,2"])
 def test_a_bad_price_is_refused(server, sums, cli, price):
     outcome = cli("run", sums(1), *server.flags, "--price", price)

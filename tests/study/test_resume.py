@@ -185,3 +185,20 @@ def test_ctrl_c_under_a_cap_keeps_the_calls_in_flight_unless_pressed_twice(serve
         assert (summary.stopped, len(server.calls)) == ("", 200)
     else:
         assert "50 lost calls" in summary.stopped
+
+
+def test_sigterm_keeps_the_calls_in_flight_and_starts_no_more(server, sums):
+    gate = Gate(server, calls=4)
+    flags = ["--team", "single", "--concurrency", "4", "--out", "out", *server.flags]
+    command = [sys.executable, "-m", "moot", "run", sums(8), *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert gate.reached.wait(60)
+        process.terminate()
+        assert "4 calls" in next(line for line in process.stderr if "Stopping" in line)
+        process.terminate()
+        gate.opened.set()
+        said = process.stderr.read()
+    assert "resumes" in said and "Traceback" not in said
+    assert (process.returncode, len(server.calls)) == (143, 4)
+    run(server, sums(8), team="single")
+    assert len(server.calls) == 8

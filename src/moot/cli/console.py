@@ -116,7 +116,7 @@ def progress_bar() -> Iterator[ProgressBar]:
     bar = ProgressBar()
     try:
         yield bar
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):
         notice("Interrupted. Every finished call is kept; the same command resumes.")
         raise
     finally:

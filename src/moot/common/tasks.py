@@ -1,6 +1,8 @@
 """Running coroutines together, and from code that is not async."""
 
 import asyncio
+import signal
+import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -59,7 +61,30 @@ def run_sync(job: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _run_in_thread(job)
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if in_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        return asyncio.run(_until_terminated(job))
     return asyncio.run(job)
+
+
+async def _until_terminated(job: Coroutine[Any, Any, T]) -> T:
+    """Run the job. SIGTERM cancels it, as a first Ctrl-C does, and then ends the program."""
+    task, terminated = asyncio.current_task(), False
+
+    def stop() -> None:
+        nonlocal terminated
+        terminated = True
+        # Only once, since a signal to the process is often followed by one to its group.
+        if task and not task.cancelling():
+            task.cancel()
+
+    with suppress(NotImplementedError):  # Windows has no such handlers.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop)
+    try:
+        return await job
+    finally:
+        if terminated:
+            raise SystemExit(128 + signal.SIGTERM)
 
 
 def _run_in_thread(job: Coroutine[Any, Any, T]) -> T:

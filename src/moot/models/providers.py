@@ -189,8 +189,12 @@ class Providers:
         # Models outside the job count too: a run folder may hold their calls with no price yet.
         for name, text in given.items():
             known[name] = GivenPrice.parse(text, self.profile(name).cache_write_factor)
-            if "/" not in name and name != EVERY_MODEL and name not in self._named:
+            if name == EVERY_MODEL or name in self._configs:
+                continue
+            if "/" not in name and name not in self._named:
                 raise unknown("model in --price", name, self._configs)
+            used = ", ".join(self._configs) or "no language model"
+            log.warning("--price names %s, but this job calls %s.", name, used)
         for name, config in self._configs.items():
             for_all = None if config.prefix == EMBEDDED else given.get(EVERY_MODEL)
             if chosen := given.get(name) or for_all or config.profile.price:
