@@ -13,6 +13,7 @@ from releases import ARCHIVES, STUDIES, Fixed, public_surface
 
 import moot
 from moot.journal.database import MIGRATIONS
+from moot.teams.spec import write_team
 
 
 @pytest.fixture(params=sorted(ARCHIVES.glob("*.zip")) or [None], ids=lambda path: path.stem)
@@ -97,3 +98,23 @@ def test_a_kill_during_migration_loses_nothing():
     run = moot.run("run.toml")
     assert (run.rows(), run.summary.spend.calls) == (rows, paid)
     assert format_version("run") == len(MIGRATIONS)
+
+
+def test_a_methods_prompts_and_options_may_have_names_that_moot_took_later(monkeypatch):
+    monkeypatch.setattr("moot.teams.registry._METHODS", dict(moot.teams.registry._METHODS))
+
+    @moot.method(prompts={"lessons": "Teach {question}"})
+    async def tutor(task, *, cases: int = 1, memory: str = "short", reply: str = "kind"):
+        asked = task.prompt("lessons") + f" {cases} {memory} {reply}"
+        turns, _ = await task.round([task.agent(0).ask(asked)])
+        return await task.vote(turns)
+
+    moot.register_provider("fixed", Fixed)
+    options = {"limit": 1, "model": "fixed/small", "prompts": {"lessons": "Show {question}"}}
+    run = moot.run("arithmetic", team="tutor:cases=0,memory=long,reply=rude", **options)
+    assert run.path.as_posix() == "moot-runs/arithmetic-b560b8"
+    assert "single" in {team.team for team in run.summary.teams}
+    own = run.transcripts(run.rows()[0]["id"])[0].rounds[0][0].prompt
+    assert own.startswith("Show") and own.endswith("0 long rude")
+    write_team(moot.Team(method="single", models=("fixed/small",)), Path("plain.toml"))
+    assert moot.ask("What is 5 + 2?", team="plain.toml").calls == 1

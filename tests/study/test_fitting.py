@@ -3,12 +3,15 @@
 import tomllib
 from collections import Counter
 from math import log
+from pathlib import Path
 
 import pytest
+import tomli_w
 from openai import OpenAI
 from simulated_models import questions, settings
 
 import moot
+from moot.teams.prompts import LATER_PROMPTS
 
 
 def train(server, jsonl, team, *models, rows=300, tests=400, priced=True, **options):
@@ -226,3 +229,32 @@ def test_tune_fits_a_team_that_the_user_names(server, jsonl):
     assert len(team_file(run)["options"]["steps"]) == len(team_file(run)["models"])
     with pytest.raises(moot.BadInput, match="takes 30 questions"):
         moot.tune(questions(jsonl, 40), out="few", **options)
+
+
+def test_repeats_of_a_model_keep_their_own_lessons_and_figures(server, jsonl):
+    @moot.method(fit=lambda data: {"models": data.models[::-1]}, reply="direct")
+    async def backwards(task):
+        return await task.vote(await task.ask_members(range(3)))
+
+    lessons = (f'[memory.agent{n}]\nlessons = [{{text = "Rule {n}"}}]\n' for n in (1, 2, 3))
+    start = 'method = "backwards"\nmodels = ["fair", "fair", "good"]\n'
+    Path("own.toml").write_text(start + "".join(lessons), "utf-8")
+    run = train(server, jsonl, "own.toml", "fair", "good", rows=30, tests=2, baselines=False)
+    kept = {name: its["lessons"][0]["text"] for name, its in team_file(run)["memory"].items()}
+    assert kept == {"agent1": "Rule 3", "agent2": "Rule 1", "agent3": "Rule 2"}
+    assert [member.seat for member in run.summary.training.fit.members] == [0, 1, 2]
+    assert len(server.calls) == 3 * 32
+
+
+def test_a_run_goes_on_for_free_when_its_team_file_gains_a_calibration(server, jsonl):
+    path = train(server, jsonl, "single:reply=direct", "fair", rows=30, tests=2).team_file
+    now = tomllib.loads(path.read_text("utf-8"))
+    before = {key: value for key, value in now.items() if key not in ("calibration", "fitted_on")}
+    before["prompts"] = {n: text for n, text in now["prompts"].items() if n not in LATER_PROMPTS}
+    outcomes = []
+    for values in (before, now):
+        path.write_text(tomli_w.dumps(values), "utf-8")
+        server.calls.clear()
+        run = moot.run("test.jsonl", team=path, out="run", baselines=False)
+        outcomes.append((len(server.calls), {row["calibrated"] for row in run.rows()}))
+    assert outcomes == [(2, {False}), (0, {True})]

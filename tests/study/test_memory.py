@@ -16,6 +16,7 @@ from moot.teams.memory import DEFAULT_EMBEDDER, Learning, Lesson
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
 WORDS = list(COLOURS)
+LABELS = sorted(set(COLOURS.values()))
 
 
 def copier(call):
@@ -260,6 +261,7 @@ def test_another_embedder_is_named_by_its_folder(train):
         ("single:memory=cases,lessons=3", {}, "needs memory=lessons"),
         ("single:memory=cases,cases=0", {}, "cases"),
         ("classifier:agents=3", {}, "one option"),
+        ("escalate:models=classifier+openai/scripted", {}, "use cascade"),
         ("classifier", {"kind": "text"}, "gives labels"),
         ("single:memory=cases", {"teacher": "openai/wise"}, "nothing to do"),
         ("single:memory=cases", {"teacher_rows": 5}, "needs a --teacher"),
@@ -277,3 +279,114 @@ def test_an_untrained_memory_is_pointed_out(server, words, caplog):
     assert "has learned nothing yet" in caplog.text
     with pytest.raises(moot.BadInput, match="run moot train"):
         moot.run(words(WORDS[::14]), team="classifier", kind="label")
+
+
+def test_training_a_team_file_again_forgets_the_cases_that_now_test_it(train, server, words):
+    first = train(None, baselines=False)
+    tested = WORDS[1::6]
+    data = words([word for word in WORDS if word not in tested], "more.jsonl")
+    server.calls.clear()
+    again = train(first.team_file, data, test=words(tested, "other.jsonl"), out="again")
+    assert {case["text"] for case in team_file(again)["cases"]} == set(WORDS) - set(tested)
+    assert not {text for call in server.calls for text in shown(call)} & set(tested)
+    training = again.summary.training
+    assert "Training helped" in again.summary.verdict.text
+    # The untrained team's first seat is the language model, and the trained one's is not.
+    assert training.members["untrained"].members == {}
+
+
+@pytest.mark.parametrize("team", ["single:memory=lessons", "network:layers=1"])
+def test_a_run_on_the_rows_that_taught_a_team_is_pointed_out(train, server, words, caplog, team):
+    server.script = lambda call: "Well." if call.prompt.startswith("You") else student(call)
+    run = train(team, words(WORDS[1::3]), validation=0, baselines=False)
+    assert "too high" not in caplog.text
+    moot.run(words(WORDS), team=run.team_file, baselines=False)
+    assert f"was fitted on {len(WORDS[1::3])} of these" in caplog.text
+
+
+def test_a_fit_leaves_out_the_rows_that_a_history_holds(train):
+    options = {"stages": 1, "limit": 1, "baselines": False}
+    assert train("weighted:memory=history", **options).summary.training.fit.rows == 37 - 3
+    with pytest.raises(moot.BadInput, match="takes 54 rows"):
+        train("weighted:memory=history", out="few")
+
+
+def test_a_teacher_labels_no_more_rows_than_the_stages_take(train, server, words):
+    data = words([w for n, w in enumerate(WORDS) if n % 3], known=WORDS[1::14])
+    options = {"stages": 2, "validation": 0, "limit": 1, "baselines": False, "labels": LABELS}
+    run = train("single:memory=notes", data, teacher="openai/wise", **options)
+    labelled = [call for call in server.calls if call.body["model"] == "wise"]
+    assert run.summary.training.stages[-1].examples == 6 > len(labelled) > 0
+
+
+def test_a_cascade_whose_classifier_is_sure_is_still_estimated_and_run(train, server, cli):
+    path = train("classifier").team_file
+    edited = path.read_text("utf-8").replace('method = "single"', 'method = "cascade"')
+    edited = edited.replace('"classifier",', '"classifier", "openai/scripted",')
+    path.write_text(edited.replace("[options]", "[options]\nthresholds = [0.01]"), "utf-8")
+    command = ["run", "test.jsonl", "--team", path, "--json", *server.flags]
+    assert cli(*command, "--dry-run", "--no-baselines").json["calls"] == 19
+    assert cli(*command).json["teams"][0]["calls_per_question"] == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('answer = "red"', 'answer = " RED"', ""),
+        ('answer = "red"', 'answer = "rde"', r"Case \d+ .*did you mean 'red'"),
+        ('answer = "red"', "answer = 3", r"cases\[\d+\].answer"),
+        ("slope = ", "slope = nan # ", "finite"),
+    ],
+)
+def test_an_edited_team_file_is_checked(train, old, new, cause):
+    path = train("classifier", baselines=False).team_file
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    if cause:
+        with pytest.raises(moot.BadInput, match=cause):
+            moot.ask("screwdriver", team=path)
+    else:
+        assert moot.ask("screwdriver", team=path).answer == "red"
+
+
+def test_cases_that_nothing_recalls_are_pointed_out(server, caplog):
+    file = 'method = "single"\nmodels = ["openai/scripted"]\ncases = [{text = "a", answer = "b"}]'
+    Path("own.toml").write_text(file, "utf-8")
+    moot.ask("2 + 2?", team="own.toml", base_url=server.url)
+    assert "does not use its cases" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("team", "flags", "warning"),
+    [
+        ("weighted", ["--target", 90], "--target is only checked"),
+        ("network:memory=cases,dropout=0.5", [], "dropout has no effect"),
+        ("escalate:to=openai/other,memory=cases", [], "learns nothing"),
+    ],
+)
+def test_what_training_will_not_do_is_pointed_out(server, words, cli, team, flags, warning):
+    outcome = cli("train", words(WORDS), "--team", team, *flags, *server.flags, "--dry-run")
+    assert outcome.code == 0 and warning in outcome.err
+
+
+@pytest.mark.parametrize("others", [[], ["openai/scripted"]])
+def test_the_default_team_seats_a_named_classifier_once(server, words, others):
+    named = {"model": ["classifier", *others], "base_url": [server.url] * len(others)}
+    server.script = copier
+    run = moot.train(words(WORDS), limit=1, baselines=False, **named)
+    assert team_file(run)["models"] == ["classifier", *others]
+
+
+def test_the_reports_thresholds_are_the_trained_teams_though_a_baseline_leads(train, cli):
+    run = train("single:memory=cases")
+    assert run.summary.verdict.leader == "classifier"
+    assert "surest rows of single:memory=cases" in cli("report", "out").out
+
+
+def test_a_trained_classifier_costs_nothing_under_a_cap_in_run_and_tune(train, server, cli):
+    path = train("classifier", max_cost=0).team_file
+    flags = ["--team", path, "--team", "single", "--price", "1,1", "--max-cost", 1, *server.flags]
+    for job in ("run", "tune"):
+        summary = cli(job, "test.jsonl", *flags, "--out", job, "--json").json
+        assert summary["verdict"]["recommend"] == str(path)
+        assert summary["teams"][0]["cost_per_question"] == 0
+        assert cli("report", job).code == 0

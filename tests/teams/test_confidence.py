@@ -42,9 +42,8 @@ def test_training_calibrates_and_every_output_says_so(server, jsonl, cli):
     models = settings(server, "fair")
     test = questions(jsonl, 400, 1000, "test.jsonl")
     raw = moot.run(test, team="single", reply="direct", out="raw", **models)
-    trained = moot.train(
-        questions(jsonl, 300), team="single", reply="direct", test=test, out="fit", **models
-    )
+    options = {"test": test, "validation": 300, "out": "fit"} | models
+    trained = moot.train(questions(jsonl, 300), team="single", reply="direct", **options)
     before, after = (run.summary.teams[0].confidence for run in (raw, trained))
     assert (before.calibrated, after.calibrated) == (False, True)
     assert before.error > 0.2 and after.error < 0.07

@@ -126,6 +126,11 @@ def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcri
     )
     names = {"untrained": training.ablations.get("untrained", ""), "trained": training.team}
     members = {when: scores_of(transcripts.get(name, ())) for when, name in names.items()}
+    if untrained := members["untrained"]:
+        # A fit may reorder the models, and an untrained team has no classifier.
+        then, now = (_seating(transcripts.get(name, ())) for name in names.values())
+        same = {a: its for a, its in untrained.members.items() if then[a] == now.get(a)}
+        members["untrained"] = replace(untrained, members=same)
     training = replace(training, gains=gains, members={w: its for w, its in members.items() if its})
     if training.stages:
         return training
@@ -136,6 +141,10 @@ def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcri
         stage=1, examples=training.cases or rows, training_tokens=tokens, test=members["trained"]
     )
     return replace(training, stages=(before, after), chosen=1, staged=False)
+
+
+def _seating(transcripts: Iterable[Transcript]) -> dict[str, str]:
+    return {agent_name(turn.seat): turn.model for one in transcripts for turn in one.turns()}
 
 
 # For each baseline: what a clear gain over it shows, what no clear gain does, and a clear loss.

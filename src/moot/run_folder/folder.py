@@ -112,6 +112,12 @@ class RunFolder:
             with located(self.path):
                 manifest = self.manifest.extended_by(manifest)
                 self._drop_outdated(dataset)
+            # Their stored calls give the same answers again, with the new confidence.
+            self.journal.drop_teams(
+                name
+                for name, team in self.manifest.teams.items()
+                if team.calibration != manifest.teams[name].calibration
+            )
             if manifest.judge != self.manifest.judge:
                 log.warning(
                     "The judge has changed, so the old grades are left out; the teams named now "

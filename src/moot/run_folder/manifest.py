@@ -51,8 +51,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
         _require_same("This run has", _flat(self.base), _flat(new.base))
         for name in self.definitions.keys() & new.definitions.keys():
             _require_same(f"Its model {name!r} has", self.definitions[name], new.definitions[name])
+        prompts = new.default_prompts | self.default_prompts
         for name in self.teams.keys() & new.teams.keys():
-            _require_same(f"Its team {name!r} has", _flat(self.teams[name]), _flat(new.teams[name]))
+            # A team file that is written again may gain a calibration and later prompts.
+            pair = (run.teams[name].uncalibrated.with_prompts(prompts) for run in (self, new))
+            _require_same(f"Its team {name!r} has", *map(_flat, pair))
         return replace(
             self,
             trials=max(self.trials, new.trials),
@@ -64,7 +67,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
             judge=new.judge,
             margin=new.margin,
             by=new.by,
-            default_prompts=new.default_prompts | self.default_prompts,
+            default_prompts=prompts,
         )
 
     def alike(self, first: Team, second: Team) -> bool:

@@ -19,8 +19,10 @@ from moot.models.prices import Prices
 from moot.models.usage import Meter, Usage
 from moot.questions import Question
 from moot.study.teams import vote_of, voters_of
-from moot.teams import Team, Transcript, answer
+from moot.teams import Team, Transcript, answer, method_named
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
+from moot.teams.memory import CLASSIFIER
+from moot.teams.methods.cascade import cascade
 
 log = logging.getLogger("moot")
 
@@ -89,10 +91,15 @@ class Estimator:
             rivals = [await self.answer(teams[name], question) for name in names]
             unit = unit_of([one, *rivals])
             size = max(spend_of([rival], unit) for rival in rivals) / spend_of([one], unit)
-            await self.answer(vote_of(voter, min(MAX_VOTE_SIZE, ceil(round(size, 6)))), question)
+            agents = min(MAX_VOTE_SIZE, max(1, ceil(round(size, 6))))
+            await self.answer(vote_of(voter, agents), question)
         return self.take()
 
     async def answer(self, team: Team, question: Question, trial: int = 0) -> Transcript:
+        if method_named(team.method).function is cascade and CLASSIFIER in team.models:
+            # The classifier is real, and being sure of this one question would make all look free.
+            never = {"thresholds": [1.0] * (len(team.models) - 1)}
+            team = replace(team, options=team.options | never)
         return await answer("", replace(team, follow_up=False), question, self.model, trial=trial)
 
 

@@ -33,7 +33,8 @@ class Fitted:
     """Fitted on every row, and calibrated."""
     held_out: list[Transcript]
     """Each row as answered by a fit that had not seen it."""
-    members: dict[str, list[Transcript]]
+    members: Sequence[list[Transcript]] = ()
+    """For each seat of the team as it was given, its answers alone."""
 
 
 def can_fit(team: Team) -> bool:
@@ -69,8 +70,14 @@ def calibrated(team: Team, transcripts: Sequence[Transcript], rows: Sequence[Que
     curves = fit_calibration(transcripts)
     if not curves and not can_fit(team):
         return team
-    fitted_on = " ".join(sorted({question.fingerprint for question in rows}))
-    return replace(team, calibration=curves or UNSET, fitted_on=fitted_on)
+    return replace(team, calibration=curves or UNSET).having_seen(rows)
+
+
+def new_seats(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:
+    """By old seat, the new one of each model that a fit kept. Repeats of one keep their order."""
+    places = {(model, before[:seat].count(model)): seat for seat, model in enumerate(before)}
+    keys = ((model, after[:seat].count(model)) for seat, model in enumerate(after))
+    return {places[key]: seat for seat, key in enumerate(keys) if key in places}
 
 
 class Fitter:
@@ -85,7 +92,7 @@ class Fitter:
         team = team.uncalibrated
         if not can_fit(team):
             answered = await self._runner.transcripts([Step("", team, q) for q in questions])
-            return Fitted(calibrated(team, answered, questions), answered, {})
+            return Fitted(calibrated(team, answered, questions), answered)
         columns = await self.member_answers(team, questions)
         rows = [await _pooled(team, *row) for row in zip(questions, *columns, strict=True)]
         if all(member.status == "failed" for row in rows for member in row):
@@ -102,7 +109,7 @@ class Fitter:
         steps = [Step("", fits[fold], q) for q, fold in zip(questions, folds, strict=True)]
         held_out = await self._runner.transcripts(steps, may_fail=True)
         whole = calibrated(self._fitted(team, rows, aim), held_out, questions)
-        return Fitted(whole, held_out, dict(zip(team.models, columns, strict=True)))
+        return Fitted(whole, held_out, columns)
 
     async def member_answers(
         self, team: Team, questions: Sequence[Question]
@@ -156,11 +163,13 @@ class Fitter:
         with located(whose):
             options = method.check(team.options | options)
         # An agent's memory follows its model to a new seat.
-        seats = enumerate(map(team.models.index, models))
-        moved = {agent_name(new): team.memory.get(agent_name(old)) for new, old in seats}
-        memory = (
-            {name: its for name, its in moved.items() if its} if "models" in result else team.memory
-        )
+        memory = team.memory
+        if "models" in result:
+            memory = {
+                agent_name(new): its
+                for old, new in new_seats(team.models, models).items()
+                if (its := team.memory.get(agent_name(old)))
+            }
         fitted = replace(team, models=models, options=options, memory=memory)
         return fitted.with_named_models(team.named_models or {})
 

@@ -86,7 +86,8 @@ def plan_study(
     for name, team in teams.items():
         if job != "train":
             _prepare_memory(name, team)
-        if seen := team.seen(questions):
+        # Training fits a team anew, and leaves it only its lessons, history or notes.
+        if (job != "train" or team.memory) and (seen := team.seen(questions)):
             log.warning(
                 "%s was fitted on %s of these questions, so its accuracy on them may be too high.",
                 name,
@@ -135,7 +136,13 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
 
 def _prepare_memory(name: str, team: Team) -> None:
     """Index a trained team's cases before its first question, and point out one that has none."""
-    if team.cases or CLASSIFIER in team.models:
+    if team.cases and not team.keeps_cases:
+        # A fit that left its classifier out is no mistake of the user's.
+        if not team.fitted_on:
+            log.warning(
+                '%s does not use its cases; under [learning], put memory = ["cases"].', name
+            )
+    elif team.cases or CLASSIFIER in team.models:
         with located(f"Team {name!r}"):
             index_for(team)
     elif team.learning and team.learning.memory and not (team.memory or team.fitted_on):

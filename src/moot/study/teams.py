@@ -16,7 +16,14 @@ from moot.settings import DEFAULT_TEMPERATURE, Settings
 from moot.study.models import named_models, without_secrets
 from moot.teams import PROMPTS, Team, method_named
 from moot.teams.memory import CLASSIFIER
-from moot.teams.spec import TeamDefaults, check_wording, is_team_file, parse_spec, read_team
+from moot.teams.spec import (
+    TeamDefaults,
+    check_wording,
+    is_team_file,
+    parse_spec,
+    read_team,
+    shared_prompts,
+)
 from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
@@ -60,8 +67,7 @@ class TeamBuilder:
     @property
     def _plain(self) -> Team:
         """One agent with the job's settings, and without prompts that only a user's method has."""
-        prompts = {name: text for name, text in self._template.prompts.items() if name in PROMPTS}
-        return replace(self._template, prompts=prompts)
+        return replace(self._template, prompts=shared_prompts(self._template.prompts))
 
     def judge(self) -> Team:
         """The agent that judges, at temperature 0."""
@@ -99,11 +105,8 @@ class TeamBuilder:
                     log.warning("%s keeps its own instruction; edit the file to change it.", name)
                 if unused := self._overridden_by(team):
                     log.warning("%s keeps its own %s; edit the file to change it.", name, unused)
-                log.info(
-                    "%s runs as its file says, on %s",
-                    name,
-                    ", ".join(team.all_models or team.models),
-                )
+                models = ", ".join(dict.fromkeys([*team.models, *team.all_models]))
+                log.info("%s runs as its file says, on %s", name, models)
             if team.target:
                 form = _filled(form, team.target.form)
         return form
@@ -171,6 +174,7 @@ def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
 
 
 def _agents_of(team: Team) -> Iterator[Team]:
+    team = replace(team, prompts=shared_prompts(team.prompts))
     yield from (team.alone(model) for model in team.models if model != CLASSIFIER)
     if team.target:
         yield from _agents_of(team.target)

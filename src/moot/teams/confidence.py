@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import exp, log
+from math import exp, isfinite, log
 from statistics import fmean
 
 from msgspec import Struct
 
+from moot.common.errors import BadInput
 from moot.teams.transcript import Basis, Decision, Transcript, Turn
 
 MIN_ROWS_TO_CALIBRATE = 20
@@ -19,6 +20,10 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
 
     slope: float
     intercept: float
+
+    def __post_init__(self) -> None:
+        if not (isfinite(self.slope) and isfinite(self.intercept)):
+            raise BadInput("slope and intercept must be finite numbers.")
 
     def apply(self, raw: float | None, basis: Basis) -> float:
         return logistic(self.slope * _feature(raw, basis) + self.intercept)

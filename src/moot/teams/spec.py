@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
@@ -12,14 +12,16 @@ import tomli_w
 from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict, replace
 
+from moot.answers import kind_named
 from moot.common.errors import BadInput, located, unknown
 from moot.common.files import replacing
 from moot.common.records import read_toml, to_record
 from moot.common.text import brief
 from moot.models import Thinking
 from moot.models.profiles import NamedModel
+from moot.questions import Form
 from moot.settings import Count, ReplyStyle, Temperature
-from moot.teams.memory import CLASSIFIER, Learning, MemoryKind
+from moot.teams.memory import CLASSIFIER, Case, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
 from moot.teams.team import DEFAULTS_VERSION, Team
@@ -130,10 +132,22 @@ def write_team(team: Team, path: Path) -> None:
         temporary.write_text(text, "utf-8", newline="\n")
 
 
+def shared_prompts(prompts: Mapping[str, str]) -> dict[str, str]:
+    """Those of these prompts that are moot's, and not the wording of one that a method brings."""
+    brought = {name for known in offered_methods().values() for name in known.prompts}
+    return {
+        name: text
+        for name, text in prompts.items()
+        if name in PROMPTS and (name not in brought or text == PROMPTS[name])
+    }
+
+
 def check_wording(team: Team) -> None:
     """Refuse a prompt or a persona that cannot be used."""
     brought = {n: text for known in offered_methods().values() for n, text in known.prompts.items()}
-    check_overrides(team.prompts, {**PROMPTS, **brought, **method_named(team.method).prompts})
+    # A team file spells out moot's prompts, and a user's method may have one by the same name.
+    changed = {name: text for name, text in team.prompts.items() if text != PROMPTS.get(name)}
+    check_overrides(changed, {**PROMPTS, **brought, **method_named(team.method).prompts})
     for letter in team.personas:
         if not (len(letter) == 1 and letter.islower()):
             raise BadInput(f"A persona is named by one lower-case letter, not {letter!r}.")
@@ -146,15 +160,32 @@ def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -
         with located("Its target"):
             team = replace(team, target=_from_table(values["target"], version, files))
     check_wording(team)
+    if team.cases:
+        team = replace(team, cases=tuple(_checked_cases(team.cases, team.form)))
     temperature = team.temperature if "temperature" in values else None
     defaults = TeamDefaults(cap, team.named_models or {}, version, temperature)
     return defaults.applied_to(_with_target(_checked(team), defaults, files))
 
 
+def _checked_cases(cases: Sequence[Case], form: Form) -> Iterator[Case]:
+    """The cases with their answers as the list of labels or options spells them."""
+    for number, case in enumerate(cases, 1):
+        listed = case.choices or form.labels
+        if listed and case.answer not in form.labels:
+            kind = form.kind or ("choice" if case.choices else "label")
+            if (answer := kind_named(kind, listed).known(case.answer)) is None:
+                with located(f"Case {number} ({brief(case.text, 40)})"):
+                    raise unknown("answer", case.answer, listed)
+            yield replace(case, answer=answer)
+        else:
+            yield case
+
+
 def _checked(team: Team) -> Team:
     """Check the options, and copy in the method's own prompts so that a folder notices new ones."""
     method = method_named(team.method, internal=False)
-    overrides = {n: text for n, text in team.prompts.items() if n in PROMPTS or n in method.prompts}
+    own = {name: text for name, text in team.prompts.items() if name in method.prompts}
+    overrides = shared_prompts(team.prompts) | own
     team = _with_learning(team, method.options.__struct_fields__)
     options = method.check(team.options)
     if team.method == "network" and team.learning and team.learning.memory:
@@ -177,12 +208,13 @@ def _with_learning(team: Team, own: Collection[str]) -> Team:
     learning = to_record(asdict(team.learning or Learning()) | given, Learning, "option")
     if len(set(learning.memory) - {"cases"}) > 1:
         raise BadInput("memory takes cases, and one of lessons, history and notes.")
-    uses = {*learning.memory, *(["embedder"] if CLASSIFIER in team.models else [])}
-    for name in given.keys() - {"memory"} - uses - ({"embedder"} if "cases" in uses else set()):
-        raise BadInput(
-            f"The option {name} needs memory={'lessons' if name == 'lessons' else 'cases'}."
-        )
-    return replace(team, options=options, learning=learning)
+    team = replace(team, options=options, learning=learning)
+    for name in ("cases", "lessons"):
+        if name in given and name not in learning.memory:
+            raise BadInput(f"The option {name} needs memory={name}.")
+    if "embedder" in given and not team.keeps_cases:
+        raise BadInput("The option embedder needs memory=cases.")
+    return team
 
 
 def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) -> Team:
@@ -207,4 +239,6 @@ def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) ->
             f"{option}={named} should be a model (PROVIDER/NAME) or a team file (.toml)."
         )
     others = tuple(model for model in team.models if model != named) or team.models
+    if team.method == "escalate" and set(others) == {CLASSIFIER}:
+        raise BadInput("The classifier always agrees with itself; use cascade to go on from it.")
     return replace(team, models=others, target=defaults.applied_to(team.alone(named)))

@@ -54,7 +54,7 @@ class Team(Struct, frozen=True, kw_only=True):
     """Unset is reasoned, or in a spec or a file whatever its method prefers."""
     calibration: dict[Basis, Calibration] | UnsetType = UNSET
     fitted_on: str | UnsetType = UNSET
-    """Short hashes of the questions that it was fitted on, separated by spaces."""
+    """Short hashes of the questions that it was fitted on or taught, separated by spaces."""
     learning: Learning | UnsetType = UNSET
     cases: tuple[Case, ...] | UnsetType = UNSET
     """The known rows, for its agents to recall or for its classifier."""
@@ -67,12 +67,23 @@ class Team(Struct, frozen=True, kw_only=True):
         return (self.options.get("memory", "history"),) if self.method == "network" else ()
 
     @property
+    def keeps_cases(self) -> bool:
+        """Whether it has a use for known rows: its agents recall them, or it has a classifier."""
+        return "cases" in self.memory_kinds or CLASSIFIER in self.models
+
+    @property
     def is_direct(self) -> bool:
         return self.reply == "direct"
 
     @property
     def uncalibrated(self) -> "Team":
         return replace(self, calibration=UNSET, fitted_on=UNSET)
+
+    def having_seen(self, questions: Iterable[Question], earlier: "Team | None" = None) -> "Team":
+        """The team, noted as fitted on these questions too, and on those of an `earlier` self."""
+        marks = f"{self.fitted_on or ''} {(earlier and earlier.fitted_on) or ''}".split()
+        fitted_on = " ".join(sorted({*marks, *(question.fingerprint for question in questions)}))
+        return replace(self, fitted_on=fitted_on or UNSET)
 
     def seen(self, questions: Iterable[Question]) -> set[str]:
         """The ids of those of these questions that the team was fitted on."""

@@ -11,7 +11,7 @@ from moot.common.errors import MootError
 from moot.questions import Question
 from moot.study.fitting import can_fit
 from moot.study.runner import Runner
-from moot.teams import Team
+from moot.teams import Team, method_named
 from moot.teams.memory import CLASSIFIER, Case, Example, Exchange, Learning, Memory, agent_name
 from moot.teams.prompts import PROMPTS, fill
 from moot.teams.recall import index_for
@@ -28,6 +28,10 @@ def ablations(
     models = [model for model in given.models if model != CLASSIFIER]
     if kinds and models:
         blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
+        method = method_named(given.method)
+        if method.is_built_in and method.fit:
+            # Weights and thresholds are a training's work, and are for the seats that it had.
+            blank = replace(blank, options={"samples": given.options["samples"]})
         teams["untrained"] = replace(blank, models=tuple(models))
     if "cases" in kinds and models and known:
         shown = known[: (trained.learning or Learning()).cases]

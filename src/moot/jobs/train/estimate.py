@@ -11,7 +11,7 @@ from moot.questions import Question
 from moot.study.estimate import Estimator, typical
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, learn
-from moot.teams.memory import CLASSIFIER, Case, Learning
+from moot.teams.memory import Case, Learning
 
 STAND_IN_CASES = 50
 
@@ -33,9 +33,8 @@ async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
     total += test * (len(plan.questions) * plan.settings.trials)
     if plan.teacher:
         teacher = replace(plan.teacher, learning=team.learning, cases=team.cases)
-        total += (await Estimator(plan.models.prices).answer(teacher, question)).usage * len(
-            job.unlabelled
-        )
+        label = await Estimator(plan.models.prices).answer(teacher, question)
+        total += label.usage * len(job.unlabelled)
     if "lessons" in team.memory_kinds:
         tries = plan.settings.stage_size
         # Each try answers a batch, and writing its lessons takes about one question more.
@@ -48,7 +47,7 @@ async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
 
 def _with_some_cases(job: TrainingPlan) -> Team:
     team = job.team
-    if "cases" not in team.memory_kinds and CLASSIFIER not in team.models:
+    if not team.keeps_cases:
         return team
     rows = (job.known or job.plan.questions)[
         : max(STAND_IN_CASES, (team.learning or Learning()).cases)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -18,10 +19,10 @@ from moot.journal import call_key
 from moot.models.usage import Meter, Usage
 from moot.questions import Question
 from moot.settings import Settings
-from moot.study.fitting import Fitted, Fitter, aim_of
+from moot.study.fitting import Fitted, Fitter, aim_of, new_seats
 from moot.study.runner import Job, Runner, Step
 from moot.teams import Team, Transcript
-from moot.teams.memory import CLASSIFIER, Case
+from moot.teams.memory import Case
 
 log = logging.getLogger("moot")
 
@@ -54,6 +55,7 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
         team, training = await train_in_stages(metered, job, team, labelled)
     training = replace(training, cases=len(team.cases or ()), model_labelled=len(labelled))
     if job.as_in_paper:
+        team = _with_sources(team, job, labelled)
         runner.write_team_file(team)
         training = await compare_as_in_paper(runner, job, team, training, labelled)
         # A folder begun by release 0.1.0 keeps the baselines that it had.
@@ -64,10 +66,10 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
         training = replace(
             training, fit=_record(fitted, team, aim), tokens={name: meter.usage.tokens}
         )
-        await _test(runner, name, fitted.team, training, each)
+        await _test(runner, name, _with_sources(fitted.team, job, labelled), training, each)
         if settings.baselines:
             # A model that the fit left out may be the one that the user would otherwise choose.
-            members = [team.member(team.models.index(model)) for model in fitted.members]
+            members = [team.member(seat) for seat in range(len(fitted.members))]
             await add_singles(runner, members, name)
         rivals = ablations(fitted.team, job.team, job.known) if settings.baselines else {}
     training = replace(training, ablations=await run_baselines(runner, rivals))
@@ -76,12 +78,20 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
 
 def _with_cases(team: Team, rows: Sequence[Question], labelled_by: str = "") -> Team:
     """The team with these rows among its cases, in place of any with the same wording."""
-    if not rows or ("cases" not in team.memory_kinds and CLASSIFIER not in team.models):
+    if not (rows and team.keeps_cases):
         return team
     new = {row.fingerprint for row in rows}
     kept = (case for case in team.cases or () if case.question.fingerprint not in new)
     cases = dict.fromkeys([*kept, *(Case.of(row, labelled_by) for row in rows)])
     return replace(team, cases=tuple(cases))
+
+
+def _with_sources(team: Team, job: TrainingPlan, labelled: list[Question]) -> Team:
+    """The team with a note of the rows that taught it, so that no later run takes them as new."""
+    if not team.memory:
+        return team
+    rows = chain(job.validation, *job.batches(labelled))
+    return team.having_seen(rows, job.team if job.team.memory else None)
 
 
 async def _label(runner: Runner, team: Team, rows: Sequence[Question]) -> list[Question]:
@@ -124,8 +134,9 @@ def _members(fitted: Fitted, untrained: Team) -> list[Member]:
         for option, values in team.options.items()
         if isinstance(values, list) and all(isinstance(value, float) for value in values)
     }
-    for model, answers in fitted.members.items():
-        seat = team.models.index(model) if model in team.models else None
+    seats = new_seats(untrained.models, team.models)
+    for before, answers in enumerate(fitted.members):
+        model, seat = untrained.models[before], seats.get(before)
         answered = [one for one in answers if one.answer is not None]
         member = Member(
             model=model,

@@ -1,9 +1,11 @@
 """Plans a training: the team, and which rows teach it, choose its stage, fit it and test it."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, cycle, islice
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
@@ -22,6 +24,7 @@ from moot.study.plan import (
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
 from moot.teams.memory import CLASSIFIER
+from moot.teams.methods.network import DEFAULT_PAGE
 
 log = logging.getLogger("moot")
 
@@ -81,6 +84,12 @@ def learns_from_feedback(team: Team) -> bool:
     return bool(set(team.memory_kinds) - {"cases"})
 
 
+def _examples_kept(settings: Settings, team: Team) -> int:
+    """The most rows whose answers the team's history or notes will hold."""
+    verbatim = {"history", "notes"} & {*team.memory_kinds}
+    return settings.stages * settings.stage_size if verbatim else 0
+
+
 def plan_training(settings: Settings) -> TrainingPlan:
     if len(settings.named_teams()) > 1:
         raise BadInput("train takes one team; to choose among several, use tune.")
@@ -96,26 +105,22 @@ def plan_training(settings: Settings) -> TrainingPlan:
     plan = plan_study("train", settings, test)
     ((name, team),) = plan.teams.items()
     _check_settings(settings, name, team)
-    stores = "cases" in team.memory_kinds or CLASSIFIER in team.models
-    unlabelled = []
-    if settings.teacher and (stores or learns_from_feedback(team)):
-        blank = [row for row in dataset.sample(None, settings.seed) if not row.answers]
-        unlabelled = without_duplicates_of([*test.questions, *known], blank)
-        unlabelled = unlabelled[: settings.teacher_rows]
-    if settings.teacher and not unlabelled and "lessons" not in team.memory_kinds:
-        raise BadInput(
-            "--teacher has nothing to do: it writes lessons for a team with memory=lessons, "
-            "and labels rows without a known answer for a team with any memory."
-        )
+    team = _without_cases_of(test.questions, name, team)
     validation: list[Question] = []
     if learns_from_feedback(team):
         # From the far end, so that more stages or test questions leave it as it is.
         validation = known[max(0, len(known) - _validation_size(settings, len(known))) :]
-    fit_rows = validation
-    if can_fit(team) or not learns_from_feedback(team):
-        most = MAX_FIT_ROWS if can_fit(team) else MAX_CALIBRATION_ROWS
-        size = most if settings.validation is None else settings.validation
-        fit_rows = known[::-1][:size] if learns_from_feedback(team) else known[:size]
+    unlabelled = []
+    if settings.teacher:
+        blank = [row for row in dataset.sample(None, settings.seed) if not row.answers]
+        unlabelled = without_duplicates_of([*test.questions, *known], blank)
+        unlabelled = unlabelled[: _rows_to_label(settings, team, len(known) - len(validation))]
+        if not unlabelled and "lessons" not in team.memory_kinds:
+            raise BadInput(
+                "--teacher has nothing to do: it writes lessons for a team with memory=lessons, "
+                "and labels rows without a known answer for a team that has a use for more rows."
+            )
+    fit_rows = _fit_rows(settings, team, known, validation)
     job = TrainingPlan(plan, name, team, known, unlabelled, validation, fit_rows)
     _check_rows(job, dataset)
     if stages := job.stages(unlabelled):
@@ -130,6 +135,37 @@ def plan_training(settings: Settings) -> TrainingPlan:
     return job
 
 
+def _without_cases_of(test: Sequence[Question], name: str, team: Team) -> Team:
+    """The team less any case from an earlier training that is now a test question."""
+    tested, cases = {question.fingerprint for question in test}, team.cases or ()
+    kept = tuple(case for case in cases if case.question.fingerprint not in tested)
+    if dropped := len(cases) - len(kept):
+        log.warning("Left out: %s of %s that will test it.", counted(dropped, "case"), name)
+    return replace(team, cases=kept or UNSET)
+
+
+def _rows_to_label(settings: Settings, team: Team, examples: int) -> int:
+    """The most rows that are worth a teacher's labels, given so many known examples."""
+    if team.keeps_cases or "lessons" in team.memory_kinds:
+        return settings.teacher_rows
+    return min(settings.teacher_rows, max(0, _examples_kept(settings, team) - examples))
+
+
+def _fit_rows(
+    settings: Settings, team: Team, known: list[Question], validation: list[Question]
+) -> list[Question]:
+    if learns_from_feedback(team) and not can_fit(team):
+        return validation
+    most = MAX_FIT_ROWS if can_fit(team) else MAX_CALIBRATION_ROWS
+    size = most if settings.validation is None else settings.validation
+    if not learns_from_feedback(team):
+        return known[:size]
+    # An agent that has been told a row's answer would look better on it than it is.
+    examples = known[: len(known) - len(validation)][: _examples_kept(settings, team)]
+    told = {row.fingerprint for row in examples}
+    return [row for row in reversed(known) if row.fingerprint not in told][:size]
+
+
 def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
     """The design that did best in moot's measurements, as far as the task and its rows allow."""
     _, defaults = find_folder("train", settings, test)
@@ -139,7 +175,10 @@ def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
     models = TeamBuilder(settings).base.models
     options = "memory=cases+lessons" if settings.teacher else "memory=cases"
     short = test.form.kind in ("label", "choice")
-    members = (CLASSIFIER, *models) if test.form.kind == "label" else models
+    if models == (CLASSIFIER,):
+        return CLASSIFIER
+    adds_classifier = test.form.kind == "label" and CLASSIFIER not in models
+    members = (CLASSIFIER, *models) if adds_classifier else models
     needed = max(MIN_ROWS_TO_FIT, MIN_ROWS_FOR_A_MEMBER * len(members))
     limited = settings.validation is not None and settings.validation < needed
     if len(members) > 1 and rows >= needed and not limited:
@@ -203,19 +242,28 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
         raise BadInput("--goal is for a network with memory=history or memory=notes.")
     if CLASSIFIER in team.models and team.form.kind != "label":
         raise BadInput(f"The classifier gives labels, but these are {team.form.kind} answers.")
+    if team.method == "weighted" and (flag := _given(settings, _FOR_FITS)):
+        log.warning("weighted always asks every model, so %s is only checked; try cascade.", flag)
+    if team.method == "network" and not _examples_kept(settings, team):
+        for option, default in (("dropout", 0), ("page", DEFAULT_PAGE)):
+            if team.options[option] != default:
+                log.warning("%s has no effect without memory=history or memory=notes.", option)
+    if team.target and team.memory_kinds:
+        log.warning("The target of %s learns nothing; train it alone, and name its file.", name)
 
 
 def _check_rows(job: TrainingPlan, dataset: Dataset) -> None:
     settings, team = job.plan.settings, job.team
-    learns = team.memory_kinds or CLASSIFIER in team.models
+    learns = team.memory_kinds or team.keeps_cases
     if (can_fit(team) or not learns) and len(job.fit_rows) < (needed := rows_needed(team)):
+        wanted = needed + _examples_kept(settings, team)
         have = sum(bool(question.answers) for question in dataset.questions)
-        whole = next(n for n in count(1) if n - _test_size(settings, n) >= needed)
-        least = max(needed if settings.test else whole, have + needed - len(job.known))
+        whole = next(n for n in count(1) if n - _test_size(settings, n) >= wanted)
+        least = max(wanted if settings.test else whole, have + wanted - len(job.known))
         advice = f"{dataset.source} has {have:,} with known answers, and needs at least {least:,}"
-        advice = "raise --validation" if len(job.known) >= needed else advice
+        advice = "raise --validation" if len(job.known) >= wanted else advice
         raise BadInput(
-            f"Training {job.name} takes {needed} rows besides those to test it; {advice}."
+            f"Training {job.name} takes {wanted} rows besides those to test it; {advice}."
         )
     batches = job.batches(job.unlabelled)
     least = MIN_ROWS_FOR_LESSONS if "lessons" in team.memory_kinds else 1

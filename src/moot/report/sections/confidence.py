@@ -12,7 +12,9 @@ _SOURCES = {"probability": "probabilities", "agreement": "agreement", "none": "i
 
 
 def confidence(found: Findings) -> Iterator[Block]:
-    rated = {team.team: team.confidence for team in found.featured if team.confidence}
+    # The user's own teams come first, since only the first gets a table of thresholds.
+    teams = sorted(found.featured, key=lambda team: team.baseline)
+    rated = {team.team: team.confidence for team in teams if team.confidence}
     shown = {found.short[name]: rated[name] for name in list(rated)[:MAX_LINES]}
     if not shown:
         return

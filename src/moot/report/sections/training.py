@@ -95,7 +95,8 @@ def _parts(training: Training) -> Iterator[Block]:
         ],
     )
     members = training.members
-    agents = list(members["trained"].members) if "untrained" in members else []
+    paired = len(members) == 2 and members["untrained"].members
+    agents = list(members["trained"].members) if paired else []
     yield Table(
         "agents",
         "Each agent on the test",
@@ -209,7 +210,7 @@ def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figu
         f"learning-{split}",
         f"Accuracy on the {split} questions",
         XY(lines, "Stage", "Accuracy", mark=kept),
-        "Stage 0 is untrained. The band is the team's 95% interval.",
+        "Stage 0 is before any feedback. The band is the team's 95% interval.",
     )
 
 
