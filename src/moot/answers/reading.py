@@ -45,6 +45,7 @@ class Statement:
 
 _MAX_SEARCHED_CHARS = 60_000
 _MAX_CONCLUSION_CHARS = 6000
+_PLAIN_ENDING = re.compile(r"Final answer: -?[A-Za-z0-9]{1,20}\.?")
 _MAX_CACHED_READINGS = 32_768
 
 
@@ -87,6 +88,9 @@ _readings: dict[tuple[str, int, bytes, bool], str | None] = {}
 
 def _read(kind: ShortAnswerKind, reply: str, cut_off: bool) -> str | None:
     visible, _ = split_reasoning(reply)
+    # Most replies end as they were asked to, and then the rest need not be searched.
+    if (ending := _plain_ending(visible)) and (answer := _read(kind, ending, cut_off=True)):
+        return answer
     for statement in find_statements(_shorten(visible, _MAX_SEARCHED_CHARS)):
         sentence = prose.first_sentence(statement.text)
         # A lone X most likely repeats the prompt's "Final answer: X".
@@ -98,6 +102,15 @@ def _read(kind: ShortAnswerKind, reply: str, cut_off: bool) -> str | None:
         elif statement.strength is Strength.FINAL or prose.refuses(sentence):
             return None
     return None if cut_off else kind.read_conclusion(_shorten(visible, _MAX_CONCLUSION_CHARS))
+
+
+def _plain_ending(reply: str) -> str:
+    """The last of several lines, if it states an answer and nothing before can overrule it."""
+    earlier, _, last = reply.rpartition("\n")
+    if not (earlier and _PLAIN_ENDING.fullmatch(last)) or earlier.startswith(("{", "[", "```")):
+        return ""
+    overruled = "\\" in earlier or _NEXT_QUESTION.search(earlier.replace("*", ""))
+    return "" if overruled else last
 
 
 def _shorten(reply: str, length: int) -> str:

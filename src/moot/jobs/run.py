@@ -12,6 +12,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
+from moot.common.hashing import digest
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.models.usage import Usage
@@ -28,6 +29,9 @@ from moot.teams.memory import CLASSIFIER
 Case = tuple[Question, int]
 """A question and a trial."""
 CaseId = tuple[str, int]
+
+MAX_SAMPLES_AT_ONCE = 2000
+"""How many a start may have to replay, when it goes on with sizing the votes."""
 
 
 def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]:
@@ -196,10 +200,19 @@ async def _equal_spend_sizes(
     if (sampler := sampler_of(voter)) != voter and each[0] < max(targets.values()):
         (first,) = await _sample_seats(runner, sampler, range(1), cases)
         voter, each = sampler, [spend_of(first, unit)]
+    # Kept between starts, since replaying every seat is most of a large run's resume.
+    asked = [(question.id, question.fingerprint, trial) for question, trial in cases]
+    name, key = f"seats:{digest(voter).hex()}", digest(asked, unit, each[0]).hex()
+    each = (runner.folder.document(name, dict[str, list[float]]) or {}).get(key, each)
+    complete = True
     while each[0] and len(each) < MAX_VOTE_SIZE and sum(each) < max(targets.values()):
         likely = (max(targets.values()) - sum(each)) / fmean(each)
-        more = range(len(each), min(MAX_VOTE_SIZE, len(each) + max(1, int(likely * 0.8))))
-        each += [spend_of(seat, unit) for seat in await _sample_seats(runner, voter, more, cases)]
+        count = max(1, min(int(likely * 0.8), MAX_SAMPLES_AT_ONCE // len(cases)))
+        more = range(len(each), min(MAX_VOTE_SIZE, len(each) + count))
+        seats = await _sample_seats(runner, voter, more, cases)
+        each += [spend_of(seat, unit) for seat in seats]
+        if complete := complete and all(len(seat) == len(cases) for seat in seats):
+            runner.folder.journal.put_documents(**{name: {key: each}})
     totals = list(accumulate(each))
     # The allowance keeps a rounding error from making an equal spend look lower.
     return {

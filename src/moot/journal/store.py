@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +19,12 @@ from moot.models import Message, Reply, Request, TokenLogprob
 HASH_SIZE = len(digest())
 _Logprobs = tuple[TokenLogprob, ...]
 _ADD_TEXT = "INSERT OR IGNORE INTO texts VALUES (?, ?)"
+
+
+MAX_RECENT = 1024
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 def request_options(request: Request) -> dict[str, object]:
@@ -38,6 +45,9 @@ class Journal:
         self._db, self._writing = database.connection, database.writing
         self._commit_soon = database.commit_soon
         self.ledger = Ledger(database)
+        # The teams on one question replay the same calls, and store the same texts.
+        self._recent_replies: dict[bytes, Reply] = {}
+        self._recent_texts: dict[str, bytes] = {}
 
     def close(self) -> None:
         self._db.close()
@@ -52,6 +62,13 @@ class Journal:
         return self._db.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
 
     def reply(self, key: bytes) -> Reply | None:
+        if key not in self._recent_replies:
+            if (reply := self._stored_reply(key)) is None:
+                return None
+            _make_room(self._recent_replies)[key] = reply
+        return self._recent_replies[key]
+
+    def _stored_reply(self, key: bytes) -> Reply | None:
         row = self._db.execute(
             "SELECT body, input_tokens, output_tokens, cached_tokens, estimated, finish,"
             " reasoning, sent, cache_write_tokens, cost, logprobs"
@@ -106,12 +123,19 @@ class Journal:
         self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool
     ) -> None:
         """Store a transcript under its team, question and trial, with its texts kept apart."""
+        recent, self._recent_texts = self._recent_texts, {}
         with self._writing():
-            hashes = b"".join(map(self._add_text, texts))
+            hashes = bytearray()
+            for text in texts:
+                if text not in recent:
+                    _make_room(recent)[text] = self._add_text(text)
+                hashes += recent[text]
             self._db.execute(
                 "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)",
                 (*key, failed, _json(body), hashes),
             )
+        # Only now, since a write that is rolled back takes its texts with it.
+        self._recent_texts = recent
 
     def transcripts(self, question: str) -> list[tuple[str, Iterator[str]]]:
         """A question's transcripts as JSON, each with its texts, which load only when read."""
@@ -189,6 +213,12 @@ class Journal:
                 break
             self._db.execute(_ADD_TEXT, (text, message.content))
         return links[-1]
+
+
+def _make_room(recent: dict[K, V]) -> dict[K, V]:
+    if len(recent) >= MAX_RECENT:
+        recent.clear()
+    return recent
 
 
 def _names(hashes: bytes) -> Iterator[bytes]:

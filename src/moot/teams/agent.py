@@ -203,4 +203,8 @@ class Agent:
     def _after(self, prompt: str, reply: str) -> "Agent":
         # Some servers refuse a conversation with an empty turn in it.
         exchange = (Message("user", prompt), Message("assistant", reply or "…"))
-        return replace(self, conversation=self.conversation + exchange)
+        # Spelled out, because `replace` takes several times as long and every turn comes here.
+        return Agent(
+            *(self.context, self.seat, self.draw, self.role, self.model, self.system),
+            *(self.examples, self.conversation + exchange, self.forgotten),
+        )
