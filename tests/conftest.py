@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import sys
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from moot.models.catalog import services
 from moot.models.retrying import RETRY_WAITS
 
 TUNING_VARIABLES = ("MOOT_TIMEOUT", "OLLAMA_CONTEXT_LENGTH")
+
+# A shell starts a background job with Ctrl-C ignored, which the tests' processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

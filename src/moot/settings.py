@@ -18,8 +18,8 @@ Count = Annotated[int, Meta(ge=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 ReplyStyle = Literal["direct", "reasoned"]
 
-JobName = Literal["ask", "run", "tune", "train", "probe", "serve"]
-STUDIES = "run tune train probe"
+JobName = Literal["ask", "run", "tune", "train", "probe", "label", "serve"]
+STUDIES = "run tune train probe label"
 ALL_JOBS = f"ask serve {STUDIES}"
 
 
@@ -67,7 +67,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     teams: Annotated[
         tuple[str, ...] | dict[str, str],
         Option(
-            "ask run tune train",
+            "ask run tune train label",
             "SPEC",
             "A team such as single, vote:agents=5 or society:traits=ooe,rounds=DR, or a team file.",
             "--team",
@@ -86,7 +86,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     trials: Annotated[
         int,
         Meta(ge=1, le=MAX_TRIALS),
-        Option(STUDIES, "N", "Repeats of every question (default 1)."),
+        Option("run tune train probe", "N", "Repeats of every question (default 1)."),
     ] = 1
     seed: Annotated[int, Option(f"{ALL_JOBS} demo", "N", "The seed of every draw (default 0).")] = 0
 
@@ -154,7 +154,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     personas: Annotated[
         dict[str, str],
         Option(
-            "ask run tune serve",
+            "ask run tune label serve",
             "LETTER=TEXT",
             "Your own trait, for use in a society's traits.",
             "--persona",
@@ -219,7 +219,9 @@ class Settings(Layout, frozen=True, kw_only=True):
         float,
         Meta(ge=0, le=100),
         Option(
-            "run tune train report", "POINTS", "The loss accepted for a cheaper team (default 3)."
+            "run tune train label report",
+            "POINTS",
+            "The loss accepted for a cheaper team (default 3; for label, 1).",
         ),
     ] = DEFAULT_MARGIN
     by: Annotated[
@@ -280,6 +282,23 @@ class Settings(Layout, frozen=True, kw_only=True):
     check_column: Annotated[
         str, Option("train", None, "The column with the right reply to `check`.", flag=None)
     ] = ""
+
+    # Labelling
+    to: Annotated[
+        str, Option("label", "FILE", "Where your rows go, with the answers: .xlsx, .csv or .jsonl.")
+    ] = ""
+    precision: Annotated[
+        Annotated[float, Meta(gt=0, lt=100)] | None,
+        Option("label", "PERCENT", "Guarantee that unmarked rows are this often right."),
+    ] = None
+    agree: Annotated[
+        Annotated[float, Meta(gt=0, lt=100)] | None,
+        Option("label", "PERCENT", "Guarantee that answers match the dearer model's this often."),
+    ] = None
+
+    given: Annotated[
+        tuple[str, ...], Option("", None, "The names of the settings that were given.", flag=None)
+    ] = ()
 
     def named_teams(self) -> dict[str, str]:
         """Each team's spec or file, by the name that the team has in the results."""

@@ -154,7 +154,8 @@ def test_an_aim_that_is_missed_is_said_to_be(server, jsonl):
 def test_samples_stand_in_for_probabilities(server, jsonl):
     options = {"rows": 150, "tests": 100, "baselines": False, "margin": 5}
     run = train(server, jsonl, "cascade:samples=4", "fair-silent", "strong", **options)
-    assert {row["calls"] for row in run.rows()} == {4, 5}
+    bases = {(row["calls"], row["confidence_basis"]) for row in run.rows()}
+    assert bases == {(4, "agreement"), (5, "probability")}
     assert Counter(call.body["model"] for call in server.calls)["fair-silent"] == 4 * 250
 
 

@@ -247,6 +247,8 @@ def test_another_embedder_is_named_by_its_folder(train):
     shutil.copytree(_folder_of(DEFAULT_EMBEDDER), "own")
     run = train("classifier:embedder=own")
     assert team_file(run)["learning"]["embedder"] == "own"
+    shutil.move("own", "out/own")
+    assert moot.ask("screwdriver", team=run.team_file).answer == "red"
     Path("empty").mkdir()
     with pytest.raises(moot.BadInput, match=r"needs onnx/model\.onnx"):
         train("classifier:embedder=empty")
@@ -264,6 +266,7 @@ def test_another_embedder_is_named_by_its_folder(train):
         ("escalate:models=classifier+openai/scripted", {}, "use cascade"),
         ("classifier", {"kind": "text"}, "gives labels"),
         ("single:memory=cases", {"teacher": "openai/wise"}, "nothing to do"),
+        ("single:memory=cases", {"stages": 8}, "--stages"),
         ("single:memory=cases", {"teacher_rows": 5}, "needs a --teacher"),
         ("single:memory=lessons", {"validation": 35}, "only 2 rows"),
     ],

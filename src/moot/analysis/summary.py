@@ -20,6 +20,7 @@ from moot.analysis.accuracy import (
     useful_columns,
 )
 from moot.analysis.confidence import Reliability, reliability
+from moot.analysis.labelling import Labelling
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
@@ -176,6 +177,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     training: Training | None = None
     probe: Probe | None = None
     tuning: Tuning | None = None
+    labelling: Labelling | None = None
     best: str | None = None
     """The team that `tune` chose."""
     stopped: str = ""

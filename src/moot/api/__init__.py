@@ -5,6 +5,8 @@ from moot.answers import Kind, register_kind
 from moot.api.jobs import (
     ask,
     ask_async,
+    label,
+    label_async,
     probe,
     probe_async,
     run,
@@ -69,6 +71,8 @@ __all__ = [
     "TurnResult",
     "ask",
     "ask_async",
+    "label",
+    "label_async",
     "load",
     "method",
     "probe",

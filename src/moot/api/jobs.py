@@ -16,6 +16,10 @@ from moot.common.errors import BadInput
 from moot.common.files import replacing
 from moot.common.hashing import digest
 from moot.jobs import STUDIES, prepare_ask
+from moot.report import labelled_table
+from moot.report.review import ADDED_COLUMNS
+from moot.report.spreadsheets import check_destination, write_table
+from moot.run_folder import read_folder
 from moot.settings import Layout, Settings, options
 from moot.study.plan import RUNS_FOLDER
 from moot.study.runner import Job, Progress
@@ -72,6 +76,38 @@ def probe(data: Data, **options: Any) -> Run:
     return _run_study("probe", data, options)
 
 
+def label(data: Data, **options: Any) -> Any:
+    """Fill in the rows that have no known answer, and mark those to review.
+
+    A pandas data frame comes back as a copy with moot's columns added, and with the run's folder
+    in `attrs["moot_run"]`. Any other data gives the `Run`. `to` also writes the sheet to a file.
+    """
+    job = _prepare("label", data, options)
+    job.run(Progress())
+    return _labelled(data, job)
+
+
+async def label_async(data: Data, **options: Any) -> Any:
+    job = await asyncio.to_thread(_prepare, "label", data, options)
+    await job.run_async(Progress())
+    return await asyncio.to_thread(_labelled, data, job)
+
+
+def _labelled(data: Any, job: Job[None]) -> Any:
+    run = load(job.out)
+    with read_folder(job.out) as folder:
+        if to := job.plan.settings.to:
+            write_table(*labelled_table(folder, None), Path(to).expanduser())
+        if not (isinstance(data, Frame) and hasattr(data, "assign")):
+            return run
+        rows = list(labelled_table(folder, None)[1])
+    frame: Any = data
+    frame = frame.assign(**{column: [row[column] for row in rows] for column in ADDED_COLUMNS})
+    frame.attrs["moot_run"] = str(run.path)
+    log.info("%s", run.summary.stopped or run.summary.verdict.text)
+    return frame
+
+
 async def ask_async(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
     job = await asyncio.to_thread(prepare_ask, _settings("ask", options), question, choices)
     transcript = await job.run_async(Progress())
@@ -109,7 +145,10 @@ async def _run_study_async(name: str, data: Data | None, given: dict[str, Any]) 
 
 def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
     sources = {"data": _as_source(data), "test": _as_source(given.get("test"))}
-    return STUDIES[name](_settings(name, given | sources))
+    settings = _settings(name, given | sources)
+    if settings.to and name == "label":
+        check_destination(Path(settings.to).expanduser(), settings.data)
+    return STUDIES[name](settings)
 
 
 def _settings(job: str, given: dict[str, Any]) -> Settings:

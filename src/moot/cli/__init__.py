@@ -21,7 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(demo.demo, jobs.ask, jobs.run, results.report, jobs.tune, jobs.train, jobs.probe),
+    *(demo.demo, jobs.label, results.review),
+    *(jobs.ask, jobs.run, results.report, jobs.tune, jobs.train, jobs.probe),
     *(jobs.serve, results.show, results.export),
 ):
     app.command()(command)

@@ -1,8 +1,9 @@
-"""The commands that call models: ask, run, tune, train, probe and serve."""
+"""The commands that call models: ask, run, tune, train, probe, label and serve."""
 
 import re
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -88,14 +89,24 @@ probe = _study_command(
     "Measure how readily a model gives way to peers who disagree with it.",
     "Questions with known answers, or a study file.",
 )
+label = _study_command(
+    "label",
+    "Fill in a partly labelled sheet, and mark the rows to check.",
+    "Your rows, some of which may have known answers, or a study file.",
+)
 
 
 def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
     from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
     from moot.jobs import STUDIES
-    from moot.report import summary_view
+    from moot.report import labelled_table, summary_view
+    from moot.report.spreadsheets import check_destination, write_table
     from moot.run_folder import TEAM_FILE, read_folder, summary_of
 
+    if name == "label" and not (settings.to or dry_run):
+        raise BadInput("label needs --to FILE, such as --to labelled.xlsx.")
+    if to := Path(settings.to).expanduser() if settings.to and name == "label" else None:
+        check_destination(to, settings.data)
     job = STUDIES[name](settings)
     if dry_run:
         print_estimate(job.title, job.estimate, json=json)
@@ -104,6 +115,8 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
         job.run(bar)
     with read_folder(job.out) as folder:
         summary = summary_of(folder)
+        if to:
+            write_table(*labelled_table(folder, None), to)
     if json:
         print_json(summary)
     else:
@@ -112,7 +125,9 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
         raise MootError(summary.stopped)
     path, team = str(job.out), job.out / TEAM_FILE
     other = ["serve", str(team)] if team.exists() else ["show", path, job.plan.questions[0].id]
-    notice(f"\nNext: moot report {shlex.quote(path)}, or moot {shlex.join(other)}")
+    first = ["review", path, "--to", "review.xlsx"] if to else ["report", path]
+    wrote = f"Wrote {to}. " if to else ""
+    notice(f"\n{wrote}Next: moot {shlex.join(first)}, or moot {shlex.join(other)}")
     if bar.failures:
         raise MootError(
             f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "

@@ -1,5 +1,6 @@
-"""The commands that read a run folder: report, show and export."""
+"""The commands that read a run folder: report, review, show and export."""
 
+import shlex
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -55,6 +56,57 @@ def report(
     else:
         out.print(sections_view(prepared.sections), "")
     notice(outcome)
+
+
+def review(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder of moot label.")],
+    to: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the rows most worth checking here.")
+    ] = None,
+    source: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="Read the corrections in this file.")
+    ] = None,
+    rows: Annotated[int, Option(min=1, metavar="N", help="How many rows to write.")] = 100,
+    audit: Annotated[
+        bool, Option("--audit", help="Write a random sample, whose answers can test and certify.")
+    ] = False,
+) -> None:
+    """Send rows out for a person to check, and take the corrections back."""
+    from moot.cli.console import notice
+    from moot.common.text import counted
+    from moot.report.review import CONFIRMED, CORRECTION, Sheet
+    from moot.report.spreadsheets import check_destination, write_table
+    from moot.run_folder import lock_folder, read_folder
+
+    if not to and (audit or not source):
+        raise BadInput("review needs --to FILE to send rows out, or --from FILE to take them back.")
+    with read_folder(folder) as run:
+        Sheet(run)
+        if to:
+            check_destination(to, run.dataset.source)
+    problems: list[str] = []
+    if source:
+        with lock_folder(folder) as run:
+            count, problems = Sheet(run).read_corrections(source)
+        notice(f"Kept {counted(count, 'correction')}; run moot label again to learn from them.")
+    if problems:
+        for problem in problems:
+            notice(problem)
+        raise BadInput(f"{counted(len(problems), 'correction')} cannot be used; mend the file.")
+    if not to:
+        return
+    with lock_folder(folder) if audit else read_folder(folder) as run:
+        sheet = Sheet(run)
+        if to.exists() and sheet.has_unread_corrections(to):
+            raise BadInput(f"{to} holds corrections; read them with --from, or name a new file.")
+        chosen = sheet.audit(rows) if audit else sheet.doubtful(rows)
+        write_table(*sheet.for_review(chosen), to)
+    back = shlex.join([str(folder), "--from", str(to)])
+    every = "every row" if audit else "each row that you check"
+    notice(
+        f"Wrote {counted(len(chosen), 'row')} to {to}. Under {CORRECTION}, give {every} the right "
+        f"answer or {CONFIRMED}, and then run: moot review {back}"
+    )
 
 
 def show(

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from moot.jobs.ask import prepare_ask
+from moot.jobs.label import prepare_label
 from moot.jobs.probe import prepare_probe
 from moot.jobs.run import prepare_run
 from moot.jobs.train import prepare_train
@@ -17,5 +18,6 @@ STUDIES: dict[str, Callable[[Settings], Job[None]]] = {
     "tune": prepare_tune,
     "train": prepare_train,
     "probe": prepare_probe,
+    "label": prepare_label,
 }
 """The jobs that work on a dataset and fill a run folder."""

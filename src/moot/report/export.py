@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.common.errors import BadInput, unknown
+from moot.report.review import Sheet, confidence_cells
+from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, summary_of
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
 
-Row = dict[str, Any]
 ADDED_COLUMNS = (
     "moot_answer",
     "moot_agreement",
@@ -86,6 +87,8 @@ def _flat(row: Row) -> Row:
 def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
     """Return the user's rows, in order, with one team's answers from its first finished trial."""
     check_team(folder, team)
+    if folder.manifest.job == "label":
+        return Sheet(folder).table()
     name = team or _default_team(folder)
     own = [column for column in folder.dataset.columns if column not in ADDED_COLUMNS]
     rows = (q.row | _added_cells(folder, q.id, name) for q in folder.dataset.questions)
@@ -101,16 +104,8 @@ def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
     trials = [t for t in folder.transcripts(question, texts=False) if t.team == team]
     cells: tuple[Any, ...] = (None, None, "not asked", None, None)
     if first := min(trials, key=lambda t: t.status == "failed", default=None):
-        cells = (first.answer, round(first.agreement, 3), first.status, *_confidence_cells(first))
+        cells = (first.answer, round(first.agreement, 3), first.status, *confidence_cells(first))
     return dict(zip(ADDED_COLUMNS, cells, strict=True))
-
-
-def _confidence_cells(transcript: Transcript) -> tuple[float | None, str | None]:
-    if transcript.confidence is None:
-        return None, None
-    # Raw probabilities may differ only in their sixth decimal.
-    digits, mark = (4, "yes") if transcript.calibrated else (8, "no")
-    return round(transcript.confidence, digits), mark
 
 
 def _default_team(folder: RunFolder) -> str:

@@ -10,14 +10,18 @@ from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import msgspec
 
 from moot.common.errors import BadInput
+from moot.report.files import output_file, writing_to
 
 log = logging.getLogger("moot")
 
+Row = dict[str, Any]
 Rows = Iterable[Mapping[str, Any]]
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -27,6 +31,28 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,20})?")
 _DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{3}0*)?)?")
 _MAX_SHEET_ROWS = 1_048_575
 _MAX_CELL_CHARACTERS = 32_767
+
+
+def check_destination(path: Path, source: str) -> None:
+    """Refuse a file that `write_table` could not write, or that is the data in `source`."""
+    if path.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
+        raise BadInput(f"The name {path} must end in .xlsx, .csv or .jsonl.")
+    if path.resolve() == Path(source).expanduser().resolve():
+        raise BadInput(f"{path} is the data itself; name a new file.")
+    with writing_to(path), path.open("ab") if path.exists() else TemporaryFile(dir=path.parent):
+        pass
+
+
+def write_table(columns: Sequence[str], rows: Rows, path: Path) -> None:
+    """Write rows in the format that the file's name ends in."""
+    with output_file(path) as file:
+        if path.suffix.lower() == ".xlsx":
+            write_xlsx(columns, rows, file)
+        elif path.suffix.lower() == ".csv":
+            write_csv(columns, rows, file, bom=True)
+        else:
+            lines = ({column: row.get(column) for column in columns} for row in rows)
+            file.writelines(msgspec.json.encode(line) + b"\n" for line in lines)
 
 
 def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, *, bom: bool) -> None:

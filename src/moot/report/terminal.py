@@ -41,6 +41,8 @@ def summary_view(summary: Summary) -> Group:
     from moot.report.sections import Findings, sections_of  # Not needed to start a job.
 
     sections = [section.summarised() for section in sections_of(Findings(summary))]
+    if summary.labelling:
+        sections = [section for section in sections if section.title in ("Labelling", "Verdict")]
     parts: list[RenderableType] = []
     # The verdict goes last, where it stays on the screen.
     for section in sorted(sections, key=lambda section: section.title == "Verdict"):

@@ -102,7 +102,8 @@ def _flat(team: Team) -> dict[str, Any]:
         values |= {f"{table}.{key}": value for key, value in values.pop(table).items()}
     if values.pop("target", None) and team.target:
         values |= {f"target.{key}": value for key, value in _flat(team.target).items()}
-    return dict(values)
+    # First, since the style of reply sets the default temperature, and is the cause to name.
+    return {"reply": "reasoned"} | dict(values)
 
 
 def _require_same(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from moot.analysis import Evidence, Summary, Training, Tuning, Verdict, probe_of, summarise
+from moot.analysis.labelling import Labelling, outcome
 from moot.analysis.training import what_helped, with_results
 from moot.common.text import counted
 from moot.run_folder.folder import RunFolder
@@ -32,6 +33,10 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
     # A probe's conditions are stored as teams, but there is no choosing among them.
     if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
         summary = replace(summary, verdict=Verdict(text=""))
+    if labelling := folder.document("labelling", Labelling):
+        text = "\n".join(outcome(labelling, summary.spend))
+        verdict = Verdict(recommend=labelling.team, text=text)
+        return replace(summary, verdict=verdict, labelling=labelling)
     if manifest.job == "probe":
         return replace(summary, probe=probe_of(evidence.transcripts))
     if training and teams:

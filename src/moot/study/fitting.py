@@ -18,6 +18,7 @@ from moot.study.plan import Plan
 from moot.study.runner import Runner, Step
 from moot.teams import FitData, Team, Transcript, agent_name, method_named
 from moot.teams.confidence import MIN_ROWS_TO_CALIBRATE, fit_calibration
+from moot.teams.memory import Case
 from moot.teams.registry import blame
 
 log = logging.getLogger("moot")
@@ -71,6 +72,16 @@ def calibrated(team: Team, transcripts: Sequence[Transcript], rows: Sequence[Que
     if not curves and not can_fit(team):
         return team
     return replace(team, calibration=curves or UNSET).having_seen(rows)
+
+
+def with_cases(team: Team, rows: Sequence[Question], labelled_by: str = "") -> Team:
+    """The team with these rows among its cases, in place of any with the same wording."""
+    if not (rows and team.keeps_cases):
+        return team
+    new = {row.fingerprint for row in rows}
+    kept = (case for case in team.cases or () if case.question.fingerprint not in new)
+    cases = dict.fromkeys([*kept, *(Case.of(row, labelled_by) for row in rows)])
+    return replace(team, cases=tuple(cases))
 
 
 def new_seats(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:

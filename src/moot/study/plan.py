@@ -84,7 +84,7 @@ def plan_study(
     if questions is None:
         questions = dataset.sample(settings.limit, settings.seed)
     for name, team in teams.items():
-        if job != "train":
+        if job not in ("train", "label"):
             _prepare_memory(name, team)
         # Training fits a team anew, and leaves it only its lessons, history or notes.
         if (job != "train" or team.memory) and (seen := team.seen(questions)):
@@ -99,7 +99,7 @@ def plan_study(
         trials=settings.trials,
         base=base,
         # A search or a training adds its result to the folder once it has one.
-        teams={} if job in ("tune", "train") else teams,
+        teams={} if job in ("tune", "train", "label") else teams,
         questions=tuple(question.id for question in questions),
         judge=settings.judge,
         margin=settings.margin,

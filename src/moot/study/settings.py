@@ -42,7 +42,7 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
         teams = {} if own_teams and "stages" in preset else {spec: spec for spec in preset["teams"]}
         prompts = preset.get("prompts", {}) | values.get("prompts", {})
         values = {**preset, **values, "teams": teams | own_teams, "prompts": prompts}
-    return to_record(values, Settings)
+    return to_record(values | {"given": tuple(values)}, Settings)
 
 
 def normalised(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -47,9 +47,11 @@ def raw_confidence(
     """
     if decision.answer is None:
         return None, "none"
-    if decision.confidence is not None:
-        return decision.confidence, "probability"
     answers = [turn for turn in turns if not (turn.remark or turn.error)]
+    if decision.confidence is not None:
+        # With no probability anywhere, a method's figure can rest only on who agrees.
+        sampled = len(answers) > 1 and all(turn.confidence is None for turn in answers)
+        return decision.confidence, "agreement" if sampled else "probability"
     backers = [turn for turn in answers if turn.answer == decision.answer]
     if any(turn.confidence is not None for turn in backers):
         support = (1.0 if turn.confidence is None else turn.confidence for turn in backers)

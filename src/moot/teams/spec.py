@@ -162,6 +162,8 @@ def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -
     check_wording(team)
     if team.cases:
         team = replace(team, cases=tuple(_checked_cases(team.cases, team.form)))
+    if team.learning and (folder := files[-1].parent / team.learning.embedder).is_dir():
+        team = replace(team, learning=replace(team.learning, embedder=str(folder)))
     temperature = team.temperature if "temperature" in values else None
     defaults = TeamDefaults(cap, team.named_models or {}, version, temperature)
     return defaults.applied_to(_with_target(_checked(team), defaults, files))

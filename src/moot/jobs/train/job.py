@@ -19,10 +19,9 @@ from moot.journal import call_key
 from moot.models.usage import Meter, Usage
 from moot.questions import Question
 from moot.settings import Settings
-from moot.study.fitting import Fitted, Fitter, aim_of, new_seats
+from moot.study.fitting import Fitted, Fitter, aim_of, new_seats, with_cases
 from moot.study.runner import Job, Runner, Step
 from moot.teams import Team, Transcript
-from moot.teams.memory import Case
 
 log = logging.getLogger("moot")
 
@@ -47,9 +46,9 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
     folder, name, settings = runner.folder, job.name, job.plan.settings
     meter = Meter(runner.model, call_key)
     metered = runner.using(meter)
-    team = _with_cases(job.team, job.known)
+    team = with_cases(job.team, job.known)
     labelled = await _label(metered, team, job.unlabelled)
-    team = _with_cases(team, labelled, settings.teacher)
+    team = with_cases(team, labelled, settings.teacher)
     training = Training(team=name, stages=(), chosen=0)
     if learns_from_feedback(team):
         team, training = await train_in_stages(metered, job, team, labelled)
@@ -74,16 +73,6 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
         rivals = ablations(fitted.team, job.team, job.known) if settings.baselines else {}
     training = replace(training, ablations=await run_baselines(runner, rivals))
     folder.journal.put_documents(training=training)
-
-
-def _with_cases(team: Team, rows: Sequence[Question], labelled_by: str = "") -> Team:
-    """The team with these rows among its cases, in place of any with the same wording."""
-    if not (rows and team.keeps_cases):
-        return team
-    new = {row.fingerprint for row in rows}
-    kept = (case for case in team.cases or () if case.question.fingerprint not in new)
-    cases = dict.fromkeys([*kept, *(Case.of(row, labelled_by) for row in rows)])
-    return replace(team, cases=tuple(cases))
 
 
 def _with_sources(team: Team, job: TrainingPlan, labelled: list[Question]) -> Team:

@@ -226,8 +226,8 @@ def _validation_size(settings: Settings, available: int) -> int:
 
 
 def _given(settings: Settings, names: tuple[str, ...]) -> str:
-    """The flag of the first of these settings that is not at its default, if any."""
-    changed = (name for name in names if getattr(settings, name) != getattr(Settings(), name))
+    """The flag of the first of these settings that the user gave, if any."""
+    changed = (name for name in names if name in settings.given)
     return next((f"--{name.replace('_', '-')}" for name in changed), "")
 
 

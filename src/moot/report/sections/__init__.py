@@ -6,6 +6,7 @@ from moot.report.content import Block, Section
 from moot.report.sections import (
     breakdowns,
     confidence,
+    labelling,
     paper,
     probe,
     search,
@@ -20,6 +21,7 @@ __all__ = ["Findings", "sections_of"]
 
 SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Verdict": verdict.verdict,
+    "Labelling": labelling.labelling,
     "Search": search.search,
     "Training": training.learning,
     "Peer pressure": probe.pressure,

@@ -1,0 +1,66 @@
+"""Labelling with no known answers: the cheap model keeps the rows that it is surest of."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from moot.analysis.guarantees import AgreementTest
+from moot.analysis.labelling import Labelling
+from moot.common.hashing import digest
+from moot.jobs.label.plan import LabelPlan
+from moot.questions import Question
+from moot.study.runner import Runner, Step
+from moot.teams import Team, Transcript
+
+Answers = dict[str, tuple[str | None, float]]
+"""By row, the answer and its confidence."""
+
+
+async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -> Labelling:
+    style = next(iter(job.teams.values())).reply or "reasoned"
+    name = f"cascade:models={'+'.join(job.models)},reply={style}"
+    cascade, seed = job.team(name), job.plan.settings.seed
+    cheap = await _answers(runner, cascade.member(0), job.new)
+    test = AgreementTest.planned(len(job.new), agreement)
+    sample = [row for row in job.new if _draw(seed, row) < test.rate]
+    dear = await _answers(runner, cascade.member(1), sample)
+
+    async def matches(row: Question) -> bool | None:
+        if row.id not in dear:
+            return None
+        own, other = cheap[row.id][0], dear[row.id][0]
+        kind = cascade.form.kind_for(row)
+        return own is not None and other is not None and await kind.matches(other, own)
+
+    # The rows are in a seeded order, which settles ties.
+    ranked = sorted(job.new, key=lambda row: -cheap[row.id][1])
+    count = test.rows_kept([await matches(row) for row in ranked])
+    kept = {row.id for row in ranked[:count] if row.id not in dear and cheap[row.id][0] is not None}
+
+    def with_threshold(threshold: float) -> Team:
+        return replace(cascade, options=cascade.options | {"thresholds": [threshold]})
+
+    lowest = cheap[ranked[count - 1].id][1] if count else 1.0
+    team = with_threshold(min(max(lowest, 0.0), 1 - 1e-12) if count else 1.0)
+    runner.folder.set_teams({name: team}, (), {})
+    runner.write_team_file(team)
+    stays, goes_on = with_threshold(0.0), with_threshold(1.0)
+    await runner.answer_all([Step(name, stays if r.id in kept else goes_on, r) for r in job.new])
+    sent_on = len(job.new) - len(kept)
+    return Labelling(team=name, rows=len(job.new), agree=agreement, sent_on=sent_on)
+
+
+async def _answers(runner: Runner, agent: Team, rows: Sequence[Question]) -> Answers:
+    found: Answers = {}
+
+    def keep(step: Step, transcript: Transcript) -> None:
+        unread = transcript.answer is None
+        found[transcript.id] = transcript.answer, -1.0 if unread else transcript.confidence or 0.0
+
+    await runner.answer_all([Step("", agent, row) for row in rows], keep, may_fail=True)
+    return found
+
+
+def _draw(seed: int, row: Question) -> float:
+    """A number from 0 to 1 that is the row's own, whatever other rows there are."""
+    return int.from_bytes(digest("sample", seed, row.id)[:6], "big") / 2**48

@@ -1,0 +1,170 @@
+"""The steps of a labelling: choose a team, check it, label the rest, and certify."""
+
+import logging
+from collections.abc import Sequence
+from math import ceil
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from moot.analysis import scores
+from moot.analysis.accuracy import interval
+from moot.analysis.guarantees import PrecisionTest, look_unlike, rows_for_a_perfect_record
+from moot.analysis.labelling import Dispute, Labelling, Shortfall
+from moot.common.text import brief, counted
+from moot.jobs.label.agree import label_by_agreement
+from moot.jobs.label.choose import Choice
+from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling
+from moot.models.usage import Usage
+from moot.questions import Question
+from moot.settings import Settings
+from moot.study.fitting import calibrated
+from moot.study.runner import Job, Runner, Step
+from moot.teams import Team, Transcript
+
+log = logging.getLogger("moot")
+
+SURE_ENOUGH_TO_DISPUTE = 0.8
+
+
+def prepare_label(settings: Settings) -> Job[None]:
+    job = plan_labelling(settings)
+
+    async def work(runner: Runner) -> None:
+        folder = runner.folder
+        folder.journal.put_documents(labelling=None)
+        if settings.agree is None:
+            done = await _label_by_known_rows(runner, job)
+        else:
+            done = await label_by_agreement(runner, job, _share(settings.agree))
+        new = _stored(runner, done.team, job.new)
+        alone = job.dearest_alone * len(job.new)
+        done = replace(
+            done,
+            to_review=len(job.new) - sum(not done.needs_review(one) for one in new),
+            dearest=job.models[-1] if job.models else "",
+            dearest_tokens=done.dearest_tokens or alone.tokens,
+            dearest_cost=done.dearest_cost or alone.cost,
+        )
+        folder.journal.put_documents(labelling=done)
+
+    title = f"Labelling {counted(len(job.new), 'row')}"
+    return Job(job.plan, work, *_estimate(job, title), job.width)
+
+
+def _estimate(job: LabelPlan, title: str) -> tuple[str, Usage]:
+    each = [job.estimates[name] for name in job.teams]
+    every = sum(each, Usage())
+    if job.plan.settings.agree is not None:
+        return f"{title}, if the dearest model has to answer them all", every * len(job.new)
+    dearest = max(each, key=lambda usage: (usage.cost or 0, usage.tokens))
+    total = every * len(job.choosing) + dearest * (len(job.checking) + len(job.new))
+    return title if len(each) == 1 else f"{title}, if the dearest single agent is chosen", total
+
+
+async def _label_by_known_rows(runner: Runner, job: LabelPlan) -> Labelling:
+    choice = Choice(runner, job)
+    name = await choice.make()
+    fitted = choice.results[name]
+    if not job.named:
+        log.info("Labelling with %s", name)
+    team = fitted.team
+    checked = await runner.transcripts([Step(name, team.uncalibrated, r) for r in job.checking])
+    known, answers = [*job.choosing, *job.checking], [*fitted.held_out, *checked]
+    if not job.choosing and team.calibration:
+        log.info("%s keeps the calibration in its file.", name)
+    else:
+        team = calibrated(team.uncalibrated, answers, known)
+    runner.folder.set_teams({name: team}, (), {})
+    runner.write_team_file(team)
+    # Stored anew each time, since an audit can give a row its known answer.
+    await runner.answer_all([Step(name, team, row) for row in job.checking], may_fail=True)
+    await runner.answer_all(runner.unfinished({name: team}, ((row, 0) for row in job.new)))
+    checked = [one for one in _stored(runner, name, job.checking) if one.score]
+    new = _stored(runner, name, job.new)
+    values = list(scores(checked).values())
+    alone = _measured_alone(job, choice)
+    done = Labelling(
+        team=name,
+        named=job.named,
+        unit=choice.unit,
+        tried=choice.tried() if len(job.teams) > 1 else (),
+        chosen_on=len(job.choosing),
+        checked_on=len(values),
+        accuracy=fmean(values) if values else None,
+        ci=interval(values) if values else None,
+        rows=len(job.new),
+        unlike=_differences(job, checked, new),
+        disputes=_disputes(job, team, answers),
+        dearest_tokens=alone.tokens,
+        dearest_cost=alone.cost,
+    )
+    precision = job.plan.settings.precision
+    return done if precision is None else _certified(done, _share(precision), job, checked, new)
+
+
+def _certified(
+    done: Labelling,
+    precision: float,
+    job: LabelPlan,
+    checked: Sequence[Transcript],
+    new: Sequence[Transcript],
+) -> Labelling:
+    known = [(t.confidence, bool(t.correct)) for t in checked if t.confidence is not None]
+    test = PrecisionTest.of(known, (t.confidence for t in new if t.confidence is not None))
+    done = replace(done, precision=precision, threshold=test.threshold(precision))
+    if done.threshold is not None or not job.new:
+        return done
+    have, best = len(job.choosing) + len(job.checking), test.best_below(precision)
+    # Unless the user names the team, a third of any more rows would go to choosing it.
+    perfect = rows_for_a_perfect_record(precision, len(job.new)) * (1 if job.named else 1.5)
+    more = ceil(perfect) - have if have < perfect else None
+    if (growth := test.growth_needed(precision)) and len(known) * growth <= MAX_ROWS_TO_CHECK:
+        more = max(more or 0, ceil(have * (growth - 1)))
+    lower, rows = best or (None, 0)
+    return replace(done, shortfall=Shortfall(precision=lower, rows=rows, more_known_rows=more))
+
+
+def _measured_alone(job: LabelPlan, choice: Choice) -> Usage:
+    """What the dearest model would use on the new rows, if it was tried without cases."""
+    for name, team in job.teams.items():
+        tried = choice.results.get(name)
+        answered = [one.usage for one in tried.held_out if one.score] if tried else []
+        if team.models == job.models[-1:] and not (job.named or team.cases) and answered:
+            return sum(answered, Usage()) * (len(job.new) / len(answered))
+    return Usage()
+
+
+def _disputes(job: LabelPlan, team: Team, answers: Sequence[Transcript]) -> tuple[Dispute, ...]:
+    """The known answers that the team contradicts with confidence, surest first."""
+    rows = {row.id: row for row in (*job.choosing, *job.checking)}
+    # A row that a person has already corrected needs no second look.
+    settled = {row.id for row in job.teaching if row.answers != rows.get(row.id, row).answers}
+    disputes = []
+    for one in answers:
+        curve = (team.calibration or {}).get(one.confidence_basis)
+        sure = curve.apply(one.confidence, one.confidence_basis) if curve else one.confidence or 0
+        if one.answer and one.correct is False and sure >= SURE_ENOUGH_TO_DISPUTE:
+            row = rows[one.id]
+            disputes.append(Dispute(row.id, brief(row.text, 200), row.answers[0], one.answer, sure))
+    return tuple(sorted((d for d in disputes if d.id not in settled), key=lambda d: -d.confidence))
+
+
+def _differences(
+    job: LabelPlan, checked: Sequence[Transcript], new: Sequence[Transcript]
+) -> tuple[str, ...]:
+    samples = {
+        "the team's confidence": [[t.confidence or 0 for t in its] for its in (checked, new)],
+        "length": [[float(len(row.text)) for row in its] for its in (job.checking, job.new)],
+    }
+    return tuple(name for name, (known, rest) in samples.items() if look_unlike(known, rest))
+
+
+def _stored(runner: Runner, name: str, rows: Sequence[Question]) -> list[Transcript]:
+    found = (t for row in rows for t in runner.folder.transcripts(row.id, texts=False))
+    return [one for one in found if one.team == name and one.status != "failed"]
+
+
+def _share(percent: float) -> float:
+    """A share from 0 to 1, from a percentage. 0.95 is taken to mean 95%."""
+    return percent / 100 if percent >= 1 else percent

@@ -1,0 +1,196 @@
+"""Plans a labelling: the rows that teach, choose and check, and the single agents to try."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+
+from msgspec.structs import replace
+
+from moot.common.errors import BadInput
+from moot.common.tasks import run_sync
+from moot.common.text import counted
+from moot.models.usage import Usage, UsageLimit
+from moot.questions import Dataset, Question
+from moot.run_folder import read_folder
+from moot.run_folder.corrections import Corrections, corrections_of
+from moot.settings import Settings
+from moot.study.estimate import Estimator, typical
+from moot.study.fitting import can_fit, rows_needed, with_cases
+from moot.study.plan import Plan, find_folder, load_data, plan_study
+from moot.study.teams import TeamBuilder
+from moot.teams import Team
+from moot.teams.memory import CLASSIFIER
+
+log = logging.getLogger("moot")
+
+DEFAULT_MARGIN = 1.0
+MIN_ROWS_TO_CHOOSE = 15
+USUAL_ROWS_TO_CHOOSE = 100
+MAX_ROWS_TO_CHOOSE = 500
+MAX_ROWS_TO_CHECK = 2000
+SHARE_FOR_CHOOSING = 0.3
+"""The most of a spending cap that trying the single agents may take."""
+
+
+@dataclass(frozen=True)
+class LabelPlan:
+    plan: Plan
+    teams: dict[str, Team]
+    """The user's team, or else the single agents to try, each with its cases."""
+    named: bool
+    estimates: dict[str, Usage]
+    """For each of those, on one question."""
+    teaching: list[Question]
+    """Every row with a known or a corrected answer."""
+    choosing: list[Question]
+    checking: list[Question]
+    new: list[Question]
+    models: tuple[str, ...]
+    """From the cheapest to the dearest."""
+    dearest_alone: Usage
+    width: int
+
+    @property
+    def cap(self) -> UsageLimit:
+        return _cap(self.plan.settings)
+
+    def team(self, spec: str) -> Team:
+        builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
+        return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.teaching)
+
+
+def plan_labelling(settings: Settings) -> LabelPlan:
+    _check_settings(settings)
+    if "margin" not in settings.given:
+        settings = replace(settings, margin=DEFAULT_MARGIN)
+    dataset = load_data(settings)
+    teaching, known, new = _sort_rows(settings, dataset)
+    named, models = bool(settings.teams), TeamBuilder(settings).base.models
+    specs = settings.teams or tuple(_single_agents(settings, dataset.form.kind, bool(teaching)))
+    plan = plan_study("label", replace(settings, teams=specs), dataset)
+    teams = {name: with_cases(team, teaching) for name, team in plan.teams.items()}
+    question = typical(plan.questions)
+    estimates, width = {}, 1
+    for name, team in teams.items():
+        estimator = Estimator(plan.models.prices)
+        estimates[name] = run_sync(estimator.teams({name: team}, question))
+        width = max(width, estimator.width)
+    first = next(iter(teams.values()))
+    alone = {
+        model: run_sync(Estimator(plan.models.prices).answer(first.alone(model), question)).usage
+        for model in (first.all_models if named else models)
+    }
+    priced = all(usage.cost is not None for usage in alone.values())
+    # Without prices, the models are taken to be given from the cheapest to the dearest.
+    order = tuple(sorted(alone, key=lambda model: alone[model].cost or 0 if priced else 0))
+    if settings.agree is not None:
+        size = 0
+    elif named:
+        size = _rows_to_fit(*next(iter(teams.items())), known)
+    else:
+        teams, size = _affordable_to_try(settings, teams, estimates, len(known), len(new))
+    choosing, checking = _split(known, size)
+    seen = first.seen(checking) if named else set()
+    checking = [row for row in checking if row.id not in seen][:MAX_ROWS_TO_CHECK]
+    log.info(
+        "%s to label, and %s with a known answer",
+        counted(len(new), "row"),
+        f"{len(teaching):,}",
+    )
+    dearest = alone[order[-1]] if order else Usage()
+    return LabelPlan(
+        plan, teams, named, estimates, teaching, choosing, checking, new, order, dearest, width
+    )
+
+
+def _check_settings(settings: Settings) -> None:
+    if len(settings.named_teams()) > 1:
+        raise BadInput("label takes one --team, or none to let it choose.")
+    if settings.agree is None:
+        return
+    if settings.precision is not None or settings.teams:
+        other = "--team" if settings.teams else "--precision"
+        raise BadInput(f"--agree and {other} cannot be combined; leave one out.")
+    if len(set(settings.models)) != 2:
+        raise BadInput("--agree takes two models: a cheap one, and the one that it must match.")
+
+
+def _sort_rows(
+    settings: Settings, dataset: Dataset
+) -> tuple[list[Question], list[Question], list[Question]]:
+    """The rows that teach, those of them that are a fair sample, and the rows to label."""
+    corrections = Corrections()
+    with suppress(BadInput), read_folder(find_folder("label", settings, dataset)[0]) as folder:
+        corrections = corrections_of(folder)
+    rows = dataset.sample(settings.limit, settings.seed)
+    corrected, audited = corrections.answers(rows), set(corrections.audited)
+    teaching, known, new = list[Question](), list[Question](), list[Question]()
+    for row in rows:
+        taught = replace(row, answers=(corrected[row.id],)) if row.id in corrected else row
+        (teaching if taught.answers else new).append(taught)
+        # A known answer is corrected when the team disputes it, so the first one must test.
+        if row.answers or (taught.answers and row.id in audited):
+            known.append(row if row.answers else taught)
+    return teaching, known, new
+
+
+def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
+    """Direct replies where the answer is short, and reasons where they may change it."""
+    styles = {
+        "label": ["direct"],
+        "choice": ["direct", "reasoned"],
+        "number": ["reasoned", "direct"],
+    }
+    chosen = [settings.reply] if settings.reply else styles.get(kind, ["reasoned"])
+    options = [f"reply={style}" for style in chosen]
+    if settings.agree is not None:
+        options = options[:1]
+    elif has_cases:
+        options.insert(0, f"{options[0]},memory=cases")
+    models = dict.fromkeys(TeamBuilder(settings).base.models)
+    specs = [f"single:models={model},{option}" for option in options for model in models]
+    return specs + ([CLASSIFIER] if kind == "label" and has_cases and not settings.agree else [])
+
+
+def _rows_to_fit(name: str, team: Team, known: Sequence[Question]) -> int:
+    if set(team.memory_kinds) - {"cases"} and team.learning and not (team.memory or team.fitted_on):
+        raise BadInput(f"label gives no feedback; train {name} first, and name its team file.")
+    if not can_fit(team) or team.fitted_on:
+        return 0
+    size = min(MAX_ROWS_TO_CHOOSE, max(rows_needed(team), len(known) // 3))
+    if size > len(known) * 2 // 3:
+        log.warning("%s runs untrained: fitting it takes %s known rows.", name, size * 3 // 2 + 1)
+        return 0
+    return size
+
+
+def _affordable_to_try(
+    settings: Settings, teams: dict[str, Team], estimates: dict[str, Usage], known: int, new: int
+) -> tuple[dict[str, Team], int]:
+    """The agents to try and on how many rows, so that choosing costs a small part of the job."""
+    # A guarantee needs most of the known rows for itself.
+    size = known // (2 if settings.precision is None else 3)
+    size = min(size, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * len(teams))))
+    if size < MIN_ROWS_TO_CHOOSE:
+        return teams, 0
+    allowance, teams = _cap(settings) * SHARE_FOR_CHOOSING, dict(teams)
+    while True:
+        fitting = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
+        if fitting >= min(size, 2 * MIN_ROWS_TO_CHOOSE) or len(teams) == 1:
+            return teams, int(min(size, fitting)) if len(teams) > 1 else 0
+        dearest = max(teams, key=lambda name: (estimates[name].cost or 0, estimates[name].tokens))
+        log.warning("%s is not tried, since the cap is too low for that.", dearest)
+        del teams[dearest]
+
+
+def _split(known: Sequence[Question], size: int) -> tuple[list[Question], list[Question]]:
+    """The first rows choose, and the others check, but for any that repeats one of those."""
+    taken = {row.fingerprint for row in known[:size]}
+    return list(known[:size]), [row for row in known[size:] if row.fingerprint not in taken]
+
+
+def _cap(settings: Settings) -> UsageLimit:
+    limits = (settings.budget_tokens, settings.max_cost)
+    return UsageLimit(*(inf if limit is None else limit for limit in limits))

@@ -1,0 +1,42 @@
+"""How `moot label` chose its team, and the known answers that the team disputes."""
+
+from collections.abc import Iterator
+
+from moot.common.text import brief, dollars
+from moot.report.content import Block, Cell, Excerpt, Table
+from moot.report.sections.findings import Findings, percent
+
+MAX_SUMMARY_ROWS = 8
+
+
+def labelling(found: Findings) -> Iterator[Block]:
+    if (done := found.summary.labelling) is None:
+        return
+    yield Table(
+        "tried",
+        f"Teams tried on {done.chosen_on:,} known rows",
+        ["Team", "Accuracy", f"{done.unit.capitalize()} a row", "Budget"],
+        [
+            [
+                Cell(one.team, "strong" if one.team == done.team else ""),
+                percent(one.accuracy),
+                dollars(one.spend) if done.unit == "dollars" else f"{one.spend:,.0f}",
+                "" if one.affordable else "over",
+            ]
+            for one in done.tried
+        ],
+        "The best of several is partly lucky, so the accuracy to expect comes from other rows.",
+        in_summary=Excerpt(max_rows=MAX_SUMMARY_ROWS),
+    )
+    yield Table(
+        "disputes",
+        "Known answers that the team disputes",
+        ["Id", "Row", "Known", "Team", "Confidence"],
+        [
+            [one.id, brief(one.text, 80), one.known, one.answer, percent(one.confidence)]
+            for one in done.disputes
+        ],
+        "They stay as they are in the sheet, marked for review.",
+        text_columns=4,
+        in_summary=Excerpt(max_rows=MAX_SUMMARY_ROWS),
+    )

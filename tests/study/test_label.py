@@ -1,0 +1,266 @@
+"""`moot label` and `moot review`, on simulated models."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+import pandas
+import pytest
+import tomli_w
+from aiohttp import web
+from python_calamine import CalamineWorkbook
+from simulated_models import settings
+
+import moot
+from moot.questions.generate import colours
+
+COLOURS = {question.text: question.answers[0] for question in colours().questions}
+
+
+def truth(row):
+    return "ABCD"[int(row["question"].split()[1].rstrip("?")) % 4]
+
+
+def items(count, known):
+    return [
+        {"question": f"Item {n}?", **dict(zip("ABCD", "wxyz", strict=True))}
+        | {"answer": "ABCD"[n % 4] if n < known else ""}
+        for n in range(count)
+    ]
+
+
+def write(path, rows, **dialect):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def read(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+@pytest.fixture
+def label(server, cli):
+    def start(rows, *flags, models=("fair", "strong"), team="single"):
+        named = settings(server, *models)["named_models"]
+        Path("models.toml").write_text(tomli_w.dumps({"models": named}))
+        flags += tuple(flag for model in models for flag in ("--model", model))
+        flags += ("--team", team) if team else ()
+        common = [
+            "--to",
+            "done.csv",
+            "--out",
+            "out",
+            "--models",
+            "models.toml",
+            "--reply",
+            "direct",
+        ]
+        return cli("label", write("sheet.csv", rows), *common, *flags)
+
+    return start
+
+
+def test_it_chooses_labels_certifies_and_resumes(label, server, cli):
+    rows = items(700, 300)
+    outcome = label(rows, "--precision", 85, team="")
+    done = read("done.csv")
+    assert outcome.code == 0 and [{k: row[k] for k in rows[0]} for row in done] == rows
+    assert all(row["moot_answer"] == row["answer"] for row in done[:300])
+    kept = [row["moot_answer"] == truth(row) for row in done[300:] if row["moot_review"] == "no"]
+    assert len(kept) > 200 and fmean(kept) >= 0.85
+    record = moot.load("out").summary.labelling
+    assert (record.chosen_on, record.checked_on, record.to_review) == (100, 200, 400 - len(kept))
+    assert {one.team.partition(":")[0] for one in record.tried} == {"single", "weighted", "cascade"}
+    for fact in (record.team, "at least 85% right", f"{record.to_review} of 400", "strong alone"):
+        assert fact in " ".join(outcome.out.split())
+    server.calls.clear()
+    assert label(rows, "--precision", 85, team="").code == 0
+    assert (server.calls, read("done.csv")) == ([], done)
+    assert cli("report", "out").code == 0
+    assert moot.ask("Item 400?", choices=list("wxyz"), team="out/team.toml").calibrated
+
+
+def test_the_choice_keeps_within_the_budget(label):
+    outcome = label(items(600, 120), "--max-cost", 0.15, team="")
+    summary = moot.load("out").summary
+    assert outcome.code == 0 and summary.spend.cost <= 0.15
+    assert any(not one.affordable for one in summary.labelling.tried)
+    assert all(row["moot_answer"] for row in read("done.csv"))
+
+
+def test_a_cap_that_stops_it_leaves_a_sheet_with_nothing_certified(label):
+    assert label(items(200, 0), "--budget-tokens", 5000, "--concurrency", 1).code == 1
+    done = read("done.csv")
+    assert {row["moot_review"] for row in done} == {"yes"}
+    assert {row["moot_status"] for row in done} == {"ok", "not asked"}
+
+
+@pytest.mark.parametrize(
+    ("known", "advice"), [(0, "more known rows could"), (25, "They can support")]
+)
+def test_too_few_known_rows_certify_nothing_but_still_label(label, known, advice):
+    outcome = label(items(150, known), "--precision", 95, models=["strong"])
+    assert outcome.code == 0 and advice in " ".join(outcome.out.split())
+    assert all(
+        row["moot_answer"] and row["moot_review"] == "yes" for row in read("done.csv")[known:]
+    )
+    assert moot.load("out").summary.labelling.shortfall.more_known_rows > 10
+
+
+def test_a_failed_row_is_marked_for_review(label):
+    assert label(items(40, 0), models=["strong-flaky"]).code == 1
+    failed = [row for row in read("done.csv") if row["moot_status"] == "failed"]
+    assert len(failed) == 8 and {row["moot_review"] for row in failed} == {"yes"}
+
+
+@pytest.mark.parametrize(("ending", "unlike"), [("", ()), (" Say which.", ("length",))])
+def test_known_rows_unlike_the_rest_get_a_warning(label, ending, unlike):
+    rows = items(260, 180)[100:]
+    outcome = label(rows[:80] + [row | {"question": row["question"] + ending} for row in rows[80:]])
+    assert moot.load("out").summary.labelling.unlike == unlike
+    assert ("differ from the rest" in outcome.out) == bool(unlike)
+
+
+def test_agreement_needs_no_known_rows_and_few_dear_calls(label, server):
+    def script(call):
+        number = int(call.prompt.split()[1].rstrip("?"))
+        unsure = call.body["model"] == "fair" and number % 5 == 0
+        letter = "ABCD"[(number + (unsure and number % 2)) % 4]
+        logprobs = {"content": [{"token": letter, "logprob": -1 if unsure else -number / 1e4}]}
+        return web.json_response(
+            {"choices": [{"message": {"content": letter}, "logprobs": logprobs}]}
+        )
+
+    named = settings(server, "strong", "fair")
+    server.script = script
+    run = moot.label(write("sheet.csv", items(600, 0)), agree=95, to="done.csv", **named)
+    done, calls = read("done.csv"), Counter(call.body["model"] for call in server.calls)
+    assert fmean(row["moot_answer"] == truth(row) for row in done) >= 0.95
+    assert calls["fair"] == 600 and calls["strong"] == run.summary.labelling.sent_on < 270
+    assert "agreement, not accuracy" in run.summary.verdict.text
+
+
+@pytest.fixture
+def words(server, cli):
+    """Labels words with a model that copies the nearest case. One known answer is wrong."""
+    server.script = lambda call: call.messages[-2]["content"] if len(call.messages) > 2 else "red"
+    rows = [
+        {"text": f"{form}{word}", "label": "" if form == "some " else colour}
+        for word, colour in COLOURS.items()
+        for form in ("", "the ", "some ")
+    ]
+    rows[0]["label"] = "gold"
+    flags = [write("words.csv", rows), "--out", "out", *server.flags]
+    return lambda *more: cli("label", *flags, "--to", "done.csv", *more)
+
+
+def test_the_classifier_is_chosen_when_it_is_enough_and_a_wrong_label_is_disputed(words, server):
+    outcome = words("--to", "done.xlsx")
+    record = moot.load("out").summary.labelling
+    assert (record.team, [(one.text, one.answer) for one in record.disputes[:1]]) == (
+        "classifier",
+        [("dog", "blue")],
+    )
+    assert not any(call.prompt.startswith("some") for call in server.calls)
+    with CalamineWorkbook.from_path("done.xlsx") as book:
+        header, first, *_ = book.get_sheet_by_index(0).to_python()
+    assert header[:5] == ["text", "label", "moot_answer", "moot_confidence", "moot_review"]
+    assert first[:6] == ["dog", "gold", "gold", "", "yes", "disputed"] and "dog" in outcome.out
+
+
+def test_corrections_outrank_and_teach_but_only_an_audit_checks(words, cli, server):
+    team = ["--team", "single:memory=cases,reply=direct,cases=2", "--precision", 99.9]
+    words(*team)
+    assert cli("review", "out", "--to", "review.csv", "--rows", 4).code == 0
+    disputed, wrong, right, _ = rows = read("review.csv")
+    assert (disputed["text"], disputed["moot_correction"]) == ("dog", "")
+    disputed["moot_correction"], wrong["moot_correction"], right["moot_correction"] = (
+        "ok",
+        " GOLD",
+        "OK",
+    )
+    # Sorted, trimmed and saved with semicolons.
+    kept = [
+        {k: row[k] for k in ("moot_correction", "moot_answer", "moot_id")} for row in rows[::-1]
+    ]
+    write("review.csv", kept, delimiter=";")
+    assert cli("review", "out", "--to", "review.csv").code == 2
+    assert cli("review", "out", "--from", "review.csv").code == 0
+
+    before = len(server.calls)
+    words(*team)
+    done = {row["text"]: row for row in read("done.csv")}
+    corrected = {
+        text: row["moot_answer"] for text, row in done.items() if row["moot_status"] == "corrected"
+    }
+    assert corrected == {"dog": "blue", wrong["text"]: "gold", right["text"]: right["moot_answer"]}
+    assert 0 < len(server.calls) - before < before / 4
+    assert moot.load("out").summary.labelling.checked_on == 112
+
+    cli("review", "out", "--to", "audit.csv", "--audit", "--rows", 10)
+    write("audit.csv", [row | {"moot_correction": "ok"} for row in read("audit.csv")])
+    cli("review", "out", "--from", "audit.csv")
+    words(*team)
+    assert 122 <= moot.load("out").summary.labelling.checked_on <= 124
+
+
+def test_a_bad_correction_is_named_and_the_others_are_kept(words, cli):
+    words("--team", "classifier", "--precision", 99.9)
+    cli("review", "out", "--to", "review.csv", "--rows", 4)
+    rows = read("review.csv")
+    for row, correction in zip(rows, ("blue", "purple", "red", "red"), strict=True):
+        row["moot_correction"] = correction
+    rows[2]["moot_id"] = "row-lost"
+    rows.append(rows[3] | {"moot_correction": "gold"})
+    outcome = cli("review", "out", "--from", write("review.csv", rows))
+    assert outcome.code == 2
+    for fact in ("Kept 1 correction", "line 3: 'purple'", "line 4", "row-lost", "line 6"):
+        assert fact in outcome.err
+    sheet = csv.DictReader(cli("export", "out", "--format", "csv").out.splitlines())
+    assert Counter(row["moot_status"] for row in sheet)["corrected"] == 1
+
+
+def test_a_data_frame_comes_back_with_its_index_and_types(server):
+    frame = pandas.DataFrame(items(30, 0), index=range(100, 130)).assign(when=pandas.Timestamp(0))
+    done = moot.label(frame, **settings(server, "strong"))
+    assert done.drop(columns=[c for c in done if c.startswith("moot_")]).equals(frame)
+    assert fmean(row["moot_answer"] == truth(row) for _, row in done.iterrows()) > 0.6
+    assert moot.load(done.attrs["moot_run"]).summary.labelling.rows == 30
+
+
+def test_numbers_try_reasons_against_direct_replies(server, jsonl):
+    def script(call):
+        number = int(call.prompt.split()[2])
+        return "0" if call.body.get("logprobs") else f"So. Final answer: {number + 2}"
+
+    server.script = script
+    rows = (
+        {"question": f"What is {n} + 2?", "answer": n + 2 if n < 40 else None} for n in range(60)
+    )
+    run = moot.label(jsonl(rows), to="done.jsonl", **server.settings)
+    assert run.summary.labelling.team.endswith("reply=reasoned")
+    done = map(json.loads, Path("done.jsonl").read_text().splitlines())
+    assert [row["moot_answer"] for row in done] == [str(n + 2) for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--to", "sheet.csv"], "the data itself"),
+        (["--to", "done.pdf"], ".xlsx"),
+        (["--to", "missing/done.csv"], "Cannot write"),
+        (["--agree", 95, "--precision", 95], "cannot be combined"),
+        (["--agree", 95, "--model", "good"], "two models"),
+        (["--precision", 100], "precision"),
+        (["--team", "single", "--team", "vote"], "one --team"),
+        (["--team", "single:memory=lessons"], "train"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_call(label, server, flags, cause):
+    outcome = label(items(20, 10), *flags, team="")
+    assert (outcome.code, server.calls) == (2, []) and cause in outcome.err
