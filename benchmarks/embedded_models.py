@@ -37,6 +37,7 @@ def labelling(data, name, rows, reply="direct"):
         "limit": rows,
         "teams": ["single"],
         "reply": reply,
+        "thinking": "off",
     }
 
 

@@ -42,7 +42,7 @@ def train(options, task, design):
     """The summary of one training, and each team's score on each test row."""
     stored = options.out / f"{task}-{design}.json"
     if not stored.exists():
-        data = ["digits", "--limit", 150]
+        data = ["digits", "--limit", 100]
         if task != "digits":
             data = [options.data / f"{task}-train.csv", "--test", options.data / f"{task}-test.csv"]
             data += ["--instruction", INSTRUCTIONS[task]]
