@@ -186,7 +186,8 @@ def test_corrections_outrank_and_teach_but_only_an_audit_checks(words, cli, serv
     )
     # Sorted, trimmed and saved with semicolons.
     kept = [
-        {k: row[k] for k in ("moot_correction", "moot_answer", "moot_id")} for row in rows[::-1]
+        {k.replace("_", " ").title(): row[k] for k in ("moot_correction", "moot_answer", "moot_id")}
+        for row in rows[::-1]
     ]
     write("review.csv", kept, delimiter=";")
     assert cli("review", "out", "--to", "review.csv").code == 2

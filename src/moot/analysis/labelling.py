@@ -98,7 +98,7 @@ def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
             "these figures may not hold. Label a random sample with moot review --audit."
         )
     if done.disputes:
-        yield f"The team disputes {counted(len(done.disputes), 'known answer')}, listed above."
+        yield f"The team disputes {counted(len(done.disputes), 'known answer')}, marked for review."
     alone = _spent(done.dearest_tokens, done.dearest_cost)
     rival = f"; {done.dearest} alone would have taken about {alone}" if done.dearest else ""
     yield f"It took {_spent(spend.tokens, spend.cost)}{rival}."

@@ -98,7 +98,8 @@ class Sheet:
     def _corrections_in(self, path: Path) -> tuple[dict[str, Correction], list[str]]:
         folder = self._folder
         table = read_file(path, Hints({name_key(KEY), name_key(CORRECTION)}, None, ""))
-        names = {name.strip().casefold(): name for name in table.columns}
+        keys = {name_key(name): name for name in (KEY, CORRECTION, "moot_answer")}
+        names = {keys[name_key(name)]: name for name in table.columns if name_key(name) in keys}
         for needed in (KEY, CORRECTION):
             if needed not in names:
                 raise BadInput(f"{path} has no column {needed}; start from moot review --to.")
