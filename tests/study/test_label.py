@@ -257,6 +257,7 @@ def test_numbers_try_reasons_against_direct_replies(server, jsonl):
         (["--to", "missing/done.csv"], "Cannot write"),
         (["--agree", 95, "--precision", 95], "cannot be combined"),
         (["--agree", 95, "--model", "good"], "two models"),
+        (["--agree", 95, "--margin", 2], "--margin cannot"),
         (["--precision", 100], "precision"),
         (["--team", "single", "--team", "vote"], "one --team"),
         (["--team", "single:memory=lessons"], "train"),
@@ -265,3 +266,115 @@ def test_numbers_try_reasons_against_direct_replies(server, jsonl):
 def test_bad_settings_are_refused_before_any_call(label, server, flags, cause):
     outcome = label(items(20, 10), *flags, team="")
     assert (outcome.code, server.calls) == (2, []) and cause in outcome.err
+
+
+def said(outcome):
+    return " ".join(f"{outcome.out} {outcome.err}".split())
+
+
+def test_rows_beyond_a_smaller_limit_lose_their_mark(label, server):
+    rows = items(40, 0)
+    label(rows)
+    whole = read("done.csv")
+    label(rows, "--limit", 10)
+    record = moot.load("out").summary.labelling
+    unmarked = sum(row["moot_review"] == "no" for row in read("done.csv"))
+    assert 0 < unmarked == record.rows - record.to_review
+    server.calls.clear()
+    label(rows)
+    assert (server.calls, read("done.csv")) == ([], whole)
+
+
+def test_agreement_marks_a_row_that_the_dear_model_leaves_unanswered(server):
+    named = settings(server, "fair", "strong")
+    server.script = lambda call: "A" if call.body["model"] == "fair" else "hmm"
+    run = moot.label(write("sheet.csv", items(20, 0)), agree=95, to="done.csv", **named)
+    record = run.summary.labelling
+    assert record.to_review == record.sent_on > 10
+    assert sum(row["moot_review"] == "yes" for row in read("done.csv")) == record.sent_on
+    assert "or are marked" in run.summary.verdict.text
+
+
+def test_a_known_answer_that_a_person_upholds_is_not_disputed_again(words, cli):
+    words("--team", "classifier")
+    cli("review", "out", "--to", "review.csv", "--rows", 1)
+    (row,) = read("review.csv")
+    cli("review", "out", "--from", write("review.csv", [row | {"moot_correction": "gold"}]))
+    words("--team", "classifier")
+    disputes = [one.text for one in moot.load("out").summary.labelling.disputes]
+    assert row["text"] == "dog" and "dog" not in disputes
+
+
+def test_an_audit_that_is_partly_corrected_gets_a_warning(label, cli):
+    label(items(20, 0))
+    cli("review", "out", "--to", "audit.csv", "--audit", "--rows", 5)
+    rows = [row | {"moot_correction": "ok"} for row in read("audit.csv")]
+    cli("review", "out", "--from", write("audit.csv", rows[:2]))
+    assert "lacks a correction for 3 rows" in said(label(items(20, 0)))
+    cli("review", "out", "--from", write("audit.csv", rows))
+    assert "lacks a correction" not in said(label(items(20, 0)))
+
+
+def test_a_correction_needs_the_row_and_the_answer_that_were_shown(label, cli):
+    rows = [row | {"id": f"r{n}"} for n, row in enumerate(items(4, 0))]
+    label(rows)
+    cli("review", "out", "--to", "audit.csv", "--audit")
+    keys = {row["id"]: row["moot_id"] for row in read("audit.csv")}
+    label([rows[0] | {"question": "Item 77?"}, *rows[1:]])
+    given = [{"moot_id": keys[n], "moot_correction": c} for n, c in (("r0", "A"), ("r1", "ok"))]
+    text = said(cli("review", "out", "--from", write("audit.csv", given)))
+    assert "Kept 0" in text and "matches no row" in text and "no moot_answer" in text
+
+
+@pytest.mark.parametrize(("labels", "offered"), [("good,bad", True), ("good,OK", False)])
+def test_ok_is_not_offered_when_it_is_a_label(server, cli, labels, offered):
+    server.script = lambda call: "good"
+    sheet = write("sheet.csv", [{"text": "Lovely."}, {"text": "It broke."}])
+    cli("label", sheet, "--labels", labels, "--out", "out", "--to", "done.csv", *server.flags)
+    text = said(cli("review", "out", "--to", "review.csv"))
+    assert "Wrote 2 rows" in text and ("or ok" in text) == offered
+
+
+@pytest.mark.parametrize("flags", [("--precision", 95), ("--agree", 95)])
+def test_a_full_sheet_gets_no_promise(label, flags):
+    outcome = label(items(10, 10), *flags, team="")
+    assert outcome.code == 0 and "No row is left" in said(outcome)
+    assert "90% confidence" not in said(outcome)
+
+
+def test_a_cap_too_low_for_choosing_is_the_reason_given(label):
+    outcome = label(items(70, 60), "--max-cost", 0.002, team="")
+    assert outcome.code == 0 and "too low to try others" in " ".join(outcome.out.split())
+
+
+def test_a_folder_stopped_while_choosing_can_be_read(label, server, cli):
+    outcome = label(items(60, 50), "--budget-tokens", 2000, "--concurrency", 1, team="weighted")
+    assert outcome.code == 1 and {row["moot_review"] for row in read("done.csv")[50:]} == {"yes"}
+    for command in (["report"], ["export", "--format", "csv"], ["review", "--to", "review.csv"]):
+        assert cli(command[0], "out", *command[1:]).code == 0
+
+
+def test_a_data_frame_keeps_its_empty_rows(server):
+    server.script = lambda call: "bad"
+    frame = pandas.DataFrame(
+        {"text": ["Lovely.", None, "It broke.", ""], "label": ["good", None, None, ""]}
+    )
+    done = moot.label(frame, labels=["good", "bad"], **server.settings)
+    assert list(done.moot_status) == ["known", "not asked", "ok", "not asked"]
+
+
+def test_a_corrected_letter_lapses_when_the_options_move(label, cli):
+    rows = [row | {"id": f"r{n}"} for n, row in enumerate(items(2, 0))]
+    label(rows)
+    cli("review", "out", "--to", "audit.csv", "--audit")
+    write("audit.csv", [row | {"moot_correction": "A"} for row in read("audit.csv")])
+    cli("review", "out", "--from", "audit.csv")
+    label([rows[0] | {"A": "x", "B": "w"}, rows[1]])
+    assert [row["moot_status"] for row in read("done.csv")] == ["ok", "corrected"]
+
+
+def test_the_team_file_still_lists_the_rows_that_it_was_fitted_on(label):
+    label(items(2, 0), models=["strong"])
+    Path("mine.toml").write_text('fitted_on = "0123456789ab"\n' + Path("out/team.toml").read_text())
+    assert label(items(2, 0), models=["strong"], team="mine.toml").code == 0
+    assert "0123456789ab" in Path("out/team.toml").read_text()

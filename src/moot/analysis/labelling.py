@@ -46,6 +46,8 @@ class Labelling(Struct, frozen=True, kw_only=True):
     team: str
     named: bool = False
     """Whether the user named the team."""
+    capped: bool = False
+    """Whether a spending cap kept some agents from being tried."""
     unit: Unit = "tokens"
     tried: tuple[Tried, ...] = ()
     chosen_on: int = 0
@@ -73,7 +75,9 @@ class Labelling(Struct, frozen=True, kw_only=True):
         if transcript is None or transcript.answer is None:
             return True
         if self.agree is not None:
-            return any(turn.error for turn in transcript.turns())
+            # Where the dear model gives no answer, the cascade falls back on the cheap one's.
+            turns = list(transcript.turns())
+            return any(turn.error for turn in turns) or turns[-1].answer is None
         confidence = transcript.confidence
         return self.threshold is None or confidence is None or confidence < self.threshold
 
@@ -81,17 +85,21 @@ class Labelling(Struct, frozen=True, kw_only=True):
 def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
     """Yield the lines that end the job."""
     rows, marked = counted(done.rows, "row"), f"{done.to_review:,}"
-    if done.agree is not None:
+    if not done.rows:
+        yield "No row is left to label."
+    if done.agree is not None and done.rows:
+        unless = ", or are marked for review" if done.to_review else ""
         yield (
             f"With 90% confidence, at least {_percent(done.agree)} of the {rows} have the answer "
-            f"that {done.dearest} would give. That is agreement, not accuracy: its own mistakes "
-            "stay."
+            f"that {done.dearest} would give{unless}. That is agreement, not accuracy: its own "
+            "mistakes stay."
         )
-        yield f"It answered {done.sent_on:,} of them itself. Marked for review: {marked}."
-    else:
+        yield f"It was asked {done.sent_on:,} of them. Marked for review: {marked}."
+    elif done.agree is None:
         yield f"Team: {done.team}, {_reason(done)}."
         yield _expected(done)
-        yield f"Marked for review: {marked} of {rows}. {_promise(done)}"
+        if done.rows:
+            yield f"Marked for review: {marked} of {rows}. {_promise(done)}"
     if done.unlike:
         yield (
             f"Warning: the known rows differ from the rest in {' and '.join(done.unlike)}, so "
@@ -101,12 +109,15 @@ def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
         yield f"The team disputes {counted(len(done.disputes), 'known answer')}, marked for review."
     alone = _spent(done.dearest_tokens, done.dearest_cost)
     rival = f"; {done.dearest} alone would have taken about {alone}" if done.dearest else ""
+    rival = rival if done.rows else ""
     yield f"It took {_spent(spend.tokens, spend.cost)}{rival}."
 
 
 def _reason(done: Labelling) -> str:
     if done.named:
         return "as named"
+    if not done.tried and done.capped:
+        return "as the cap is too low to try others"
     if not done.tried:
         return "as too few rows are known to choose among teams"
     own = next(one for one in done.tried if one.team == done.team)
@@ -121,11 +132,11 @@ def _reason(done: Labelling) -> str:
 
 def _expected(done: Labelling) -> str:
     if done.accuracy is None or done.ci is None:
-        return "Accuracy is unknown without known answers; moot review --audit gets you some."
+        return "Accuracy is unknown, as no known row checked it; moot review --audit gets you some."
     low, high = done.ci
     return (
         f"Expect {done.accuracy:.1%} right ({low:.0%} to {high:.0%}), from "
-        f"{counted(done.checked_on, 'known row')} that neither chose nor fitted it."
+        f"{counted(done.checked_on, 'known row')} that had no part in choosing it."
     )
 
 

@@ -16,8 +16,9 @@ from moot.common.errors import BadInput
 from moot.common.files import replacing
 from moot.common.hashing import digest
 from moot.jobs import STUDIES, prepare_ask
+from moot.questions import as_text
 from moot.report import labelled_table
-from moot.report.review import ADDED_COLUMNS
+from moot.report.review import ADDED_COLUMNS, BLANK_CELLS
 from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
 from moot.settings import Layout, Settings, options
@@ -100,7 +101,10 @@ def _labelled(data: Any, job: Job[None]) -> Any:
             write_table(*labelled_table(folder, None), Path(to).expanduser())
         if not (isinstance(data, Frame) and hasattr(data, "assign")):
             return run
-        rows = list(labelled_table(folder, None)[1])
+        kept = labelled_table(folder, None)[1]
+        # The sheet leaves out blank rows, which the frame still has.
+        cells = msgspec.json.decode(data.to_json(orient="values", date_format="iso"))
+        rows = [next(kept) if any(map(as_text, its)) else BLANK_CELLS for its in cells]
     frame: Any = data
     frame = frame.assign(**{column: [row[column] for row in rows] for column in ADDED_COLUMNS})
     frame.attrs["moot_run"] = str(run.path)

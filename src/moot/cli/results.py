@@ -101,11 +101,12 @@ def review(
             raise BadInput(f"{to} holds corrections; read them with --from, or name a new file.")
         chosen = sheet.audit(rows) if audit else sheet.doubtful(rows)
         write_table(*sheet.for_review(chosen), to)
+        confirm = f" or {CONFIRMED}" if all(map(sheet.can_confirm, chosen)) else ""
     back = shlex.join([str(folder), "--from", str(to)])
     every = "every row" if audit else "each row that you check"
     notice(
         f"Wrote {counted(len(chosen), 'row')} to {to}. Under {CORRECTION}, give {every} the right "
-        f"answer or {CONFIRMED}, and then run: moot review {back}"
+        f"answer{confirm}, and then run: moot review {back}"
     )
 
 

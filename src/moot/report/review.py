@@ -16,10 +16,11 @@ from moot.questions.formats import read_file
 from moot.questions.formats.grid import Hints
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
-from moot.run_folder.corrections import Correction, corrections_of
+from moot.run_folder.corrections import Correction, corrections_of, wording
 from moot.teams import Transcript
 
 ADDED_COLUMNS = ("moot_answer", "moot_confidence", "moot_review", "moot_status", "moot_calibrated")
+BLANK_CELLS = dict(zip(ADDED_COLUMNS, (None, None, "yes", "not asked", None), strict=True))
 KEY, CORRECTION = "moot_id", "moot_correction"
 CONFIRMED = "ok"
 """In place of a correction, it accepts the answer that is shown."""
@@ -82,6 +83,11 @@ class Sheet:
         columns = [KEY, *self._own, "moot_answer", CORRECTION, "moot_confidence", "moot_status"]
         return columns, map(row, questions)
 
+    def can_confirm(self, question: Question) -> bool:
+        """Whether `ok` accepts the answer shown, which it cannot if it is an answer itself."""
+        options = self._folder.dataset.form.kind_for(question).options
+        return all(option.casefold() != CONFIRMED for option in options)
+
     def read_corrections(self, path: Path) -> tuple[int, list[str]]:
         """Keep the file's usable corrections. Returns their number, and a line for each other."""
         found, problems = self._corrections_in(path)
@@ -113,22 +119,23 @@ class Sheet:
             if (question := questions.get(key.casefold())) is None:
                 problems.append(f"{location}: the {KEY} {brief(key)!r} matches no row.")
                 continue
-            shown = as_text(cells.get(names.get("moot_answer", "")))
-            if (answer := self._answer(question, given, shown)) is None:
+            if given.casefold() == CONFIRMED and self.can_confirm(question):
+                given = as_text(cells.get(names.get("moot_answer", "")))
+            if not given:
+                problems.append(f"{location}: there is no moot_answer for {CONFIRMED} to accept.")
+            elif (answer := self._answer(question, given)) is None:
                 form = folder.dataset.form.kind_for(question).form
                 problems.append(f"{location}: {brief(given)!r} is not {brief(form, 300)}.")
             elif (
-                found.setdefault(question.id, Correction(answer, question.fingerprint)).answer
+                found.setdefault(question.id, Correction(answer, wording(question))).answer
                 != answer
             ):
                 conflicts.add(question.id)
                 problems.append(f"{location}: an earlier line corrects this row differently.")
         return {name: its for name, its in found.items() if name not in conflicts}, problems
 
-    def _answer(self, question: Question, given: str, shown: str) -> str | None:
+    def _answer(self, question: Question, text: str) -> str | None:
         kind = self._folder.dataset.form.kind_for(question)
-        is_label = any(option.casefold() == CONFIRMED for option in kind.options)
-        text = shown if given.casefold() == CONFIRMED and not is_label else given
         # A CSV file has an apostrophe before text that could be taken for a formula.
         return kind.known(text) or kind.known(text.removeprefix("'"))
 
@@ -136,7 +143,7 @@ class Sheet:
         cells: tuple[object, ...]
         if question.id in self._corrected:
             cells = (self._corrected[question.id], 1.0, "no", "corrected", None)
-        elif question.id in self._disputes:
+        elif question.answers and question.id in self._disputes:
             cells = (question.answers[0], None, "yes", "disputed", None)
         elif question.answers:
             cells = (question.answers[0], 1.0, "no", "known", None)
@@ -145,7 +152,7 @@ class Sheet:
             review = "no" if self._done and not self._done.needs_review(transcript) else "yes"
             cells = (transcript.answer, confidence, review, transcript.status, calibrated)
         else:
-            cells = (None, None, "yes", "not asked", None)
+            return dict(BLANK_CELLS)
         return dict(zip(ADDED_COLUMNS, cells, strict=True))
 
     def _transcript(self, question: Question) -> Transcript | None:
@@ -166,5 +173,5 @@ def _is_added(column: str) -> bool:
 
 
 def _key(question: Question) -> str:
-    """An id that no spreadsheet program takes for a number or a date."""
-    return f"row-{digest(question.id).hex()[:12]}"
+    """An id that no spreadsheet program takes for a number or a date. An edit changes it."""
+    return f"row-{digest(question.id, wording(question)).hex()[:12]}"

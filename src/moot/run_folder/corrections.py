@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from moot.common.hashing import digest
 from moot.questions import Question
 from moot.run_folder.folder import RunFolder
 
@@ -23,7 +24,12 @@ class Corrections(Struct, frozen=True):
     def answers(self, questions: Iterable[Question]) -> dict[str, str]:
         """The corrected answers of those of these questions that have one, by id."""
         found = ((question, self.by_id.get(question.id)) for question in questions)
-        return {q.id: its.answer for q, its in found if its and its.fingerprint == q.fingerprint}
+        return {q.id: its.answer for q, its in found if its and its.fingerprint == wording(q)}
+
+
+def wording(question: Question) -> str:
+    """A fingerprint that also changes with the order of the options, as the right letter does."""
+    return digest(question.fingerprint, question.choices).hex()[:12]
 
 
 def corrections_of(folder: RunFolder) -> Corrections:

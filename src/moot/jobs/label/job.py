@@ -33,6 +33,10 @@ def prepare_label(settings: Settings) -> Job[None]:
     async def work(runner: Runner) -> None:
         folder = runner.folder
         folder.journal.put_documents(labelling=None)
+        # No guarantee of this start covers a row beyond --limit. Its calls stay in the journal.
+        folder.journal.drop_transcripts(
+            folder.journal.answered() - {row.id for row in job.plan.questions}
+        )
         if settings.agree is None:
             done = await _label_by_known_rows(runner, job)
         else:
@@ -74,7 +78,7 @@ async def _label_by_known_rows(runner: Runner, job: LabelPlan) -> Labelling:
     if not job.choosing and team.calibration:
         log.info("%s keeps the calibration in its file.", name)
     else:
-        team = calibrated(team.uncalibrated, answers, known)
+        team = calibrated(team.uncalibrated, answers, known).having_seen((), job.teams.get(name))
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
     # Stored anew each time, since an audit can give a row its known answer.
@@ -87,6 +91,7 @@ async def _label_by_known_rows(runner: Runner, job: LabelPlan) -> Labelling:
     done = Labelling(
         team=name,
         named=job.named,
+        capped=len(job.teams) < len(job.estimates),
         unit=choice.unit,
         tried=choice.tried() if len(job.teams) > 1 else (),
         chosen_on=len(job.choosing),
@@ -138,16 +143,15 @@ def _measured_alone(job: LabelPlan, choice: Choice) -> Usage:
 def _disputes(job: LabelPlan, team: Team, answers: Sequence[Transcript]) -> tuple[Dispute, ...]:
     """The known answers that the team contradicts with confidence, surest first."""
     rows = {row.id: row for row in (*job.choosing, *job.checking)}
-    # A row that a person has already corrected needs no second look.
-    settled = {row.id for row in job.teaching if row.answers != rows.get(row.id, row).answers}
     disputes = []
-    for one in answers:
+    # A row that a person has already reviewed needs no second look.
+    for one in (one for one in answers if one.id not in job.corrected):
         curve = (team.calibration or {}).get(one.confidence_basis)
         sure = curve.apply(one.confidence, one.confidence_basis) if curve else one.confidence or 0
         if one.answer and one.correct is False and sure >= SURE_ENOUGH_TO_DISPUTE:
             row = rows[one.id]
             disputes.append(Dispute(row.id, brief(row.text, 200), row.answers[0], one.answer, sure))
-    return tuple(sorted((d for d in disputes if d.id not in settled), key=lambda d: -d.confidence))
+    return tuple(sorted(disputes, key=lambda d: -d.confidence))
 
 
 def _differences(

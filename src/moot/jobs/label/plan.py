@@ -44,6 +44,8 @@ class LabelPlan:
     """For each of those, on one question."""
     teaching: list[Question]
     """Every row with a known or a corrected answer."""
+    corrected: set[str]
+    """The ids of those that a person has reviewed."""
     choosing: list[Question]
     checking: list[Question]
     new: list[Question]
@@ -66,7 +68,8 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     if "margin" not in settings.given:
         settings = replace(settings, margin=DEFAULT_MARGIN)
     dataset = load_data(settings)
-    teaching, known, new = _sort_rows(settings, dataset)
+    corrections = _stored_corrections(settings, dataset)
+    teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
     specs = settings.teams or tuple(_single_agents(settings, dataset.form.kind, bool(teaching)))
     plan = plan_study("label", replace(settings, teams=specs), dataset)
@@ -101,7 +104,18 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     )
     dearest = alone[order[-1]] if order else Usage()
     return LabelPlan(
-        plan, teams, named, estimates, teaching, choosing, checking, new, order, dearest, width
+        plan,
+        teams,
+        named,
+        estimates,
+        teaching,
+        set(corrections.answers(teaching)),
+        choosing,
+        checking,
+        new,
+        order,
+        dearest,
+        width,
     )
 
 
@@ -110,21 +124,27 @@ def _check_settings(settings: Settings) -> None:
         raise BadInput("label takes one --team, or none to let it choose.")
     if settings.agree is None:
         return
-    if settings.precision is not None or settings.teams:
-        other = "--team" if settings.teams else "--precision"
+    others = {
+        "--team": bool(settings.teams),
+        "--precision": settings.precision is not None,
+        "--margin": "margin" in settings.given,
+    }
+    if other := next((flag for flag, given in others.items() if given), None):
         raise BadInput(f"--agree and {other} cannot be combined; leave one out.")
     if len(set(settings.models)) != 2:
         raise BadInput("--agree takes two models: a cheap one, and the one that it must match.")
 
 
+def _stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
+    with suppress(BadInput), read_folder(find_folder("label", settings, dataset)[0]) as folder:
+        return corrections_of(folder)
+    return Corrections()
+
+
 def _sort_rows(
-    settings: Settings, dataset: Dataset
+    rows: Sequence[Question], corrections: Corrections
 ) -> tuple[list[Question], list[Question], list[Question]]:
     """The rows that teach, those of them that are a fair sample, and the rows to label."""
-    corrections = Corrections()
-    with suppress(BadInput), read_folder(find_folder("label", settings, dataset)[0]) as folder:
-        corrections = corrections_of(folder)
-    rows = dataset.sample(settings.limit, settings.seed)
     corrected, audited = corrections.answers(rows), set(corrections.audited)
     teaching, known, new = list[Question](), list[Question](), list[Question]()
     for row in rows:
@@ -133,6 +153,12 @@ def _sort_rows(
         # A known answer is corrected when the team disputes it, so the first one must test.
         if row.answers or (taught.answers and row.id in audited):
             known.append(row if row.answers else taught)
+    if (skipped := sum(row.id in audited for row in new)) and audited & corrected.keys():
+        log.warning(
+            "The audit lacks a correction for %s, so the rest of it may be no fair sample, and "
+            "the accuracy and any guarantee may not hold. Correct all of it.",
+            counted(skipped, "row"),
+        )
     return teaching, known, new
 
 
