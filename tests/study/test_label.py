@@ -309,8 +309,9 @@ def test_an_audit_that_is_partly_corrected_gets_a_warning(label, cli):
     label(items(20, 0))
     cli("review", "out", "--to", "audit.csv", "--audit", "--rows", 5)
     rows = [row | {"moot_correction": "ok"} for row in read("audit.csv")]
-    cli("review", "out", "--from", write("audit.csv", rows[:2]))
+    cli("review", "out", "--from", write("audit.csv", [rows[0], rows[2]]))
     assert "lacks a correction for 3 rows" in said(label(items(20, 0)))
+    assert moot.load("out").summary.labelling.checked_on == 1
     cli("review", "out", "--from", write("audit.csv", rows))
     assert "lacks a correction" not in said(label(items(20, 0)))
 

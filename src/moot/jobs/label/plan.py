@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
 
 from msgspec.structs import replace
@@ -145,7 +146,10 @@ def _sort_rows(
     rows: Sequence[Question], corrections: Corrections
 ) -> tuple[list[Question], list[Question], list[Question]]:
     """The rows that teach, those of them that are a fair sample, and the rows to label."""
-    corrected, audited = corrections.answers(rows), set(corrections.audited)
+    corrected, blank = corrections.answers(rows), {row.id for row in rows if not row.answers}
+    # Past a row that was skipped, perhaps for being hard, the sample is no longer random.
+    drawn = [name for name in corrections.audited if name in blank]
+    audited = set(takewhile(corrected.__contains__, drawn))
     teaching, known, new = list[Question](), list[Question](), list[Question]()
     for row in rows:
         taught = replace(row, answers=(corrected[row.id],)) if row.id in corrected else row
@@ -153,10 +157,10 @@ def _sort_rows(
         # A known answer is corrected when the team disputes it, so the first one must test.
         if row.answers or (taught.answers and row.id in audited):
             known.append(row if row.answers else taught)
-    if (skipped := sum(row.id in audited for row in new)) and audited & corrected.keys():
+    if (skipped := len({*drawn} - corrected.keys())) and {*drawn} & corrected.keys():
         log.warning(
-            "The audit lacks a correction for %s, so the rest of it may be no fair sample, and "
-            "the accuracy and any guarantee may not hold. Correct all of it.",
+            "The audit lacks a correction for %s, so only the rows before the first of those "
+            "count as known. Correct all of it.",
             counted(skipped, "row"),
         )
     return teaching, known, new
