@@ -59,6 +59,13 @@ def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl):
         assert row["answer"] in labels and row["calls"] == 1 and 0 < row["confidence"] < 1
 
 
+def test_labels_that_start_differently_take_one_token(jsonl):
+    data, labels = jsonl([{"text": "It broke."}]), ["unfavourable_review", "glowing_review"]
+    run = moot.run(data, team="single", reply="direct", labels=labels, model=f"local/{TINY}")
+    (row,) = run.rows()
+    assert row["answer"] in labels and row["output_tokens"] == 1 and 0 < row["confidence"] < 1
+
+
 def test_a_society_debates_end_to_end(cli, sums):
     team = "society:traits=oe,rounds=D"
     flags = ["--model", f"local/{TINY}", "--max-tokens", 24, "--out", "out", "--no-baselines"]

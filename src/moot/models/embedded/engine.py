@@ -15,7 +15,14 @@ import aiohttp
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, MootError
-from moot.models.model import ContextOverflow, Message, Reply, Request, estimate_tokens
+from moot.models.model import (
+    ContextOverflow,
+    Message,
+    Reply,
+    Request,
+    TokenLogprob,
+    estimate_tokens,
+)
 from moot.models.openai import OpenAIChat
 
 log = logging.getLogger("moot")
@@ -71,9 +78,12 @@ class Engine:
         if request.grammar:
             options["grammar"] = request.grammar
         request = replace(request, max_tokens=min(request.max_tokens, self._context), thinking=None)
-        reply = await server.complete(
-            request, {name: options[name] for name in options if name not in (request.params or {})}
-        )
+        options = {name: options[name] for name in options if name not in (request.params or {})}
+        if answers := _told_apart_at_once(request):
+            first = await server.complete(replace(request, max_tokens=1), options)
+            if reply := _completed(first, answers):
+                return reply
+        reply = await server.complete(request, options)
         # Only a reply that its prompt left little room for would gain from a shorter prompt.
         fair_room = min(request.max_tokens, self._context // 4)
         if reply.finish == "length" and reply.output_tokens < fair_room and not reply.reasoning:
@@ -113,6 +123,24 @@ class Engine:
                 opening = _OpenThought("assistant", "")
                 request = replace(request, messages=(*request.messages, opening))
         return request, options
+
+
+def _told_apart_at_once(request: Request) -> list[str]:
+    """The answers that a direct reply may give, if its first token is likely to decide."""
+    answer = (request.schema or {}).get("properties", {}).get("answer", {})
+    answers = answer.get("enum", []) if request.grammar and request.logprobs else []
+    return answers if len({str(one)[:2] for one in answers}) == len(answers) else []
+
+
+def _completed(first: Reply, answers: list[str]) -> Reply | None:
+    """The whole reply, if the grammar leaves only one way to go on from its first token."""
+    start = "".join(token.token for token in first.logprobs)
+    left = [answer for answer in answers if start and str(answer).startswith(start)]
+    if len(left) != 1:
+        return None
+    rest = left[0].removeprefix(start)
+    forced = (TokenLogprob(rest, 0.0),) if rest else ()
+    return replace(first, text=left[0], finish="stop", logprobs=(*first.logprobs, *forced))
 
 
 class _Server:
