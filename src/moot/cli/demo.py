@@ -8,7 +8,7 @@ from moot.cli.flags import Json, with_flags
 if TYPE_CHECKING:
     from moot.teams import Transcript
 
-QUESTIONS = 5
+QUESTIONS = 10
 SOCIETY = "society:traits=ooe,rounds=D"
 MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
 TRAINING = {
