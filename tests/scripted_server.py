@@ -93,10 +93,17 @@ class ScriptedServer:
     def close(self):
         if self._loop.is_closed():
             return
-        self._run(self._runner.cleanup())
+        self._run(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    async def _stop(self):
+        # Connections that were just accepted need a few turns of the loop to be set up, and
+        # closed ones to release their sockets. Left open, they would fail some later test.
+        await asyncio.sleep(0.01)
+        await self._runner.cleanup()
+        await asyncio.sleep(0.01)
 
     def _run(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -178,9 +178,7 @@ def test_a_model_that_cannot_think_still_answers(real, level):
     assert "Paris" in real.send(FRANCE, thinking=level).text
 
 
-def test_an_unknown_model_stops_the_run_and_is_named(real, cli, sums, request):
-    if real.prefix == "openai":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="Its 400 fails each row."))
+def test_an_unknown_model_stops_the_run_and_is_named(real, cli, sums):
     outcome = cli("run", sums(3), "--team", "single", *real.flags("absent"), "--out", "out")
     assert outcome.code == 2
     assert "'absent' not found" in " ".join(outcome.err.split())

@@ -38,7 +38,13 @@ _BILLING = _any_of(
 _BAD_KEY = _any_of(
     "invalid_api_key", "authentication_error", "API key (not valid|expired)", "pass a valid API key"
 )
-_NO_MODEL = _any_of("model_not_found", "not a valid model", "model not exist", "invalid model")
+_NO_MODEL = _any_of(
+    "model_not_found",
+    "not a valid model",
+    "model not exist",
+    "invalid model",
+    r"model '[^']*' not found",
+)
 _OVERFLOW = _any_of(
     "context_length_exceeded",
     "exceed_context_size",
