@@ -170,6 +170,12 @@ class RunFolder:
         )
         self.update_manifest(teams=teams, baselines=baselines, votes=votes)
 
+    def set_main_team(self, name: str, team: Team) -> None:
+        """Make this the run's team. Its baselines stay only if it was that already."""
+        stored = self.manifest.teams
+        if list(stored)[:1] != [name] or not self.manifest.alike(stored[name], team):
+            self.set_teams({name: team}, (), {})
+
     def update_manifest(self, **changes: object) -> None:
         self.manifest = replace(self.manifest, **changes)
         self.journal.put_documents(manifest=self.manifest)

@@ -43,9 +43,11 @@ def can_fit(team: Team) -> bool:
 
 
 def rows_needed(team: Team) -> int:
-    if can_fit(team):
-        return max(MIN_ROWS_TO_FIT, MIN_ROWS_FOR_A_MEMBER * len(team.models))
-    return MIN_ROWS_TO_CALIBRATE
+    return rows_for_members(len(team.models)) if can_fit(team) else MIN_ROWS_TO_CALIBRATE
+
+
+def rows_for_members(count: int) -> int:
+    return max(MIN_ROWS_TO_FIT, MIN_ROWS_FOR_A_MEMBER * count)
 
 
 def aim_of(plan: Plan, *, priced: bool) -> Aim:

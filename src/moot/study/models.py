@@ -88,6 +88,12 @@ def definitions_of(named: Mapping[str, NamedModel]) -> dict[str, dict[str, Any]]
     }
 
 
+def cap_of(settings: Settings) -> UsageLimit:
+    """The most tokens and dollars that the job may use."""
+    limits = (settings.budget_tokens, settings.max_cost)
+    return UsageLimit(*(inf if limit is None else limit for limit in limits))
+
+
 class JobModels:
     """The teams' models. The constructor checks every name, key and price, and makes no call."""
 
@@ -117,11 +123,8 @@ class JobModels:
                 key = self._entry(name).key_env or "no key"
                 log.info("%s is at %s, with %s", name, network.without_secrets(urls[0]), key)
         reply = max(team.max_tokens for team in teams)
-        dearest = (
-            max(self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
-            if names
-            else 0
-        )
+        costs = (self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
+        dearest = max(costs, default=0)
         self._typical_reservation = Usage(1, SHORT_PROMPT_TOKENS, reply, cost=dearest)
 
     def at_once(self, width: int) -> int:
@@ -135,9 +138,7 @@ class JobModels:
     async def connect(self, journal: Journal) -> AsyncIterator[tuple[Model, Budget]]:
         """Open the models as one, behind the spending cap."""
         settings = self._settings
-        limits = (settings.budget_tokens, settings.max_cost)
-        cap = UsageLimit(*(inf if limit is None else limit for limit in limits))
-        budget = Budget(journal.ledger, self.prices, cap, self._typical_reservation)
+        budget = Budget(journal.ledger, self.prices, cap_of(settings), self._typical_reservation)
         async with self.providers.connect(settings.concurrency, budget.guard) as model:
             yield model, budget
 

@@ -29,6 +29,7 @@ class Choice:
         # Replayed calls count as if they were paid for, so that a resume chooses alike.
         self._meter = Meter(runner.model, call_key)
         self._job, self._fitter = job, Fitter(runner.using(self._meter))
+        self._cap = runner.budget.cap
         self._margin = job.plan.settings.margin / 100
         self.results: dict[str, Fitted] = {}
 
@@ -138,7 +139,7 @@ class Choice:
     def _limit(self) -> UsageLimit:
         """What each of the remaining rows may use."""
         rows = max(1, len(self._job.checking) + len(self._job.new))
-        return (self._job.cap - self._meter.usage) * (SAFE_SHARE / rows)
+        return (self._cap - self._meter.usage) * (SAFE_SHARE / rows)
 
     def _affords(self, usage: Usage) -> bool:
         return self._limit().allows(usage)

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from math import inf
 
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.models.usage import Usage, UsageLimit
+from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import can_fit, rows_needed, with_cases
+from moot.study.models import cap_of
 from moot.study.plan import Plan, find_folder, load_data, plan_study
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
@@ -54,10 +54,6 @@ class LabelPlan:
     """From the cheapest to the dearest."""
     dearest_alone: Usage
     width: int
-
-    @property
-    def cap(self) -> UsageLimit:
-        return _cap(self.plan.settings)
 
     def team(self, spec: str) -> Team:
         builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
@@ -205,7 +201,7 @@ def _affordable_to_try(
     size = min(size, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * len(teams))))
     if size < MIN_ROWS_TO_CHOOSE:
         return teams, 0
-    allowance, teams = _cap(settings) * SHARE_FOR_CHOOSING, dict(teams)
+    allowance, teams = cap_of(settings) * SHARE_FOR_CHOOSING, dict(teams)
     while True:
         fitting = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
         if fitting >= min(size, 2 * MIN_ROWS_TO_CHOOSE) or len(teams) == 1:
@@ -219,8 +215,3 @@ def _split(known: Sequence[Question], size: int) -> tuple[list[Question], list[Q
     """The first rows choose, and the others check, but for any that repeats one of those."""
     taken = {row.fingerprint for row in known[:size]}
     return list(known[:size]), [row for row in known[size:] if row.fingerprint not in taken]
-
-
-def _cap(settings: Settings) -> UsageLimit:
-    limits = (settings.budget_tokens, settings.max_cost)
-    return UsageLimit(*(inf if limit is None else limit for limit in limits))

@@ -99,9 +99,7 @@ async def _label(runner: Runner, team: Team, rows: Sequence[Question]) -> list[Q
 async def _test(runner: Runner, name: str, team: Team, training: Training, each: Usage) -> None:
     folder = runner.folder
     runner.write_team_file(team)
-    stored = folder.manifest.teams
-    if list(stored)[:1] != [name] or not folder.manifest.alike(stored[name], team):
-        folder.set_teams({name: team}, (), {})
+    folder.set_main_team(name, team)
     folder.journal.put_documents(training=training)
     await compare(runner, {name: team}, each)
 

@@ -12,7 +12,7 @@ from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.questions import Dataset, Question, load_questions
 from moot.settings import Settings
-from moot.study.fitting import MIN_ROWS_FOR_A_MEMBER, MIN_ROWS_TO_FIT, can_fit, rows_needed
+from moot.study.fitting import can_fit, rows_for_members, rows_needed
 from moot.study.plan import (
     Plan,
     find_folder,
@@ -179,7 +179,7 @@ def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
         return CLASSIFIER
     adds_classifier = test.form.kind == "label" and CLASSIFIER not in models
     members = (CLASSIFIER, *models) if adds_classifier else models
-    needed = max(MIN_ROWS_TO_FIT, MIN_ROWS_FOR_A_MEMBER * len(members))
+    needed = rows_for_members(len(members))
     limited = settings.validation is not None and settings.validation < needed
     if len(members) > 1 and rows >= needed and not limited:
         method = "cascade" if _given(settings, _FOR_FITS) else "weighted"

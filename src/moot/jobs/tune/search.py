@@ -212,9 +212,7 @@ async def _confirm(runner: Runner, winner: dict[str, Team]) -> None:
     """Run the winner and its baselines on the held-out questions."""
     plan, folder = runner.plan, runner.folder
     (name,) = winner
-    stored = folder.manifest.teams
-    if list(stored)[:1] != [name] or not folder.manifest.alike(stored[name], winner[name]):
-        folder.set_teams(winner, (), {})
+    folder.set_main_team(name, winner[name])
     each = await estimate_question(Estimator(plan.models.prices), plan, winner, warn=False)
     log.info("Confirming %s", name)
     try:
