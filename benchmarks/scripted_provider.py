@@ -3,6 +3,7 @@
     python benchmarks/scripted_provider.py SECONDS_A_REPLY SHARE_RIGHT
 
 A reply is about 150 tokens, drawn from the request, and answers the sum in its first question.
+A request for probabilities gets only a label: the remainder of its last sum, divided by three.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ import re
 import sys
 import time
 from itertools import accumulate
+from math import log
 from random import Random
 from string import ascii_lowercase
 
@@ -18,6 +20,7 @@ from aiohttp import web
 
 SENTENCES_IN_A_REPLY = 9
 SUM = re.compile(rb"What is (\d+) \+ (\d+)")
+REMAINDERS = ("none", "one", "two")
 
 
 def sentences():
@@ -46,23 +49,34 @@ class Provider:
             await asyncio.sleep(self._delay)
         finally:
             self._in_flight -= 1
-        draw = Random(hash(body))
-        answer = sum(map(int, SUM.search(body).groups()))
-        if draw.random() >= self._share_right:
-            answer += draw.randint(1, 2)
-        reasons = "".join(draw.choices(self._sentences, k=SENTENCES_IN_A_REPLY))
-        message = {"role": "assistant", "content": f"{reasons}\nFinal answer: {answer}"}
-        taken, given = len(body) // 4, len(message["content"]) // 4
+        choice = self._direct(body) if b'"logprobs"' in body else self._reasoned(body)
+        taken, given = len(body) // 4, len(choice["message"]["content"]) // 4
         usage = {"prompt_tokens": taken, "completion_tokens": given, "total_tokens": taken + given}
         reply = {
             "id": "scripted",
             "object": "chat.completion",
             "created": 0,
             "model": "scripted",
-            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "choices": [{"index": 0, "finish_reason": "stop"} | choice],
             "usage": usage,
         }
         return web.Response(body=msgspec.json.encode(reply), content_type="application/json")
+
+    def _reasoned(self, body):
+        draw = Random(hash(body))
+        answer = sum(map(int, SUM.search(body).groups()))
+        if draw.random() >= self._share_right:
+            answer += draw.randint(1, 2)
+        reasons = "".join(draw.choices(self._sentences, k=SENTENCES_IN_A_REPLY))
+        return {"message": {"role": "assistant", "content": f"{reasons}\nFinal answer: {answer}"}}
+
+    def _direct(self, body):
+        """As sure as it is likely to be right, and the same whatever cases come first."""
+        draw = Random(total := sum(map(int, SUM.findall(body)[-1])))
+        sure = draw.random() ** (1 / self._share_right - 1)
+        label = REMAINDERS[(total + (draw.random() >= sure)) % 3]
+        logprobs = {"content": [{"token": label, "logprob": log(sure)}]}
+        return {"message": {"role": "assistant", "content": label}, "logprobs": logprobs}
 
     async def tally(self, request):
         """Since it was last asked."""

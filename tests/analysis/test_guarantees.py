@@ -1,5 +1,6 @@
 """The two guarantees, on seeded simulations."""
 
+import asyncio
 from statistics import fmean
 
 import numpy as np
@@ -37,18 +38,34 @@ def test_the_precision_holds_in_nine_sheets_of_ten(new, overconfidence):
     assert fmean(failed) <= 0.1 and fmean(shares) > (0.2 if overconfidence else 0.45)
 
 
-@pytest.mark.parametrize("informative", [True, False])
-def test_the_agreement_holds_in_nine_sheets_of_ten(informative):
-    rng, failed, sent = np.random.default_rng(0), [], []
-    test = AgreementTest.planned(2000, 0.95)
-    for _ in range(400):
-        sure, matches = simulated(rng, 2000, 0)
-        matches = matches[np.argsort(-sure)] if informative else matches
-        sampled = rng.random(2000) < test.rate
-        count = test.rows_kept(
-            [bool(m) if s else None for m, s in zip(matches, sampled, strict=True)]
-        )
-        kept = matches[:count][~sampled[:count]]
-        failed.append((~kept).sum() > 100)
-        sent.append(1 - kept.size / 2000)
-    assert 0.02 < fmean(failed) <= 0.1 and fmean(sent) < (0.55 if informative else 0.9)
+async def kept_by(test, matches, draws):
+    """Whether each row that the cheap model keeps is a match."""
+    asked = np.zeros(len(matches), bool)
+
+    async def first_mismatch(places):
+        asked[places] = True
+        return next((place for place in places if not matches[place]), None)
+
+    count = await test.rows_kept(draws.tolist(), first_mismatch)
+    return matches[:count][~asked[:count]]
+
+
+@pytest.mark.parametrize(("order", "most_sent"), [(-1, 0.5), (0, 0.9), (1, 0.97)])
+def test_the_agreement_holds_whatever_the_confidence_is_worth(order, most_sent):
+    rng, test = np.random.default_rng(0), AgreementTest.planned(600, 0.95)
+    sure, matches = simulated(rng, 600, 0)
+    matches = matches[np.argsort(order * sure, kind="stable")]
+
+    async def repeats():
+        return [await kept_by(test, matches, rng.random(600)) for _ in range(4000)]
+
+    kept = asyncio.run(repeats())
+    assert 0.07 < fmean((~its).sum() > 30 for its in kept) <= 0.1
+    assert 1 - fmean(its.size for its in kept) / 600 < most_sent
+
+
+@pytest.mark.parametrize("rows", [0, 1, 19, 20, 5000])
+def test_a_cheap_model_that_always_matches_keeps_every_row_outside_the_sample(rows):
+    test, draws = AgreementTest.planned(rows, 0.95), np.random.default_rng(0).random(rows)
+    kept = asyncio.run(kept_by(test, np.ones(rows, bool), draws))
+    assert kept.size == (draws >= test.rates[0]).sum()

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import tomllib
 from collections import Counter
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +16,7 @@ from simulated_models import settings
 
 import moot
 from moot.questions.generate import colours
+from moot.run_folder import read_folder
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
 
@@ -83,6 +85,22 @@ def test_it_chooses_labels_certifies_and_resumes(label, server, cli):
     assert (server.calls, read("done.csv")) == ([], done)
     assert cli("report", "out").code == 0
     assert moot.ask("Item 400?", choices=list("wxyz"), team="out/team.toml").calibrated
+
+
+@pytest.mark.parametrize(("flags", "alike"), [(("--precision", 80), True), ((), False)])
+def test_the_rows_that_certify_have_no_part_in_the_calibration(label, flags, alike):
+    def calibration(rows):
+        label(rows, *flags, models=["strong"])
+        return tomllib.loads(Path("out/team.toml").read_text())["calibration"]
+
+    before = calibration(rows := items(100, 90))
+    with read_folder(Path("out")) as folder:
+        stored = {q.text: folder.transcripts(q.id) for q in folder.questions() if q.answers}
+    checked = {text: its[0] for text, its in stored.items() if its}
+    assert len(checked) == (60 if flags else 90)
+    assert all(one.calibrated and one.reply for one in checked.values())
+    changed = [row | {"answer": "A"} if row["question"] in checked else row for row in rows]
+    assert (calibration(changed) == before) == alike
 
 
 def test_the_choice_keeps_within_the_budget(label):
@@ -201,13 +219,15 @@ def test_corrections_outrank_and_teach_but_only_an_audit_checks(words, cli, serv
     }
     assert corrected == {"dog": "blue", wrong["text"]: "gold", right["text"]: right["moot_answer"]}
     assert 0 < len(server.calls) - before < before / 4
-    assert moot.load("out").summary.labelling.checked_on == 112
+    record = moot.load("out").summary.labelling
+    assert record.chosen_on + record.checked_on == 112
 
     cli("review", "out", "--to", "audit.csv", "--audit", "--rows", 10)
     write("audit.csv", [row | {"moot_correction": "ok"} for row in read("audit.csv")])
     cli("review", "out", "--from", "audit.csv")
     words(*team)
-    assert 122 <= moot.load("out").summary.labelling.checked_on <= 124
+    record = moot.load("out").summary.labelling
+    assert 122 <= record.chosen_on + record.checked_on <= 124
 
 
 def test_a_bad_correction_is_named_and_the_others_are_kept(words, cli):

@@ -1,20 +1,20 @@
 """Which rows can go unchecked, with 90% confidence of a given precision or agreement."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil, floor
 from typing import NamedTuple
 
 RISK = 0.1
-AGREEMENT_RISK = 0.07
+AGREEMENT_RISK = 0.09
 """Below `RISK`, because that test is exact: at 0.1 it would fail in every tenth sheet."""
 THRESHOLDS_TESTED = 40
 MAX_GROWTH = 100
-# To size the sample: the share of rows that a cheap model keeps, and the rows that it keeps for
-# each mismatch more that it is allowed. Poor guesses cost calls, and never the guarantee.
-_LIKELY_KEPT, _ROWS_FOR_A_MISMATCH = 0.6, 4
+# How many rates a sample has and how fast they rise, as did best on recorded pairs of models.
+# Poor values cost calls, and never the guarantee.
+_RATES_FACTOR, _RATES_POWER, _RISE = 0.65, 2 / 3, 0.75
 
 
 class _Level(NamedTuple):
@@ -29,7 +29,7 @@ class _Level(NamedTuple):
 
 @dataclass(frozen=True)
 class PrecisionTest:
-    """Known rows that the team was not fitted on, beside the rows that it is to label."""
+    """Known rows that neither the team nor its calibration was fitted on, beside the new rows."""
 
     levels: tuple[_Level, ...]
 
@@ -109,33 +109,50 @@ def _allowed(rows: int, share_right: float) -> int:
 
 
 class AgreementTest(NamedTuple):
-    """Each row is sampled with the chance `rate`. Going down from the cheap model's surest row,
-    it keeps the rows until the sample has shown more than `mismatches`.
+    """Going down from the cheap model's surest row, each is sampled with the chance `rates[0]`,
+    and after each mismatch that the sample shows, with the next. It stops when they run out.
+
+    The rates rise, so the many sure rows, where a sample shows little, take few calls.
     """
 
-    rate: float
-    mismatches: int
+    rates: tuple[float, ...]
 
     @classmethod
     def planned(cls, rows: int, agreement: float) -> "AgreementTest":
-        from scipy.special import bdtri
+        import numpy as np
+        from scipy.optimize import brentq
+        from scipy.signal import lfilter
 
         allowed = _allowed(rows, agreement)
+        count = max(1, ceil(_RATES_FACTOR * allowed**_RATES_POWER))
 
-        def plan(seen: int) -> AgreementTest:
-            # The promise fails only if one mismatch too many slips past before the sample stops.
-            return cls(float(bdtri(seen, allowed + 1 + seen, AGREEMENT_RISK)), seen)
+        def rates(scale: float) -> tuple[float, ...]:
+            return tuple(1 / (1 + scale / step**_RISE) for step in range(1, count + 1))
 
-        def likely_calls(test: AgreementTest) -> float:
-            unseen = (test.mismatches + 1) * (1 - test.rate) / test.rate
-            return _LIKELY_KEPT * test.rate * rows - _ROWS_FOR_A_MISMATCH * unseen
+        def excess_risk(scale: float) -> float:
+            # Wherever the mismatches lie, the number that slip past at each rate is geometric.
+            chances = np.eye(1, allowed + 1)[0]
+            for rate in rates(scale):
+                chances = lfilter([rate], [1, rate - 1], chances)
+            return float(1 - chances.sum() - AGREEMENT_RISK)
 
-        return min(map(plan, range(500)), key=likely_calls)
+        return cls(rates(brentq(excess_risk, 0, allowed + 1)))
 
-    def rows_kept(self, matches: Sequence[bool | None]) -> int:
-        """How many rows are kept. `matches` is surest first, with None outside the sample."""
-        mismatches = [place for place, match in enumerate(matches) if match is False]
-        return mismatches[self.mismatches] if len(mismatches) > self.mismatches else len(matches)
+    async def rows_kept(
+        self, draws: Sequence[float], first_mismatch: Callable[[list[int]], Awaitable[int | None]]
+    ) -> int:
+        """How many rows lie above the stop. Each has a draw from 0 to 1, and the surest is first.
+
+        `first_mismatch` has the dear model answer the rows at some places. No call is wasted: a
+        row in one sample is in the next too, or else lies below the stop.
+        """
+        start, places = 0, [place for place, draw in enumerate(draws) if draw < self.rates[-1]]
+        for rate in self.rates:
+            found = await first_mismatch([p for p in places if p >= start and draws[p] < rate])
+            if found is None:
+                return len(draws)
+            start = found + 1
+        return start - 1
 
 
 def look_unlike(known: Sequence[float], new: Sequence[float]) -> bool:

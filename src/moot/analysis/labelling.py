@@ -110,7 +110,7 @@ def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
     alone = _spent(done.dearest_tokens, done.dearest_cost)
     rival = f"; {done.dearest} alone would have taken about {alone}" if done.dearest else ""
     rival = rival if done.rows else ""
-    yield f"It took {_spent(spend.tokens, spend.cost)}{rival}."
+    yield f"All the calls in this folder took {_spent(spend.tokens, spend.cost)}{rival}."
 
 
 def _reason(done: Labelling) -> str:

@@ -21,20 +21,22 @@ async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -
     name = f"cascade:models={'+'.join(job.models)},reply={style}"
     cascade, seed = job.team(name), job.plan.settings.seed
     cheap = await _answers(runner, cascade.member(0), job.new)
-    test = AgreementTest.planned(len(job.new), agreement)
-    sample = [row for row in job.new if _draw(seed, row) < test.rate]
-    dear = await _answers(runner, cascade.member(1), sample)
-
-    async def matches(row: Question) -> bool | None:
-        if row.id not in dear:
-            return None
-        own, other = cheap[row.id][0], dear[row.id][0]
-        kind = cascade.form.kind_for(row)
-        return own is not None and other is not None and await kind.matches(other, own)
-
     # The rows are in a seeded order, which settles ties.
     ranked = sorted(job.new, key=lambda row: -cheap[row.id][1])
-    count = test.rows_kept([await matches(row) for row in ranked])
+    dear: Answers = {}
+
+    async def first_mismatch(places: list[int]) -> int | None:
+        unasked = [ranked[place] for place in places if ranked[place].id not in dear]
+        dear.update(await _answers(runner, cascade.member(1), unasked))
+        for place in places:
+            row = ranked[place]
+            own, other, kind = cheap[row.id][0], dear[row.id][0], cascade.form.kind_for(row)
+            if own is None or other is None or not await kind.matches(other, own):
+                return place
+        return None
+
+    test = AgreementTest.planned(len(ranked), agreement)
+    count = await test.rows_kept([_draw(seed, row) for row in ranked], first_mismatch)
     kept = {row.id for row in ranked[:count] if row.id not in dear and cheap[row.id][0] is not None}
 
     def with_threshold(threshold: float) -> Team:

@@ -38,10 +38,10 @@ def prepare_label(settings: Settings) -> Job[None]:
             folder.journal.answered() - {row.id for row in job.plan.questions}
         )
         if settings.agree is None:
-            done = await _label_by_known_rows(runner, job)
+            done, new = await _label_by_known_rows(runner, job)
         else:
             done = await label_by_agreement(runner, job, _share(settings.agree))
-        new = _stored(runner, done.team, job.new)
+            new = _stored(runner, done.team, job.new)
         alone = job.dearest_alone * len(job.new)
         done = replace(
             done,
@@ -66,26 +66,35 @@ def _estimate(job: LabelPlan, title: str) -> tuple[str, Usage]:
     return title if len(each) == 1 else f"{title}, if the dearest single agent is chosen", total
 
 
-async def _label_by_known_rows(runner: Runner, job: LabelPlan) -> Labelling:
-    choice = Choice(runner, job)
+async def _label_by_known_rows(
+    runner: Runner, job: LabelPlan
+) -> tuple[Labelling, list[Transcript]]:
+    """The record of the job, and the answers to the new rows."""
+    choice, precision = Choice(runner, job), job.plan.settings.precision
     name = await choice.make()
     fitted = choice.results[name]
     if not job.named:
         log.info("Labelling with %s", name)
-    team = fitted.team
-    checked = await runner.transcripts([Step(name, team.uncalibrated, r) for r in job.checking])
-    known, answers = [*job.choosing, *job.checking], [*fitted.held_out, *checked]
+    team = best_calibrated = fitted.team
+    raw = team.uncalibrated
+    checked = await runner.transcripts([Step(name, raw, row) for row in job.checking])
+    answers = [*fitted.held_out, *checked]
     if not job.choosing and team.calibration:
         log.info("%s keeps the calibration in its file.", name)
     else:
-        team = calibrated(team.uncalibrated, answers, known).having_seen((), job.teams.get(name))
+        best_calibrated = calibrated(raw, answers, [*job.choosing, *job.checking])
+        # The calibration orders the rows and picks the first test. Fitted on the rows that
+        # certify, it would steer the tests to where those happen to be right.
+        team = best_calibrated if precision is None else team
+        team = team.having_seen((), job.teams.get(name))
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
+    checked = [_as_by(team, one) for one in checked]
     # Stored anew each time, since an audit can give a row its known answer.
-    await runner.answer_all([Step(name, team, row) for row in job.checking], may_fail=True)
+    for one in checked:
+        runner.folder.save(one)
     await runner.answer_all(runner.unfinished({name: team}, ((row, 0) for row in job.new)))
-    checked = [one for one in _stored(runner, name, job.checking) if one.score]
-    new = _stored(runner, name, job.new)
+    checked, new = [one for one in checked if one.score], _stored(runner, name, job.new)
     values = list(scores(checked).values())
     alone = _measured_alone(job, choice)
     done = Labelling(
@@ -100,12 +109,23 @@ async def _label_by_known_rows(runner: Runner, job: LabelPlan) -> Labelling:
         ci=interval(values) if values else None,
         rows=len(job.new),
         unlike=_differences(job, checked, new),
-        disputes=_disputes(job, team, answers),
+        disputes=_disputes(job, [_as_by(best_calibrated, one) for one in answers]),
         dearest_tokens=alone.tokens,
         dearest_cost=alone.cost,
     )
-    precision = job.plan.settings.precision
-    return done if precision is None else _certified(done, _share(precision), job, checked, new)
+    if precision is not None:
+        done = _certified(done, _share(precision), job, checked, new)
+    return done, new
+
+
+def _as_by(team: Team, one: Transcript) -> Transcript:
+    """An uncalibrated answer with the confidence that this team would give it."""
+    curve = (team.calibration or {}).get(one.confidence_basis)
+    if curve is None or one.answer is None:
+        return one
+    return replace(
+        one, confidence=curve.apply(one.confidence, one.confidence_basis), calibrated=True
+    )
 
 
 def _certified(
@@ -121,8 +141,8 @@ def _certified(
     if done.threshold is not None or not job.new:
         return done
     have, best = len(job.choosing) + len(job.checking), test.best_below(precision)
-    # Unless the user names the team, a third of any more rows would go to choosing it.
-    perfect = rows_for_a_perfect_record(precision, len(job.new)) * (1 if job.named else 1.5)
+    # A third of any more rows would go to choosing and calibrating the team.
+    perfect = rows_for_a_perfect_record(precision, len(job.new)) * 1.5
     more = ceil(perfect) - have if have < perfect else None
     if (growth := test.growth_needed(precision)) and len(known) * growth <= MAX_ROWS_TO_CHECK:
         more = max(more or 0, ceil(have * (growth - 1)))
@@ -140,14 +160,13 @@ def _measured_alone(job: LabelPlan, choice: Choice) -> Usage:
     return Usage()
 
 
-def _disputes(job: LabelPlan, team: Team, answers: Sequence[Transcript]) -> tuple[Dispute, ...]:
+def _disputes(job: LabelPlan, answers: Sequence[Transcript]) -> tuple[Dispute, ...]:
     """The known answers that the team contradicts with confidence, surest first."""
     rows = {row.id: row for row in (*job.choosing, *job.checking)}
     disputes = []
     # A row that a person has already reviewed needs no second look.
     for one in (one for one in answers if one.id not in job.corrected):
-        curve = (team.calibration or {}).get(one.confidence_basis)
-        sure = curve.apply(one.confidence, one.confidence_basis) if curve else one.confidence or 0
+        sure = one.confidence or 0
         if one.answer and one.correct is False and sure >= SURE_ENOUGH_TO_DISPUTE:
             row = rows[one.id]
             disputes.append(Dispute(row.id, brief(row.text, 200), row.answers[0], one.answer, sure))

@@ -88,7 +88,7 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     if settings.agree is not None:
         size = 0
     elif named:
-        size = _rows_to_fit(*next(iter(teams.items())), known)
+        size = _rows_to_fit(settings, *next(iter(teams.items())), known)
     else:
         teams, size = _affordable_to_try(settings, teams, estimates, len(known), len(new))
     choosing, checking = _split(known, size)
@@ -180,10 +180,15 @@ def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
     return specs + ([CLASSIFIER] if kind == "label" and has_cases and not settings.agree else [])
 
 
-def _rows_to_fit(name: str, team: Team, known: Sequence[Question]) -> int:
+def _rows_to_fit(settings: Settings, name: str, team: Team, known: Sequence[Question]) -> int:
     if set(team.memory_kinds) - {"cases"} and team.learning and not (team.memory or team.fitted_on):
         raise BadInput(f"label gives no feedback; train {name} first, and name its team file.")
-    if not can_fit(team) or team.fitted_on:
+    if not can_fit(team):
+        # The rows that certify cannot calibrate, so some others must.
+        size = min(USUAL_ROWS_TO_CHOOSE, len(known) // 3)
+        needed = settings.precision is not None and not team.calibration
+        return size if needed and size >= rows_needed(team) else 0
+    if team.fitted_on:
         return 0
     size = min(MAX_ROWS_TO_CHOOSE, max(rows_needed(team), len(known) // 3))
     if size > len(known) * 2 // 3:
