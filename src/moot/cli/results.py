@@ -170,12 +170,10 @@ def export(
     ] = False,
 ) -> None:
     """Write a run's results, or your own rows with the answers added."""
-    import msgspec
-
     import moot.cli.console  # noqa: F401  (shows notices)
     from moot.report.export import labelled_table, long_rows, long_table
     from moot.report.files import output_file
-    from moot.report.spreadsheets import write_csv, write_xlsx
+    from moot.report.spreadsheets import write_csv, write_json_lines, write_xlsx
     from moot.run_folder import JOURNAL_FILE, read_folder
 
     chosen = file_format or (to.suffix.lower().removeprefix(".") if to else "")
@@ -194,4 +192,4 @@ def export(
             elif chosen == "csv":
                 write_csv(*table(run, team), file, bom=to is not None)
             else:
-                file.writelines(msgspec.json.encode(row) + b"\n" for row in long_rows(run, team))
+                write_json_lines(long_rows(run, team), file)
