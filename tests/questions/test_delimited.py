@@ -12,6 +12,7 @@ SAVED = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": normalize("NFD", CLEAN),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -31,6 +32,36 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_every_way_of_saving_gives_the_same_questions(pairs, way):
     assert pairs("q.csv", SAVED[way]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gbk", "一年有几个月？"),
+        ("big5", "一年有幾個月？"),
+        ("cp932", "一年は何か月ですか？"),
+        ("cp949", "일 년은 몇 달입니까?"),
+        ("cp1251", "Сколько месяцев в году?"),
+        ("cp1250", "Ile miesięcy ma rok jeśli liczyć każdy?"),
+        ("cp1252", "What is 3 × 4?"),
+    ],
+)
+def test_a_code_page_is_found_and_named(pairs, caplog, encoding, text):
+    assert pairs("q.csv", f"question,answer\n{text},12\n".encode(encoding)) == [(text, "12")]
+    assert text[:12] in caplog.text
+    assert "--encoding" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["Zoë?", "\x1b[1mBold\x1b[0m?", "x +ZeVnLIqe- y?", "~{<:Ky~}?"])
+@pytest.mark.parametrize("above", [0, 20_000])
+def test_utf8_is_never_taken_for_another_encoding(pairs, caplog, text, above):
+    assert pairs("q.csv", "question\n" + "Is this plain?\n" * above + text)[-1] == (text,)
+    assert "read as" not in caplog.text
+
+
+def test_the_rule_of_a_markdown_table_is_no_question(pairs):
+    content = "| question | answer |\n| :--- | ---: |\n| Why? | 2 |\n"
+    assert pairs("q.md", content) == [("Why?", "2")]
 
 
 def test_every_column_is_kept(load):
@@ -112,7 +143,8 @@ def test_a_doubtful_decimal_is_settled_by_the_flag_or_by_another_row(pairs):
         ("question;answer\na?;1,5\nb?;2,5\nc?;3.5\n", "line 4: .*decimal mark"),
         ("id,question\n7,a?\n7,b?\n", r"line 3: .*id '7'.*a\.csv, line 2"),
         ("question,answer\n", "no questions"),
-        ("question".encode("utf-16-le"), "not a text file"),
+        (b"question\nWhy?\0\n", "not a text file"),
+        (b"\x1f\x8b\x08\x00", "Line 1 is not text"),
     ],
 )
 def test_faults_are_named_with_their_line(load, content, message):

@@ -8,9 +8,11 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import xlsxwriter
+from workbooks import ods, ods_cell, ods_row, xlsx
 
 from moot.common.errors import BadInput
 from moot.questions import table
+from moot.questions.formats import records
 from moot.questions.generate import arithmetic
 
 RECORDS = [{"question": "1 + 1?", "answer": 2}, {"question": "1 / 2?", "answer": 0.5}]
@@ -69,6 +71,57 @@ def test_a_workbook_to_label(load, caplog):
     assert re.search(r"w\.xlsx, row 5: .*empty", caplog.text)
 
 
+@pytest.mark.parametrize(
+    ("value", "shown_as", "cell"),
+    [
+        (0.25, 9, "25%"),
+        (0.07, "0%", "7%"),
+        (1, "0%", "100%"),
+        (-0.125, "0.00%;[Red]-0.00%", "-12.5%"),
+        (0.125, "0%", "12.5%"),
+        ("none", "0%", "none"),
+        (25, '0"%"', 25),
+        (25, "0\\%", 25),
+        (0.25, "0.00", 0.25),
+    ],
+)
+def test_a_percentage_means_what_it_shows(load, value, shown_as, cell):
+    with xlsxwriter.Workbook("w.xlsx") as book:
+        book.add_worksheet("Notes").write("C3", 0.5, book.add_format({"num_format": "0.0%"}))
+        sheet = book.add_worksheet("Q & A")
+        sheet.write_row("B2", ["question", "answer"])
+        sheet.write("B3", "How much?")
+        sheet.write("C3", value, book.add_format({"num_format": shown_as}))
+    (question,) = load("w.xlsx").questions
+    assert (question.row["answer"], question.answers) == (cell, (str(cell).rstrip("%"),))
+
+
+def test_percentages_in_ods(pairs):
+    header = ods_row(ods_cell(None, repeat=2), ods_cell("question"), ods_cell("answer"))
+    rows = [
+        ods_row(ods_cell(None, repeat=2), ods_cell(text), ods_cell(0.25, kind), repeat=repeat)
+        for text, kind, repeat in [("Share?", "percentage", 2), ("Part?", "float", 1)]
+    ]
+    name = ods(ods_row(ods_cell(None), repeat=3), header, *rows)
+    assert pairs(name) == [("Share?", "25"), ("Share?", "25"), ("Part?", "0.25")]
+
+
+def test_cells_need_no_addresses(pairs):
+    header = '<row><c t="s"><v>0</v></c><c t="str"><v>answer</v></c></row>'
+    row = '<row><c t="inlineStr"><is><t>Why?</t></is></c><c><v>2</v></c></row>'
+    assert pairs(xlsx(header + row, shared="question")) == [("Why?", "2")]
+
+
+@pytest.mark.parametrize("name", ["Questions", "set.dev"])
+@pytest.mark.parametrize(
+    "content",
+    [RECORDS, json.dumps(RECORDS, indent=1), "1 + 1?\t2\n1 / 2?\t0.5\n"],
+    ids=["jsonl", "json", "tsv"],
+)
+def test_a_file_needs_no_known_ending(pairs, name, content):
+    assert pairs(name, content) == EXPECTED
+
+
 def test_sheets(pairs, caplog):
     name = workbook(Notes=[["Read me."]], One=[["question"], ["a?"]], Two=[["question"], ["b?"]])
     assert pairs(name) == [("a?",)]
@@ -111,7 +164,8 @@ def test_arithmetic_takes_only_an_instruction(load):
         ("q.json", pickle.dumps(RECORDS), "pickle"),
         ("q.xlsx", b"PK\x03\x04 and no more", r"q\.xlsx: .*workbook"),
         ("q.parquet", b"PAR1", r"q\.parquet: .*Parquet"),
-        ("q.pdf", b"%PDF", "must end in"),
+        ("q.pdf", b"%PDF", r"\.pdf file is no table"),
+        ("q.yaml", "- question: Why, then?\n  answer: So.\n", "--delimiter"),
         ("q.jsonl", '{"question": "a"}\n{"question": "b"\n{"question": "c"}', "line 2"),
         ("q.json", "[" * 9999, "nests too deeply"),
         ("gsm8", None, "did you mean 'gsm8k'"),
@@ -130,12 +184,24 @@ def test_limits(load, monkeypatch):
         load("huge.csv")
     with pytest.raises(BadInput, match=r"line 2: .*1,000,000 characters"):
         load("long.csv", "question\n" + "a" * (table.MAX_QUESTION_CHARS + 1))
-    with xlsxwriter.Workbook("far.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "question")
-        sheet.write("XFD1048576", "stray")
-    with pytest.raises(BadInput, match="50,000,000 cells"):
-        load("far.xlsx")
     monkeypatch.setattr(table, "MAX_ROWS", 3)
     with pytest.raises(BadInput, match="3 rows"):
         load("many.jsonl", RECORDS * 2)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda rows: rows,
+        lambda rows: {"name": "a, b]", "data": rows},
+        lambda rows: dict(enumerate(rows)),
+        lambda rows: {"question": [row["question"] for row in rows]},
+    ],
+)
+def test_json_rows_are_counted_before_they_are_built(load, monkeypatch, shape):
+    for module in (table, records):
+        monkeypatch.setattr(module, "MAX_ROWS", 200)
+    rows = [{"question": f"[{n}, {{", "tags": [1, 2]} for n in range(202)]
+    assert len(load("q.json", json.dumps(shape(rows[:200]))).questions) == 200
+    with pytest.raises(BadInput, match="200 rows"):
+        load("q.json", json.dumps(shape(rows))[:-1])  # Unfinished, so it cannot have been built.

@@ -1,8 +1,12 @@
 """Text from users and models, made safe to store and to show."""
 
-import codecs
+import logging
 import math
 import re
+
+from moot.common.errors import BadInput
+
+log = logging.getLogger("moot")
 
 # Escape sequences could redraw a terminal, and direction overrides could reorder what it shows.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -29,14 +33,38 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def decode(content: bytes) -> str:
-    """A text file as editors and spreadsheets save one: by its BOM, UTF-8, or Windows-1252."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
+# What editors and spreadsheets save today. Each rarer candidate wins some short Western files.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
+)
+
+
+def decode(content: bytes, source: object = "A file", encoding: str = "") -> str:
+    """A file's text, in the given encoding or else the detected one. `source` names the file."""
+    import chardet
+
+    name = encoding or (
+        chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
+            "encoding"
+        ]
+        or "utf-8"
+    )
     try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
+        text = content.decode(name).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise BadInput(f"Line {line} is not text in {name}; save the file as UTF-8.") from None
+    if not encoding and not name.lower().startswith("utf") and (odd := re.search("[^\0-~]", text)):
+        log.warning(
+            "%s: read as %s, as in %r (if that is wrong, save it as UTF-8, or give --encoding for "
+            "questions)",
+            source,
+            name,
+            brief(text[max(0, odd.start() - 15) : odd.start() + 25]),
+        )
+    return well_formed(text) if encoding else text
 
 
 def dollars(amount: float) -> str:

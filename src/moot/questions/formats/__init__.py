@@ -1,20 +1,24 @@
 """Read tables from a file of any supported format, or from a folder of them."""
 
+import logging
+import re
 from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 
 from moot.common.errors import BadInput, located
-from moot.questions.formats.delimited import read_delimited
+from moot.questions.formats.delimited import DELIMITED_ENDINGS, read_delimited
 from moot.questions.formats.grid import Hints
 from moot.questions.formats.records import read_json, read_parquet
 from moot.questions.formats.workbook import read_workbook
 from moot.questions.table import Table, check_bytes
 
+log = logging.getLogger("moot")
+
 Reader = Callable[[Path, Hints], Table]
 
 READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), read_delimited),
+    **dict.fromkeys(DELIMITED_ENDINGS, read_delimited),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     ".parquet": read_parquet,
@@ -26,6 +30,13 @@ _SIGNATURES: dict[bytes, Reader] = {
     b"PAR1\x15": read_parquet,
     b'{"': read_json,
 }
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{"])')
+_SETTINGS_USED: dict[Reader, tuple[str, ...]] = {
+    read_delimited: ("encoding", "delimiter"),
+    read_json: ("encoding",),
+    read_workbook: ("sheet",),
+    read_parquet: (),
+}
 _PICKLE_SIGNATURES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
 
 
@@ -35,7 +46,13 @@ def read_file(path: Path, hints: Hints) -> Table:
         if path.exists() and not path.is_file():
             raise BadInput("This is a pipe or a device; save the questions to a file first.")
         check_bytes(path.stat().st_size)
-        return _reader_for(path)(path, hints)
+        reader = _reader_for(path)
+        for name in ("encoding", "delimiter", "sheet"):
+            if getattr(hints, name) and name not in _SETTINGS_USED[reader]:
+                log.warning("%s: --%s does not apply to this kind of file", path, name)
+        return reader(path, hints)
+    except MemoryError:
+        raise BadInput(f"{path}: There is not enough memory to read this; split it.") from None
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
     except BadInput as error:
@@ -47,7 +64,7 @@ def read_file(path: Path, hints: Hints) -> Table:
 def _reader_for(path: Path) -> Reader:
     """Choose a reader by the file's first bytes, which survive renaming, or else by its ending."""
     with path.open("rb") as file:
-        start = file.read(8)
+        start = file.read(64)
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle") or start.startswith(_PICKLE_SIGNATURES):
         raise BadInput(
@@ -57,9 +74,7 @@ def _reader_for(path: Path) -> Reader:
     for signature, reader in _SIGNATURES.items():
         if start.startswith(signature):
             return reader
-    if suffix not in READERS:
-        raise BadInput(f"The name of a question file must end in one of {', '.join(READERS)}.")
-    return READERS[suffix]
+    return READERS.get(suffix, read_json if _JSON_START.match(start) else read_delimited)
 
 
 _NOT_QUESTIONS = {"readme", "license", "licence", "notice", "dataset_info", "dataset_infos"}

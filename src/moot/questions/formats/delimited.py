@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from moot.common.errors import BadInput
 from moot.questions.formats.grid import (
     SAMPLE_ROWS,
     Hints,
@@ -23,16 +24,33 @@ from moot.questions.table import MAX_BYTES, MAX_ROWS, Location, Table, check_sha
 _DELIMITERS = "\t;,|"
 """In the order that breaks a tie: a comma may be part of a number or a sentence."""
 _DECLARATION = re.compile(r'"?sep=(?P<delimiter>[\t;,|])"?[\t;,|]*(?=\n)', re.IGNORECASE)
+_MARKDOWN_RULE = re.compile(r"^\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:?)? *$", re.MULTILINE)
 _SAMPLE_CHARACTERS = 200_000
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
+
+DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".txt")
 
 
 def read_delimited(path: Path, hints: Hints) -> Table:
-    text = read_text(path)
+    text, suffix = read_text(path, hints.encoding), path.suffix.lower()
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     if declared := _DECLARATION.match(text):
-        text, delimiter = text[declared.end() :], declared["delimiter"]
+        text = text[declared.end() :]
+    if hints.delimiter:
+        delimiter = _given_delimiter(hints.delimiter)
+    elif declared:
+        delimiter = declared["delimiter"]
     else:
-        delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, path.suffix.lower())
+        delimiter = _find_delimiter(text[:_SAMPLE_CHARACTERS], hints, suffix)
+        # Otherwise any page or program would pass for one question a line.
+        if not delimiter and suffix not in ("", *DELIMITED_ENDINGS):
+            raise BadInput(
+                f"This {suffix} file is no table that moot knows; give its --delimiter (none for "
+                "one question a line), or save it as CSV, JSON Lines, .xlsx or Parquet."
+            )
+    if delimiter == "|" and (rule := _MARKDOWN_RULE.match(text, text.find("\n") + 1)):
+        text = text[: rule.start()] + text[rule.end() :]
+    check_shape(1, text.count(delimiter) if delimiter else 1)
     if text.count("\n") > MAX_ROWS:
         # Counting rows is several times quicker than keeping them.
         check_shape(sum(1 for _ in csv.reader(io.StringIO(text), delimiter=delimiter or ",")), 1)
@@ -40,9 +58,19 @@ def read_delimited(path: Path, hints: Hints) -> Table:
     return to_table(str(path), non_blank(lines), hints, delimiter or ",")
 
 
+def _given_delimiter(given: str) -> str:
+    delimiter = _NAMED_DELIMITERS.get(given.lower(), given)
+    if len(delimiter) > 1 or delimiter in ('"', "\n", "\r"):
+        raise BadInput(
+            f"The --delimiter cannot be {given!r}; give one character other than a quotation mark "
+            "or a line break, or tab, space or none."
+        )
+    return delimiter
+
+
 def _find_delimiter(sample: str, hints: Hints, suffix: str) -> str:
     """Return the delimiter that gives a header, else the most even rows, or "" for one column."""
-    plain = suffix == ".txt"
+    plain = suffix not in (".csv", ".tsv", ".tab")
     scores = {}
     for delimiter in _DELIMITERS:
         rows = _lenient_rows(sample, delimiter)
@@ -100,7 +128,7 @@ def _parse_csv(file: str, text: str, delimiter: str) -> tuple[list[Line], Locati
 def _split(file: str, text: str, delimiter: str) -> list[Line]:
     lines, broken = _parse_csv(file, text, delimiter)
     if broken:
-        unpadded = re.sub(rf'" +(?=[{delimiter}\n]|\Z)', '"', text)
+        unpadded = re.sub(rf'" +(?=[{re.escape(delimiter)}\n]|\Z)', '"', text)
         lines, broken = _parse_csv(file, unpadded, delimiter)
     spans_lines = len(lines) < text.rstrip("\n").count("\n") + 1
     # Many tab-separated files quote nothing, so an opening quotation mark is only punctuation.

@@ -35,8 +35,10 @@ class Hints(NamedTuple):
 
     names: Collection[str]
     """The usual column names and those that the user gave, as `name_key` spells them."""
-    header: bool | None
-    sheet: str
+    header: bool | None = None
+    sheet: str = ""
+    encoding: str = ""
+    delimiter: str = ""
 
 
 def sample_texts(lines: list[Line]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from importlib import import_module
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from moot.questions.columns import QUESTION_NAMES, name_key
 from moot.questions.formats.grid import Hints, Line, non_blank, to_table
 from moot.questions.formats.text import read_text
 from moot.questions.table import (
+    MAX_ROWS,
     MAX_UNPACKED_BYTES,
     Location,
     Row,
@@ -25,13 +27,16 @@ from moot.questions.table import (
 )
 
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")
+_NEXT_TOKEN = re.compile(r"[^\s,:]")
+_MAX_WRAPPER_KEYS = 100
+_PARQUET_BATCH_ROWS = 64
 _WRAPPERS = ("examples", "questions", "data", "rows", "items", "records", "test")
 
 
 def read_json(path: Path, hints: Hints) -> Table:
     """Read JSON or JSON Lines. Either is accepted under either ending, since people mix them up."""
     file = str(path)
-    values = list(_values(file, read_text(path)))
+    values = list(_values(file, read_text(path, hints.encoding)))
     if len(values) == 1 and (inner := _records_in(values[0][1], hints)) is not None:
         values = [(Location(file, "item", n), item) for n, item in enumerate(inner, 1)]
     if all(isinstance(value, list) for _, value in values):
@@ -62,15 +67,40 @@ def _values(file: str, text: str) -> Iterator[tuple[Location, Any]]:
         check_shape(count, 1)
         location = Location(file, "line", line)
         try:
+            if count == 1 and text.count(",") >= MAX_ROWS:
+                _check_lengths(text)
             value, end = decoder.raw_decode(text, found.start())
             value = json_safe(value)
         except json.JSONDecodeError as error:
             # In JSON Lines, a line that stops short is noticed only on the next.
             at = location if count > 1 else Location(file, "line", error.lineno)
             raise at.error(f"This is not valid JSON ({error.msg.removesuffix(' at')}).") from None
+        except BadInput:
+            raise
         except (ValueError, RecursionError):
             raise location.error("This JSON nests too deeply or holds too long a number.") from None
         yield location, value
+
+
+def _check_lengths(text: str) -> None:
+    """Refuse a document with too many rows in one list or object, building one row at a time."""
+    decoder = json.JSONDecoder()
+    brackets, lengths, end = [""], [0.0], 0
+    while not lengths[0] or len(brackets) > 1:
+        if not (token := _NEXT_TOKEN.search(text, end)):
+            return
+        end = token.end()
+        if token[0] in "]}" and len(brackets) > 1:
+            del brackets[-1], lengths[-1]
+            continue
+        # An object has two tokens for each entry, and a list may have a header above its rows.
+        lengths[-1] += 0.5 if brackets[-1] == "{" else 1
+        check_shape(int(lengths[-1]) - 1, 1)
+        if token[0] in "[{" and brackets[-1] != "[" and lengths[-1] < _MAX_WRAPPER_KEYS:
+            brackets.append(token[0])
+            lengths.append(0)
+        else:
+            end = decoder.raw_decode(text, token.start())[1]
 
 
 def _with_unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -119,6 +149,11 @@ def read_parquet(path: Path, hints: Hints) -> Table:
             check_shape(about.num_rows, about.num_columns)
             sizes = (about.row_group(n).total_byte_size for n in range(about.num_row_groups))
             check_bytes(sum(sizes), MAX_UNPACKED_BYTES)
+            # A text that many rows share is stored once, so only reading shows the true size.
+            for size in accumulate(
+                batch.nbytes for batch in file.iter_batches(_PARQUET_BATCH_ROWS)
+            ):
+                check_bytes(size, MAX_UNPACKED_BYTES)
             table = file.read()
         records = table.rename_columns(unique_names(table.column_names)).to_pylist()
     except BadInput:

@@ -1,11 +1,13 @@
 """Read Excel and OpenDocument workbooks."""
 
 import logging
-import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from xml.parsers.expat import ExpatError
 
 from moot.common.errors import BadInput, unknown
 from moot.questions.formats.grid import (
@@ -16,53 +18,47 @@ from moot.questions.formats.grid import (
     sample_texts,
     to_table,
 )
-from moot.questions.table import (
-    MAX_UNPACKED_BYTES,
-    Location,
-    Table,
-    check_bytes,
-    check_shape,
-    json_safe,
-)
+from moot.questions.formats.survey import Survey, survey_workbook
+from moot.questions.table import Location, Table, as_text, check_shape, json_safe
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 log = logging.getLogger("moot")
-
-_LAST_CELL = re.compile(rb'<dimension ref="\w+:(?P<column>[A-Z]{1,3})(?P<row>\d{1,7})"')
 
 
 def read_workbook(path: Path, hints: Hints) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        _check_size(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        file, surveys = survey_workbook(path)
+        with CalamineWorkbook.from_filelike(file) as book:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             names = [_sheet_named(hints.sheet, book.sheet_names)] if hints.sheet else shown
-            grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+            sheets = {
+                name: non_blank(
+                    [*_lines(str(path), book.get_sheet_by_name(name), surveys.get(name, Survey()))]
+                )
+                for name in names
+            }
+    except BadInput:
+        raise
+    except (
+        *(CalamineError, ExpatError, zipfile.BadZipFile, zlib.error),
+        *(EOFError, LookupError, RuntimeError, ValueError),
+    ) as error:
         raise BadInput(
             f"This cannot be read as a workbook ({error}); save it again as .xlsx, with no "
             "password."
         ) from None
-    sheets = {name: lines for name, grid in grids.items() if (lines := _lines(path, grid))}
-    return to_table(str(path), _choose_sheet(path, sheets, hints), hints)
-
-
-def _check_size(path: Path) -> None:
-    """Refuse a workbook that unpacks to a huge size, or whose one far-off cell makes it huge."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        check_bytes(sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as sheet:
-                    last = _LAST_CELL.search(sheet.read(4096))
-                if last:
-                    digits = enumerate(reversed(last["column"]))
-                    columns = sum((letter - ord("A") + 1) * 26**n for n, letter in digits)
-                    # Formatting alone can stretch a sheet to its last row, so only area counts.
-                    check_shape(1, int(last["row"]) * columns)
+    lines = _choose_sheet(path, {name: its for name, its in sheets.items() if its}, hints)
+    if not surveys and any(isinstance(cell, float) for line in lines for cell in line.cells):
+        log.warning(
+            "%s: in this format a cell shown as 25%% is read as 0.25; if it has percentages, save "
+            "it as .xlsx",
+            path,
+        )
+    return to_table(str(path), lines, hints)
 
 
 def _sheet_named(wanted: str, names: list[str]) -> str:
@@ -73,10 +69,21 @@ def _sheet_named(wanted: str, names: list[str]) -> str:
     raise unknown("--sheet", wanted, names)
 
 
-def _lines(path: Path, grid: list[list[Any]]) -> list[Line]:
-    file = str(path)
-    rows = enumerate(grid, 1)
-    return non_blank([Line(Location(file, "row", n), [*map(_cell, cells)]) for n, cells in rows])
+def _lines(file: str, sheet: "CalamineSheet", survey: Survey) -> Iterator[Line]:
+    # iter_rows starts at the first row, but at the first column that is in use.
+    margin = [None] * (sheet.start or (0, 0))[1]
+    filled = ((y, row) for y, row in enumerate(sheet.iter_rows()) if row.count("") < len(row))
+    for count, (y, row) in enumerate(filled):
+        check_shape(count, len(row))
+        cells = [*margin, *map(_cell, row)]
+        if survey.percentages:
+            shown = (((survey.row(y), survey.column(x)), cell) for x, cell in enumerate(cells))
+            cells = [_percentage(cell) if at in survey.percentages else cell for at, cell in shown]
+        yield Line(Location(file, "row", survey.row(y) + 1), cells)
+
+
+def _percentage(cell: Any) -> Any:
+    return f"{Decimal(as_text(cell)).scaleb(2):f}%" if type(cell) in (int, float) else cell
 
 
 def _cell(value: object) -> Any:
