@@ -21,6 +21,7 @@ ReplyStyle = Literal["direct", "reasoned"]
 JobName = Literal["ask", "run", "tune", "train", "probe", "label", "serve"]
 STUDIES = "run tune train probe label"
 ALL_JOBS = f"ask serve {STUDIES}"
+SCORED = "ask serve run tune train label"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Layout(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     decimal: Annotated[
         Literal[".", ","] | None,
         Option(STUDIES, ".|,", "The decimal mark, where a file leaves it open."),
+    ] = None
+    blank: Annotated[
+        Literal["none", "unknown"] | None,
+        Option(STUDIES, "none|unknown", "With --kind labels, what an empty answer cell means."),
     ] = None
 
 
@@ -198,7 +203,10 @@ class Settings(Layout, frozen=True, kw_only=True):
     kind: Annotated[
         str,
         Option(
-            ALL_JOBS, "KIND", "choice, number, math, square, label or text; inferred when absent."
+            ALL_JOBS,
+            "KIND",
+            "choice, number, math, square, label, labels (several a row) or text; "
+            "inferred when absent.",
         ),
     ] = ""
     instruction: Annotated[str, Option(ALL_JOBS, "TEXT", "What to do with each row.")] = ""
@@ -209,7 +217,30 @@ class Settings(Layout, frozen=True, kw_only=True):
     template: Annotated[
         str, Option(ALL_JOBS, "TEXT", 'Build the question from columns: "{title}: {body}".')
     ] = ""
-    judge: Annotated[str, Option(STUDIES, "MODEL", "A model to judge text answers.")] = ""
+    schema: Annotated[
+        str, Option(ALL_JOBS, "FILE", "Answers are JSON records of this JSON Schema.")
+    ] = ""
+
+    # Scoring
+    judge: Annotated[
+        str,
+        Option(ALL_JOBS, "MODEL", "A model to judge text answers, by the known ones or a rubric."),
+    ] = ""
+    rubric: Annotated[
+        str,
+        Option(SCORED, "TEXT", "The judge (default: the last model) rates each answer by this."),
+    ] = ""
+    score_column: Annotated[
+        str,
+        Option("run tune train label", "NAME", "Your own scores, to check a rubric's judge by."),
+    ] = ""
+    scorer: Annotated[
+        str, Option(SCORED, "NAME", "Score answers with this @moot.scorer from a --plugin.")
+    ] = ""
+    min_accuracy: Annotated[
+        Annotated[float, Meta(gt=0, le=100)] | None,
+        Option("run", "PERCENT", "Exit with 3 if a team that you named is less accurate."),
+    ] = None
 
     # Comparing teams
     baselines: Annotated[
@@ -303,6 +334,11 @@ class Settings(Layout, frozen=True, kw_only=True):
     def named_teams(self) -> dict[str, str]:
         """Each team's spec or file, by the name that the team has in the results."""
         return self.teams if isinstance(self.teams, dict) else {spec: spec for spec in self.teams}
+
+
+def share_of(percent: float) -> float:
+    """A share from 0 to 1, from a percentage. Up to 1 it is taken to be a share already."""
+    return percent / 100 if percent > 1 else percent
 
 
 @cache

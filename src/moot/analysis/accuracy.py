@@ -25,6 +25,20 @@ Z = z_below(1 - ALPHA / 2)
 _EXTRA_VARIANCE = 0.5
 
 
+class Measure(Struct, frozen=True):
+    """What a run's teams are compared by."""
+
+    name: str = "accuracy"
+    """Or "score", where a rubric or a scorer gives more than right and wrong."""
+    is_share: bool = True
+    """Whether every score lies from 0 to 1, and so is shown as a percentage."""
+
+    @classmethod
+    def of(cls, transcripts: Iterable[Transcript]) -> "Measure":
+        values = {t.score.value for t in transcripts if t.score}
+        return cls("accuracy" if values <= {0, 1} else "score", all(0 <= v <= 1 for v in values))
+
+
 def score_value(transcript: Transcript) -> float:
     """Return the score of a graded transcript, from 0 to 1."""
     return score.value if (score := transcript.score) else 0.0
@@ -40,14 +54,21 @@ def scores(transcripts: Iterable[Transcript]) -> dict[str, float]:
 
 
 def interval(values: Iterable[float]) -> tuple[float, float]:
-    """Return the 95% interval of the mean of one or more scores between 0 and 1.
+    """Return the 95% interval of the mean of one or more scores.
 
     Partial scores and averages of trials vary less than right-or-wrong scores, and so count as
-    more questions.
+    more questions. Scores beyond 0 and 1 have no known bounds, and get Student's interval.
     """
     scored = [float(value) for value in values]
     n, mean = len(scored), fmean(scored)
     squares = sum((score - mean) ** 2 for score in scored)
+    if not all(0 <= score <= 1 for score in scored):
+        from scipy.special import stdtrit  # Slow to load.
+
+        # One score says nothing of the spread, which is then taken to be its own size.
+        spread = sqrt(squares / (n - 1)) if n > 1 else abs(mean)
+        half = float(stdtrit(max(1, n - 1), 1 - ALPHA / 2)) * spread / sqrt(n)
+        return mean - half, mean + half
     weight = (n * mean * (1 - mean) + _EXTRA_VARIANCE) / (squares + _EXTRA_VARIANCE)
     return wilson(mean, n * weight)
 
@@ -131,7 +152,7 @@ def column_values(questions: Iterable[Question], column: str) -> dict[str, str]:
 
 def useful_columns(questions: Sequence[Question]) -> list[str]:
     """Find the columns that sort the graded questions into a few groups."""
-    graded = [question for question in questions if question.answers]
+    graded = [question for question in questions if question.graded]
     columns = dict.fromkeys(column for question in graded for column in question.row)
     return [column for column in columns if _groups_well(graded, column)]
 

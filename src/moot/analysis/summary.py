@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import (
     Band,
+    Measure,
     Slice,
     by_agreement,
     by_column,
@@ -20,6 +21,7 @@ from moot.analysis.accuracy import (
     useful_columns,
 )
 from moot.analysis.confidence import Reliability, reliability
+from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
@@ -150,7 +152,7 @@ class Evidence:
     def without_unfinished_questions(self) -> "Evidence":
         """Leave out the questions that a spending cap stopped some teams from finishing."""
         cells = {n: {(t.id, t.trial) for t in its} for n, its in self.transcripts.items() if its}
-        ungraded = {question.id for question in self.questions if not question.answers}
+        ungraded = {question.id for question in self.questions if not question.graded}
         whole = {
             cell
             for cell in set().union(*cells.values())
@@ -182,6 +184,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     """The team that `tune` chose."""
     stopped: str = ""
     """Why the run is unfinished, if a spending cap stopped it."""
+    measure: Measure = Measure()
+    judge_agreement: JudgeAgreement | None = None
 
 
 def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
@@ -212,6 +216,7 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
         spend=evidence.spend,
         unit=unit,
         stopped=evidence.stopped,
+        measure=Measure.of(t for its in transcripts.values() for t in its),
         vote_curves=tuple(_vote_curves(evidence)),
         paper=paper_of(transcripts, evidence.teams),
     )

@@ -83,7 +83,7 @@ class Trial(Struct, frozen=True):
     agent: str
     old: str
     new: str
-    gain: int
+    gain: float
     checked: int
 
 

@@ -1,14 +1,18 @@
 """Kinds of answer: how to ask for one, read it from a reply, and compare two."""
 
+import inspect
 from collections.abc import Sequence
 from typing import TypeVar
 
 from moot.answers.choice import Choice
+from moot.answers.composite import Composite
 from moot.answers.kind import Kind
 from moot.answers.label import Label
+from moot.answers.labels import Labels
 from moot.answers.markup import split_reasoning
 from moot.answers.math import Math
 from moot.answers.number import Number
+from moot.answers.record import Record
 from moot.answers.square import Square
 from moot.answers.text import Text
 from moot.common.errors import BadInput, unknown
@@ -16,10 +20,13 @@ from moot.common.errors import BadInput, unknown
 __all__ = [
     "KINDS",
     "Choice",
+    "Composite",
     "Kind",
     "Label",
+    "Labels",
     "Math",
     "Number",
+    "Record",
     "Square",
     "Text",
     "kind_named",
@@ -33,14 +40,17 @@ KINDS: dict[str, type[Kind]] = {
     kind.name: kind for kind in (Choice, Number, Math, Square, Label, Text)
 }
 
-
-_BUILT_IN = frozenset(KINDS)
+_RESERVED = frozenset(KINDS)
+# A program written for an earlier release may have taken one of these later names.
+KINDS |= {Labels.name: Labels, Record.name: Record}
 
 
 def register_kind(kind: K) -> K:
     """Make a subclass of Kind available to `--kind`, by its `name`."""
-    if getattr(kind, "name", None) in (None, *_BUILT_IN):
+    if getattr(kind, "name", None) in (None, *_RESERVED):
         raise BadInput(f"The answer kind {kind.__name__} needs a `name` that is not a built-in's.")
+    for method in filter(inspect.iscoroutinefunction, (kind.read, kind.known)):
+        raise BadInput(f"{method.__qualname__} is async; of a kind's methods, only `same` may be.")
     KINDS[kind.name] = kind
     return kind
 

@@ -1,10 +1,11 @@
 """The base class of answer kinds."""
 
 import asyncio
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,22 @@ class Kind(ABC):
         """Return a data file's answer in canonical form, or None if it is not of this kind."""
 
     def same(self, first: str, second: str) -> bool:
-        """Whether two canonical answers are equivalent. When grading, the known one is first."""
+        """Whether two canonical answers are equivalent. When grading, the known one is first.
+
+        A subclass may define it with `async def`.
+        """
         return first == second
 
     async def matches(self, first: str, second: str) -> bool:
         """Call `same` without blocking the event loop."""
         if first == second:
             return True
-        if self.slow:
-            return await asyncio.to_thread(self.same, first, second)
-        return self.same(first, second)
+        result: Any = (
+            asyncio.to_thread(self.same, first, second) if self.slow else self.same(first, second)
+        )
+        while inspect.isawaitable(result):
+            result = await result
+        return bool(result)
 
     async def pool(self, answers: Sequence[str | None]) -> list[str | None]:
         """Replace each answer with the first equivalent one, so that votes can be counted."""

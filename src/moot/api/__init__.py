@@ -30,6 +30,7 @@ from moot.models import (
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
 from moot.questions import Question
+from moot.study.scorers import scorer
 from moot.teams import (
     Agent,
     Decision,
@@ -81,6 +82,7 @@ __all__ = [
     "register_provider",
     "run",
     "run_async",
+    "scorer",
     "scripted",
     "train",
     "train_async",

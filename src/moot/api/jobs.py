@@ -18,7 +18,7 @@ from moot.common.hashing import digest
 from moot.jobs import STUDIES, prepare_ask
 from moot.questions import as_text
 from moot.report import labelled_table
-from moot.report.review import ADDED_COLUMNS, BLANK_CELLS
+from moot.report.review import BLANK_CELLS, Sheet
 from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
 from moot.settings import Layout, Settings, options
@@ -101,12 +101,13 @@ def _labelled(data: Any, job: Job[None]) -> Any:
             write_table(*labelled_table(folder, None), Path(to).expanduser())
         if not (isinstance(data, Frame) and hasattr(data, "assign")):
             return run
-        kept = labelled_table(folder, None)[1]
+        sheet = Sheet(folder)
+        _, kept = sheet.table()
         # The sheet leaves out blank rows, which the frame still has.
         cells = msgspec.json.decode(data.to_json(orient="values", date_format="iso"))
         rows = [next(kept) if any(map(as_text, its)) else BLANK_CELLS for its in cells]
     frame: Any = data
-    frame = frame.assign(**{column: [row[column] for row in rows] for column in ADDED_COLUMNS})
+    frame = frame.assign(**{column: [row.get(column) for row in rows] for column in sheet.added})
     frame.attrs["moot_run"] = str(run.path)
     log.info("%s", run.summary.stopped or run.summary.verdict.text)
     return frame

@@ -17,7 +17,9 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON on standa
 Plugins = Annotated[
     list[Path] | None,
     Option(
-        "--plugin", metavar="FILE.py", help="Run this file, to add methods, kinds or providers."
+        "--plugin",
+        metavar="FILE.py",
+        help="Run this file, to add methods, kinds, scorers or providers.",
     ),
 ]
 

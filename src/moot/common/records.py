@@ -52,15 +52,19 @@ def to_record(values: Mapping[str, Any], record: type[Record], what: str = "sett
         raise BadInput(f"The {what} {path.rstrip('`')} is wrong: {problem}.") from None
 
 
-def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
-    """Read a TOML file, check its format version, and return the rest of its contents."""
+def read_text(path: Path) -> str:
     try:
-        content = path.read_bytes()
+        return decode(path.read_bytes())
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
+    """Read a TOML file, check its format version, and return the rest of its contents."""
+    text = read_text(path)
     with located(path):
         try:
-            values = tomllib.loads(decode(content))
+            values = tomllib.loads(text)
         except ValueError as error:
             raise BadInput(f"This is not valid TOML: {error}.") from None
         except RecursionError:

@@ -25,7 +25,7 @@ def prepare_ask(
     team, question = with_question(planned, text, choices)
     if not (planned.form.kind or planned.form.labels):
         log.info("Answer kind: %s (inferred; change with --kind)", team.form.kind)
-    estimator = Estimator(plan.models.prices)
+    estimator = Estimator.of(plan)
     estimate = run_sync(estimator.teams({name: team}, question))
 
     async def work(runner: Runner) -> Transcript:

@@ -27,7 +27,7 @@ from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
 from moot.study.plan import load_data, plan_study
 from moot.study.runner import Job, Runner, Step
-from moot.study.scoring import score
+from moot.study.scoring import Grader
 from moot.teams import OnRound, Team, Transcript
 
 log = logging.getLogger("moot")
@@ -54,7 +54,7 @@ def prepare_probe(settings: Settings) -> Job[None]:
     decoys = run_sync(_find_decoys(dataset, settings))
     questions = [q for q in dataset.sample(None, settings.seed) if q.id in decoys]
     plan = plan_study("probe", settings, dataset, questions, _conditions)
-    estimator = Estimator(plan.models.prices)
+    estimator = Estimator.of(plan)
     each = run_sync(estimator.teams(plan.teams, typical(questions)))
 
     async def work(runner: Runner) -> None:
@@ -134,8 +134,10 @@ class Decoys:
         borrowed = rng.sample(self._known, min(MAX_BORROWED, len(self._known)))
         for candidate in chain(near, borrowed):
             decoy = kind.known(candidate)
-            if decoy is not None and not (await score(decoy, question, kind, None)).value:
-                return decoy
+            if decoy is not None:
+                score, _ = await Grader().score(decoy, question, self._form)
+                if not score.value:
+                    return decoy
         return None
 
 

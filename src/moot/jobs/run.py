@@ -36,9 +36,9 @@ MAX_SAMPLES_AT_ONCE = 2000
 
 def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]:
     plan = plan_study("run", settings, dataset or load_data(settings))
-    estimator = Estimator(plan.models.prices)
+    estimator = Estimator.of(plan)
     each, baselines = run_sync(estimate_question(estimator, plan, plan.teams))
-    graded = sum(bool(question.answers) for question in plan.questions)
+    graded = sum(question.graded for question in plan.questions)
     estimate = (each * len(plan.questions) + baselines * graded) * settings.trials
     teams = counted(len(plan.teams), "team") + (" with baselines" if baselines.calls else "")
 
@@ -54,7 +54,7 @@ async def estimate_question(
     """What the teams would use on a typical question, and what their baselines would add."""
     question = typical(plan.questions)
     each = await estimator.teams(teams, question, warn=warn)
-    if plan.settings.baselines and any(question.answers for question in plan.questions):
+    if plan.settings.baselines and any(question.graded for question in plan.questions):
         return each, await estimator.baselines(teams, question)
     return each, Usage()
 
@@ -95,7 +95,7 @@ def _lacking_baselines(runner: Runner, teams: Mapping[str, Team]) -> list[CaseId
     if not runner.plan.settings.baselines:
         return []
     manifest = runner.folder.manifest
-    cases = [(question, trial) for question, trial in runner.cases() if question.answers]
+    cases = [(question, trial) for question, trial in runner.cases() if question.graded]
     if manifest.votes.keys() >= teams.keys():
         steps = runner.unfinished(_baselines_of(manifest, teams), cases)
         cases = [(step.question, step.trial) for step in steps]
@@ -114,7 +114,7 @@ async def _add_baselines(
     if not runner.plan.settings.baselines:
         return
     folder, manifest = runner.folder, runner.folder.manifest
-    graded = {question.id: question for question in folder.questions() if question.answers}
+    graded = {question.id: question for question in folder.questions() if question.graded}
     answered = [
         (team, question, trial)
         for team, question, trial in folder.journal.finished()
@@ -232,7 +232,7 @@ async def _sample_seats(
             usages[step.first_seat].append(transcript.usage)
 
     # With no known answer nothing is scored, so no judge is paid for a seat that no vote uses.
-    unscored = [(replace(question, answers=()), trial) for question, trial in cases]
+    unscored = [(replace(question, answers=(), scored=False), trial) for question, trial in cases]
     await runner.answer_all(
         [Step("", voter, *case, seat) for case in unscored for seat in seats], keep
     )

@@ -27,6 +27,8 @@ _FINISHES: dict[str, Finish] = {
 _UNSUPPORTED_KEYWORDS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+    *("minProperties", "maxProperties", "patternProperties", "propertyNames", "dependentRequired"),
+    *("contains", "not", "if", "then", "else"),
 )
 
 
@@ -51,8 +53,10 @@ class AnthropicChat(Chat):
         for part in subschemas(schema):
             for keyword in _UNSUPPORTED_KEYWORDS:
                 part.pop(keyword, None)
+            if "oneOf" in part:
+                part["anyOf"] = part.pop("oneOf")
             if "properties" in part:
-                part.setdefault("additionalProperties", False)
+                part["additionalProperties"] = False
         return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
     def _thinking_fields(self, level: Thinking, request: Request) -> Json:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from string import ascii_lowercase
 
+from moot.answers import Record
 from moot.common.errors import BadInput, unknown
 from moot.questions.question import Form
 from moot.questions.table import Table, as_text, is_numeric
@@ -29,6 +30,8 @@ ANSWER_NAMES = (
 )
 POSSIBLE_ANSWER_NAMES = ("correct", "sentiment", "class", "intent", "category", "topic", "output")
 """These may only describe the row, so they count as answers only with other evidence."""
+
+LABEL_SET_NAMES = ("tags", "categories", "topics", "classes", "intents", "tag")
 
 ID_NAMES = ("id", "questionid", "qid", "uniqueid", "uid", "uuid")
 CHOICES_NAMES = ("choices", "options", "answerchoices", "endings")
@@ -57,6 +60,8 @@ class ColumnRoles:
     """In each row, the first of these that is filled holds the answer."""
     choices: tuple[str, ...]
     id: str
+    fields: dict[str, str]
+    """For records, the column of each field, if the known answers are given so."""
 
 
 def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
@@ -72,16 +77,17 @@ def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
     choices = columns.all_named(layout.choices_columns, "--choices-columns")
     ids = columns.all_named([layout.id_column], "--id-column")
 
-    if not layout.id_column:
-        ids = columns.first_of(ID_NAMES)
     if not layout.choices_columns and not form.labels and form.kind in ("", "choice"):
         choices = columns.first_of(CHOICES_NAMES) or _option_columns(columns)
-    if not layout.answer_column:
+    fields = {} if layout.answer_column else _field_columns(columns, form)
+    if not layout.id_column:
+        ids = columns.first_of(ID_NAMES)
+    if not (layout.answer_column or fields):
         answer = columns.each_of(("answers", "answer")) or columns.first_of(ANSWER_NAMES)
     question = question or {name: name for name in _question_columns(columns)}
-    if not layout.answer_column and not answer:
+    if not (layout.answer_column or answer or form.schema):
         answer = _likely_answer(columns, form, bool(choices))
-    return ColumnRoles(question, answer, choices, ids[0] if ids else "")
+    return ColumnRoles(question, answer, choices, ids[0] if ids else "", fields)
 
 
 class _Columns:
@@ -124,6 +130,25 @@ class _Columns:
         """Claim the columns with these names. "none" means that there is no such column."""
         skipped = {"", "none"} - set(self.table.columns)
         return tuple(self.named(name, flag) for name in wanted if name not in skipped)
+
+
+def _field_columns(columns: _Columns, form: Form) -> dict[str, str]:
+    """Claim the column of each field of a record. Either every field has one, or none does."""
+    if not form.schema:
+        return {}
+    fields = Record(source=form.schema).fields
+    found = {name: its[0] for name in fields if (its := columns.matching([name_key(name)]))}
+    if len(found) == len(fields):
+        columns.claim(found.values())
+        return found
+    whole = columns.matching(ANSWER_NAMES)
+    if found and not any(text.startswith("{") for one in whole for text in columns.texts(one)):
+        missing = ", ".join(repr(name) for name in fields if name not in found)
+        raise BadInput(
+            f"The field {next(iter(found))!r} has a column, but {missing} has none; add a column "
+            "for every field, or give --answer-column (which may be none)."
+        )
+    return {}
 
 
 def _option_columns(columns: _Columns) -> tuple[str, ...]:
@@ -169,6 +194,8 @@ def _is_prose(texts: list[str]) -> bool:
 
 def _likely_answer(columns: _Columns, form: Form, has_choices: bool) -> tuple[str, ...]:
     """Claim a column such as "category" if it holds the labels or can be nothing else."""
+    if form.kind == "labels" and (plural := columns.first_of(LABEL_SET_NAMES)):
+        return plural
     labels = {label.casefold() for label in form.labels}
     for column in columns.matching(POSSIBLE_ANSWER_NAMES):
         texts, key = columns.texts(column), name_key(column)
@@ -177,7 +204,10 @@ def _likely_answer(columns: _Columns, form: Form, has_choices: bool) -> tuple[st
         elif has_choices:
             likely = key == "correct"
         else:
-            alone = bool(form.instruction or form.kind == "label") and len(columns.free) == 1
+            alone = (
+                bool(form.instruction or form.kind in ("label", "labels"))
+                and len(columns.free) == 1
+            )
             likely = alone or key in ("sentiment", "output")
         if likely:
             return columns.claim([column])

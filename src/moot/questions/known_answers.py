@@ -12,7 +12,7 @@ from moot.common.text import brief
 from moot.questions.columns import ColumnRoles
 from moot.questions.question import Form
 from moot.questions.rows import ParsedRow
-from moot.questions.table import half_width
+from moot.questions.table import as_text, half_width
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
@@ -49,7 +49,7 @@ def normalise_answers(
         for text in texts:
             answer = canonical(text)
             if answer is None:
-                raise row.location.error(_mismatch_message(text, form))
+                raise row.location.error(unknown_answer(text, form))
             answers.append(answer)
         row.answers = tuple(dict.fromkeys(answers))
 
@@ -63,7 +63,7 @@ def _accept_letter_or_text(rows: Sequence[ParsedRow], layout: Layout) -> None:
         row.answers = (*row.answers, *texts)
 
 
-def _mismatch_message(text: str, form: Form) -> str:
+def unknown_answer(text: str, form: Form) -> str:
     if form.labels:
         problem, flag = f"among the labels {brief(', '.join(form.labels))}", "--labels"
     else:
@@ -224,6 +224,20 @@ def _normalise_numbers(
     # A cell that is stored as a number is never ambiguous.
     written = [row for row in rows if not any(isinstance(row.cells.get(c), float) for c in columns)]
     found = {text: row for row in reversed(written) for text in row.answers}
+    plain = _plain_numbers(found, delimiter, mark)
+    for row in written:
+        row.answers = tuple(plain.get(text, text) for text in row.answers)
+
+
+def numbers_in(
+    rows: Sequence[ParsedRow], column: str, delimiter: str, mark: str | None
+) -> dict[str, str]:
+    """The plain form of each number that a column holds as text."""
+    written = (row for row in reversed(rows) if isinstance(row.cells.get(column), str))
+    return _plain_numbers({as_text(row.cells[column]): row for row in written}, delimiter, mark)
+
+
+def _plain_numbers(found: dict[str, ParsedRow], delimiter: str, mark: str | None) -> dict[str, str]:
     marks = {text: decimal_marks(text) for text in found}
     mark = mark or _find_decimal_mark(found, marks, delimiter)
     for text, fitting in marks.items():
@@ -233,13 +247,11 @@ def _normalise_numbers(
                 "correct it, or give --decimal or --kind."
             )
     group = "," if mark == "." else "."
-    plain = {
+    return {
         text: _bare_number(text).replace(group, "").replace(mark, ".")
         for text, fitting in marks.items()
         if fitting
     }
-    for row in written:
-        row.answers = tuple(plain.get(text, text) for text in row.answers)
 
 
 def _find_decimal_mark(found: dict[str, ParsedRow], marks: dict[str, str], delimiter: str) -> str:

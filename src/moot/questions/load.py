@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from moot.answers import kind_named
+from moot.answers import KINDS, Labels, Record, kind_named
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.questions.benchmarks import BENCHMARKS, is_benchmark_name, read_benchmark
@@ -20,6 +20,12 @@ from moot.questions.columns import (
     find_roles,
     name_key,
     placeholders,
+)
+from moot.questions.composite_answers import (
+    check_label_list,
+    labels_listed,
+    normalise_label_sets,
+    normalise_records,
 )
 from moot.questions.formats import read_file, read_folder
 from moot.questions.formats.grid import Hints
@@ -48,9 +54,7 @@ class _Part(NamedTuple):
 def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) -> Dataset:
     """Load and check the questions of a file, a folder, a benchmark or a generator."""
     if source in GENERATED:
-        generated = GENERATED[source]()
-        instruction = form.instruction or generated.form.instruction
-        return replace(generated, form=replace(generated.form, instruction=instruction))
+        return _generated(source, form, layout)
     if form.kind:
         kind_named(form.kind, form.labels)
     tables, layout, folder = _read_source(source, form, layout)
@@ -64,7 +68,12 @@ def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) ->
         form = _complete_form(form, parts, rows)
     for table, roles, part_rows in parts:
         asked = [row for row in part_rows if row.text]
-        normalise_answers(asked, roles, table.delimiter, form, layout)
+        if isinstance(kind := form.kind_for(Question("", "")), Record):
+            normalise_records(asked, roles, table.delimiter, kind, layout)
+        elif isinstance(kind, Labels):
+            normalise_label_sets(asked, roles, form, layout)
+        else:
+            normalise_answers(asked, roles, table.delimiter, form, layout)
     if folder:
         columns = unique_names((*columns, "file"))
     questions = tuple(
@@ -81,6 +90,18 @@ def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) ->
     return Dataset(source, form, columns, questions)
 
 
+def _generated(source: str, form: Form, layout: Layout) -> Dataset:
+    """Built-in questions, which have their own kind and columns and take only an instruction."""
+    generated = GENERATED[source]()
+    own = asdict(generated.form) | asdict(_DEFAULT_LAYOUT) | {"instruction": form.instruction}
+    for name, value in (asdict(form) | asdict(layout)).items():
+        if name in own and value not in (own[name], "", ()):
+            flag = name.replace("_", "-")
+            log.warning("%s is built in, so --%s has no effect on it.", source, flag)
+    instruction = form.instruction or generated.form.instruction
+    return replace(generated, form=replace(generated.form, instruction=instruction))
+
+
 def _parse_table(table: Table, form: Form, layout: Layout) -> _Part:
     with located(table.source):
         roles = find_roles(table, form, layout)
@@ -90,7 +111,9 @@ def _parse_table(table: Table, form: Form, layout: Layout) -> _Part:
             "--answer-column)",
             table.source,
             " and ".join(map(repr, roles.question.values())),
-            " or ".join(map(repr, roles.answer)) or "no column",
+            " or ".join(map(repr, roles.answer))
+            or ", ".join(map(repr, roles.fields.values()))
+            or "no column",
         )
     return _Part(table, roles, parse_rows(table, roles, form))
 
@@ -108,11 +131,16 @@ def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> For
     """Fill in the form's kind, labels and instruction where the user gave none."""
     kind = form.kind or _shared_kind(form, parts)
     labels = form.labels
-    if kind == "label" and not labels:
-        labels = distinct_labels(text for row in rows if row.text for text in row.answers)
+    several = KINDS[kind] is Labels
+    if (kind == "label" or several) and not labels:
+        asked = [row for row in rows if row.text]
+        whole = (text for row in asked for text in row.answers)
+        labels = labels_listed(asked) if several else distinct_labels(whole)
         if len(labels) < 2:
             raise BadInput("The known answers have fewer than two labels; list them with --labels.")
         log.info("Labels: %s (from the answers; change with --labels)", ", ".join(labels))
+    if several:
+        check_label_list(labels)
     if not form.kind and not form.labels:
         log.info("Answer kind: %s (inferred; change with --kind)", kind)
     explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(rows) else ""

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from moot.answers import Kind, kind_named
+from moot.answers import KINDS, Kind, Record, kind_named
 from moot.common.hashing import digest
 
 
@@ -23,6 +23,12 @@ class Question(Struct, frozen=True, omit_defaults=True):
     """The caller's system message, for a question sent to the server."""
     earlier: tuple[tuple[str, str], ...] = ()
     """The chat before a served question: pairs of a message and its reply, oldest first."""
+    scored: bool = False
+    """Whether a rubric or a scorer grades it, which needs no known answer."""
+
+    @property
+    def graded(self) -> bool:
+        return bool(self.answers) or self.scored
 
     @property
     def fingerprint(self) -> str:
@@ -37,8 +43,17 @@ class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     labels: tuple[str, ...] = ()
     instruction: str = ""
     template: str = ""
+    schema: str = ""
+    """For records, the JSON Schema as text."""
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether its kind is one of moot's own."""
+        return KINDS[self.kind].__module__.startswith("moot.answers.")
 
     def kind_for(self, question: Question) -> Kind:
+        if self.schema:
+            return Record(source=self.schema)
         return kind_named(self.kind, question.choices or self.labels)
 
 

@@ -1,5 +1,6 @@
 """Extract the question, options, known answers and id from each row of a table."""
 
+import json
 import logging
 import re
 from collections import Counter
@@ -8,9 +9,10 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
+from moot.answers import Composite
 from moot.common.text import brief, counted
 from moot.questions.columns import ColumnRoles, fill_template, name_key
-from moot.questions.question import Form, content_id
+from moot.questions.question import Form, Question, content_id
 from moot.questions.table import (
     MAX_CHOICES,
     MAX_QUESTION_CHARS,
@@ -45,7 +47,7 @@ class ParsedRow:
 def parse_rows(table: Table, roles: ColumnRoles, form: Form) -> list[ParsedRow]:
     """Extract each row's id, question, options and answers."""
     plural_columns = {name for name in roles.answer if name_key(name).endswith("s")}
-    rows = []
+    kind, rows = form.kind and form.kind_for(Question("", "")), []
     for location, cells in table.rows:
         parts = {name: as_text(cells.get(column)) for name, column in roles.question.items()}
         text = fill_template(form.template, parts) if form.template else _join_parts(parts)
@@ -55,6 +57,8 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form) -> list[ParsedRow]:
                 f"This question is over the limit of {MAX_QUESTION_CHARS:,} characters; shorten it."
             )
         given = (_answers(cells.get(name), name in plural_columns) for name in roles.answer)
+        if isinstance(kind, Composite):
+            given = (_whole_answer(cells.get(name)) for name in roles.answer)
         answers = next(filter(None, given), ())
         given_id = as_text(cells.get(roles.id))
         rows.append(ParsedRow(location, cells, given_id, text, options, answers))
@@ -122,6 +126,14 @@ def _answers(cell: Any, may_list: bool) -> tuple[str, ...]:
         cell = cell if listed is None else listed
     texts = map(as_text, cell if isinstance(cell, list) else [cell])
     return tuple(_final_answer(text) for text in texts if text)
+
+
+def _whole_answer(cell: Any) -> tuple[str, ...]:
+    """A cell as one answer, though it holds a list or an object."""
+    text = "[]" if cell == [] else as_text(cell)
+    if not text.startswith("[") or (listed := as_list(text)) is None:
+        return (text,) if text else ()
+    return (json.dumps(listed, ensure_ascii=False),)
 
 
 def _drop_missing_answers(rows: list[ParsedRow], labels: Sequence[str]) -> None:

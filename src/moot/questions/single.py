@@ -6,9 +6,11 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
+from moot.answers import KINDS, Labels
 from moot.common.errors import BadInput
 from moot.common.text import well_formed
 from moot.questions.columns import fill_template, placeholders
+from moot.questions.composite_answers import check_label_list
 from moot.questions.inference import infer_kind, split_options
 from moot.questions.question import Form, Question, content_id
 from moot.questions.subjects import FIELD_OF_KIND
@@ -24,6 +26,8 @@ def single_question(form: Form, text: str, choices: Sequence[str] = ()) -> tuple
     if len(options) > MAX_CHOICES:
         raise BadInput(f"A question can have at most {MAX_CHOICES} choices.")
     kind = form.kind or infer_kind(Question("", text, options), form)
+    if KINDS.get(kind) is Labels:
+        check_label_list(form.labels)
     if kind == "choice" and not options:
         text, options = split_options(text)
     field = FIELD_OF_KIND.get(kind, "")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.common.errors import BadInput, unknown
-from moot.report.review import Sheet, confidence_cells
+from moot.report.review import Sheet, confidence_cells, field_cells
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, summary_of
 from moot.teams import Transcript
@@ -19,10 +19,11 @@ ADDED_COLUMNS = (
     "moot_confidence",
     "moot_calibrated",
 )
+SCORE_COLUMNS = ("moot_score", "moot_reason")
 
 
 def transcript_row(transcript: Transcript) -> Row:
-    """Flatten a transcript. `explanation` and `parts` are there only if its score has them."""
+    """Flatten a transcript. The keys after `score` are there only if it has something for them."""
     turns, score = list(transcript.turns()), transcript.score
     row: Row = {
         "team": transcript.team,
@@ -47,6 +48,8 @@ def transcript_row(transcript: Transcript) -> Row:
     }
     if score and score.explanation:
         row["explanation"] = score.explanation
+    if transcript.field_confidences:
+        row["field_confidences"] = transcript.field_confidences
     if score and score.parts:
         row["parts"] = score.parts
     return row
@@ -67,7 +70,7 @@ def long_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator
     """Return the long rows made flat: a score's part x is `parts.x`, and the user's x `row.x`."""
     columns = dict.fromkeys(transcript_row(Transcript("", "", 0, (), None, "ok", 0.0, 0, 0, 0)))
     for transcript in _transcripts(folder, team):
-        if transcript.grade:
+        if transcript.grade or transcript.field_confidences:
             columns |= dict.fromkeys(_flat(transcript_row(transcript)))
     own = (f"row.{name}" for name in folder.dataset.columns)
     return [*columns, *own], map(_flat, long_rows(folder, team))
@@ -79,7 +82,7 @@ def _transcripts(folder: RunFolder, team: str | None) -> Iterator[Transcript]:
 
 
 def _flat(row: Row) -> Row:
-    for group in ("parts", "row"):
+    for group in ("parts", "field_confidences", "row"):
         row |= {f"{group}.{name}": value for name, value in row.pop(group, {}).items()}
     return row
 
@@ -90,9 +93,11 @@ def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iter
     if folder.manifest.job == "label":
         return Sheet(folder).table()
     name = team or _default_team(folder)
-    own = [column for column in folder.dataset.columns if column not in ADDED_COLUMNS]
-    rows = (q.row | _added_cells(folder, q.id, name) for q in folder.dataset.questions)
-    return [*own, *ADDED_COLUMNS], rows
+    scored = SCORE_COLUMNS if folder.manifest.rubric or folder.manifest.scorer else ()
+    added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None), *scored]
+    own = [column for column in folder.dataset.columns if column not in added]
+    cells = (q.row | _added_cells(folder, q.id, name) for q in folder.dataset.questions)
+    return [*own, *added], ({name: row.get(name) for name in (*own, *added)} for row in cells)
 
 
 def check_team(folder: RunFolder, team: str | None) -> None:
@@ -105,7 +110,11 @@ def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
     cells: tuple[Any, ...] = (None, None, "not asked", None, None)
     if first := min(trials, key=lambda t: t.status == "failed", default=None):
         cells = (first.answer, round(first.agreement, 3), first.status, *confidence_cells(first))
-    return dict(zip(ADDED_COLUMNS, cells, strict=True))
+    score = first and first.score
+    scored = (score.value, score.explanation or None) if score else (None, None)
+    answer, confidences = (first.answer, first.field_confidences) if first else (None, None)
+    fields = field_cells(folder.dataset.form, answer, confidences)
+    return dict(zip((*ADDED_COLUMNS, *SCORE_COLUMNS), (*cells, *scored), strict=True)) | fields
 
 
 def _default_team(folder: RunFolder) -> str:

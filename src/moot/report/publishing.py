@@ -83,7 +83,7 @@ def _unfinished(run: RunFolder) -> int:
     if manifest.job in ("train", "tune", "serve"):
         return 0  # These choose their work as they go.
     questions = run.questions()
-    graded = sum(bool(question.answers) for question in questions)
+    graded = sum(question.graded for question in questions)
     due = (graded if name in manifest.baselines else len(questions) for name in manifest.teams)
     return max(0, sum(due) * manifest.trials - len(run.journal.finished()))
 

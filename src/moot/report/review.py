@@ -1,16 +1,18 @@
 """A labelled sheet, and the review of it: doubtful rows go out, and corrections come back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from moot.analysis.labelling import Labelling
+from moot.answers import Record
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.text import brief
-from moot.questions import Question, as_text
+from moot.questions import Form, Question, as_text
 from moot.questions.columns import name_key
 from moot.questions.formats import read_file
 from moot.questions.formats.grid import Hints
@@ -37,11 +39,13 @@ class Sheet:
         self._folder, self._done = folder, folder.document("labelling", Labelling)
         self._corrected = corrections_of(folder).answers(folder.dataset.questions)
         self._disputes = {one.id: one for one in self._done.disputes} if self._done else {}
-        self._own = [name for name in folder.dataset.columns if not _is_added(name)]
+        self.added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None)]
+        ours = {*self.added, KEY, CORRECTION, "moot_agreement"}
+        self._own = [name for name in folder.dataset.columns if name not in ours]
 
     def table(self) -> tuple[list[str], Iterator[Row]]:
         rows = (question.row | self._cells(question) for question in self._folder.dataset.questions)
-        return [*self._own, *ADDED_COLUMNS], rows
+        return [*self._own, *self.added], rows
 
     def doubtful(self, count: int) -> list[Question]:
         """The rows most worth a look: disputed known answers, then the least sure of the marked."""
@@ -140,7 +144,8 @@ class Sheet:
         return kind.known(text) or kind.known(text.removeprefix("'"))
 
     def _cells(self, question: Question) -> Row:
-        cells: tuple[object, ...]
+        cells: tuple[Any, ...]
+        form, sure = self._folder.dataset.form, None
         if question.id in self._corrected:
             cells = (self._corrected[question.id], 1.0, "no", "corrected", None)
         elif question.answers and question.id in self._disputes:
@@ -151,9 +156,10 @@ class Sheet:
             confidence, calibrated = confidence_cells(transcript)
             review = "no" if self._done and not self._done.needs_review(transcript) else "yes"
             cells = (transcript.answer, confidence, review, transcript.status, calibrated)
+            sure = transcript.field_confidences
         else:
-            return dict(BLANK_CELLS)
-        return dict(zip(ADDED_COLUMNS, cells, strict=True))
+            cells = tuple(BLANK_CELLS.values())
+        return dict(zip(ADDED_COLUMNS, cells, strict=True)) | field_cells(form, cells[0], sure)
 
     def _transcript(self, question: Question) -> Transcript | None:
         return next(iter(self._folder.transcripts(question.id, texts=False)), None)
@@ -168,8 +174,19 @@ def confidence_cells(transcript: Transcript) -> tuple[float | None, str | None]:
     return round(transcript.confidence, digits), mark
 
 
-def _is_added(column: str) -> bool:
-    return column in (*ADDED_COLUMNS, KEY, CORRECTION, "moot_agreement")
+def field_cells(
+    form: Form, answer: str | None, confidences: Mapping[str, float] | None = None
+) -> Row:
+    """A record's fields and their confidences, as moot_answer.NAME and moot_confidence.NAME."""
+    if not form.schema:
+        return {}
+    kind, cells = Record(source=form.schema), dict[str, Any]()
+    values = kind.parts(answer) if answer and kind.known(answer) else {}
+    for name in kind.fields:
+        cells[f"moot_answer.{name}"] = values.get(name)
+        sure = (confidences or {}).get(name)
+        cells[f"moot_confidence.{name}"] = sure and round(sure, 8)
+    return cells
 
 
 def _key(question: Question) -> str:

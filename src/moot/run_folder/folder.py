@@ -118,10 +118,12 @@ class RunFolder:
                 for name, team in self.manifest.teams.items()
                 if team.calibration != manifest.teams[name].calibration
             )
-            if manifest.judge != self.manifest.judge:
+            if (manifest.judge, manifest.rubric) != (self.manifest.judge, self.manifest.rubric) or (
+                self.manifest.scorer and not manifest.scorer
+            ):
                 log.warning(
-                    "The judge has changed, so the old grades are left out; the teams named now "
-                    "are graded anew from their stored calls."
+                    "The judge, the rubric or the scorer has changed, so the old grades are left "
+                    "out; the teams named now are graded anew from their stored calls."
                 )
                 self.journal.drop_transcripts(self.journal.answered())
             present = {question.id for question in dataset.questions}
@@ -132,8 +134,10 @@ class RunFolder:
 
     def _drop_outdated(self, dataset: Dataset) -> None:
         """Drop the transcripts of questions that this dataset has changed or lost."""
-        old = {question.id: replace(question, row={}) for question in self.dataset.questions}
-        new = {question.id: replace(question, row={}) for question in dataset.questions}
+        old, new = (
+            {question.id: replace(question, row={}, scored=False) for question in its.questions}
+            for its in (self.dataset, dataset)
+        )
         outdated = [name for name in self.journal.answered() if new.get(name) != old[name]]
         if not outdated:
             return

@@ -42,6 +42,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """The version of moot's other defaults at the first start."""
     definitions: dict[str, Any] = {}
     """By named model, what it stands for. A folder never mixes two meanings of one name."""
+    rubric: str = ""
+    scorer: str = ""
 
     def extended_by(self, new: "Manifest") -> "Manifest":
         """This run with a new start's teams and questions added. Other settings must match."""
@@ -65,6 +67,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
             stopped="",
             definitions=self.definitions | new.definitions,
             judge=new.judge,
+            rubric=new.rubric,
+            scorer=new.scorer,
             margin=new.margin,
             by=new.by,
             default_prompts=prompts,

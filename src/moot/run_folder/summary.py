@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from moot.analysis import Evidence, Summary, Training, Tuning, Verdict, probe_of, summarise
+from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling, outcome
 from moot.analysis.training import what_helped, with_results
 from moot.common.text import counted
@@ -30,6 +31,7 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
     )
     columns = check_columns(by, folder.dataset) or manifest.by
     summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
+    summary = replace(summary, judge_agreement=folder.document("judge_agreement", JudgeAgreement))
     # A probe's conditions are stored as teams, but there is no choosing among them.
     if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
         summary = replace(summary, verdict=Verdict(text=""))

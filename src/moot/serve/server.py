@@ -188,7 +188,7 @@ def _json(body: Json) -> web.Response:
 @asynccontextmanager
 async def serving(plan: Plan, config: ServerConfig) -> AsyncIterator[str]:
     """Serve the plan's teams, and yield the base URL. On leaving, requests get time to finish."""
-    estimator = Estimator(plan.models.prices)
+    estimator = Estimator.of(plan)
     for name, planned in plan.teams.items():
         team, question = with_question(planned, "Why?")
         await estimator.teams({name: team}, question)

@@ -17,7 +17,8 @@ from moot.journal import call_key
 from moot.models import Reply, Request, estimate_tokens
 from moot.models.prices import Prices
 from moot.models.usage import Meter, Usage
-from moot.questions import Question
+from moot.questions import Form, Question
+from moot.study.plan import Plan
 from moot.study.teams import vote_of, voters_of
 from moot.teams import Team, Transcript, answer, method_named
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
@@ -50,13 +51,17 @@ class _StandIn:
 
 
 class Estimator:
-    """Counts shared calls once, and leaves out follow-ups, a judge and early stops."""
+    """Counts shared calls once. Leaves out follow-ups, early stops and a judge with no rubric."""
 
-    def __init__(self, prices: Prices) -> None:
-        self._stand_in = _StandIn(prices)
+    def __init__(self, prices: Prices, judge: Team | None = None, rubric: str = "") -> None:
+        self._stand_in, self._judge, self._rubric = _StandIn(prices), judge, rubric
         self.model = Meter(self._stand_in, call_key)
         self.width = 1
         """The most agents that have spoken at once."""
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Estimator":
+        return cls(plan.models.prices, plan.judge, plan.settings.rubric)
 
     def take(self) -> Usage:
         """The usage of the calls that are new since this was last called."""
@@ -100,7 +105,11 @@ class Estimator:
             # The classifier is real, and being sure of this one question would make all look free.
             never = {"thresholds": [1.0] * (len(team.models) - 1)}
             team = replace(team, options=team.options | never)
-        return await answer("", replace(team, follow_up=False), question, self.model, trial=trial)
+        done = await answer("", replace(team, follow_up=False), question, self.model, trial=trial)
+        if (rubric := self._rubric) and (judge := self._judge):
+            asked = replace(question, text=f"{question.text} {rubric} {done.reply} {done.calls}")
+            await answer("", replace(judge, form=Form("text"), follow_up=False), asked, self.model)
+        return done
 
 
 def typical(questions: Sequence[Question]) -> Question:

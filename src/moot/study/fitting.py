@@ -14,9 +14,10 @@ from moot.journal import call_key
 from moot.journal.budget import no_price
 from moot.models import CallFailed, Model, Reply, Request
 from moot.questions import Question
+from moot.settings import share_of
 from moot.study.plan import Plan
 from moot.study.runner import Runner, Step
-from moot.teams import FitData, Team, Transcript, agent_name, method_named
+from moot.teams import FitData, Score, Team, Transcript, agent_name, method_named
 from moot.teams.confidence import MIN_ROWS_TO_CALIBRATE, fit_calibration
 from moot.teams.memory import Case
 from moot.teams.registry import blame
@@ -64,7 +65,7 @@ def aim_of(plan: Plan, *, priced: bool) -> Aim:
     return Aim(
         unit="dollars" if money else "tokens",
         most_spend=cost if money else tokens,
-        target=target / 100 if target and target > 1 else target,
+        target=target and share_of(target),
     )
 
 
@@ -78,7 +79,7 @@ def calibrated(team: Team, transcripts: Sequence[Transcript], rows: Sequence[Que
 
 def with_cases(team: Team, rows: Sequence[Question], labelled_by: str = "") -> Team:
     """The team with these rows among its cases, in place of any with the same wording."""
-    if not (rows and team.keeps_cases):
+    if not (team.keeps_cases and (rows := [row for row in rows if row.answers])):
         return team
     new = {row.fingerprint for row in rows}
     kept = (case for case in team.cases or () if case.question.fingerprint not in new)
@@ -108,6 +109,7 @@ class Fitter:
             return Fitted(calibrated(team, answered, questions), answered)
         columns = await self.member_answers(team, questions)
         rows = [await _pooled(team, *row) for row in zip(questions, *columns, strict=True)]
+        rows = _on_one_scale(rows)
         if all(member.status == "failed" for row in rows for member in row):
             raise MootError(f"Every call failed ({rows[0][0].error}); the same command resumes.")
         # By their wording, so that a row and its duplicate are held out together.
@@ -193,8 +195,20 @@ async def _pooled(team: Team, question: Question, *members: Transcript) -> list[
     return [
         one
         if answer == one.answer
-        else replace(one, answer=answer, right=(answer,) if one.correct else ())
+        else replace(one, answer=answer, right=(answer,) if one.correct else one.right and ())
         for one, answer in zip(members, answers, strict=True)
+    ]
+
+
+def _on_one_scale(rows: list[list[Transcript]]) -> list[list[Transcript]]:
+    """The rows with their scores from 0 to 1, as a fit needs them."""
+    values = [one.score.value for row in rows for one in row if one.score]
+    low, high = min([0.0, *values]), max([1.0, *values])
+    if (low, high) == (0, 1):
+        return rows
+    return [
+        [replace(t, grade=t.score and Score((t.score.value - low) / (high - low))) for t in row]
+        for row in rows
     ]
 
 

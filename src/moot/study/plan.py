@@ -16,7 +16,9 @@ from moot.run_folder import Manifest, stored_manifest
 from moot.run_folder.manifest import check_columns
 from moot.settings import JobName, Settings
 from moot.study.models import JobModels, definitions_of
+from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
+from moot.study.user_scores import UserScore, user_scores
 from moot.teams import PROMPTS, Team
 from moot.teams.memory import CLASSIFIER
 from moot.teams.recall import index_for
@@ -40,6 +42,8 @@ class Plan:
     out: Path | None
     """None if nothing is stored."""
     teacher: Team | None = None
+    scorer: Scorer | None = None
+    user_scores: Sequence[UserScore] = ()
 
     @property
     def extent(self) -> str:
@@ -55,7 +59,46 @@ def load_data(settings: Settings, default_kind: str = "") -> Dataset:
         raise BadInput(
             'No questions are named; give a file, or in a study file a line such as data = "FILE".'
         )
-    return load_questions(settings.data, replace(form, kind=form.kind or default_kind), settings)
+    if settings.rubric and not form.labels:
+        default_kind = "text"
+    return load_graded(settings.data, replace(form, kind=form.kind or default_kind), settings)
+
+
+def load_graded(source: str, form: Form, settings: Settings) -> Dataset:
+    """Load questions, and mark those that a rubric or a scorer will grade."""
+    dataset = load_questions(source, form, settings)
+    # A scorer is likely to need the known answer, where a file has any.
+    known = any(question.answers for question in dataset.questions)
+    if not (settings.rubric or (settings.scorer and not known)):
+        return dataset
+    return replace(dataset, questions=tuple(replace(q, scored=True) for q in dataset.questions))
+
+
+def _with_judge(settings: Settings, kind: str, *, known: bool) -> Settings:
+    """The settings with a rubric's default judge. Refuses a way of scoring that cannot work."""
+    if settings.scorer and (settings.rubric or settings.judge or settings.goal):
+        raise BadInput("--scorer and a judge are two ways to score; leave one out.")
+    if settings.goal and settings.rubric:
+        raise BadInput("--goal and --rubric are two ways to judge; leave one out.")
+    if settings.score_column and not settings.rubric:
+        raise BadInput("--score-column checks the judge of a --rubric; give one, or leave it out.")
+    if settings.rubric and not settings.judge:
+        if not (models := TeamBuilder(settings).base.all_models):
+            raise BadInput("--rubric needs a language model; name one with --judge.")
+        log.info("%s judges by the rubric (change with --judge)", models[-1])
+        return replace(settings, judge=models[-1])
+    if settings.judge and not settings.rubric:
+        if not (known or settings.goal):
+            raise BadInput(
+                "--judge compares answers with known ones, and there are none; say what a good "
+                "answer is with --rubric, or leave --judge out."
+            )
+        if kind != "text":
+            raise BadInput(
+                f"--judge grades text answers, but these are {kind} answers; "
+                "leave it out, or add --kind text."
+            )
+    return settings
 
 
 def plan_study(
@@ -69,11 +112,8 @@ def plan_study(
 
     By default the questions are the first `limit`, and the teams are those in the settings.
     """
-    if settings.judge and dataset.form.kind != "text":
-        raise BadInput(
-            f"--judge grades text answers, but these are {dataset.form.kind} answers; "
-            "leave it out, or add --kind text."
-        )
+    known = any(question.answers for question in dataset.questions)
+    settings = _with_judge(settings, dataset.form.kind, known=known)
     out, defaults = find_folder(job, settings, dataset)
     builder = TeamBuilder(settings, defaults)
     base = builder.base.with_form(dataset.form)
@@ -107,12 +147,19 @@ def plan_study(
         default_prompts=dict(PROMPTS),
         defaults=defaults,
         definitions=models.definitions,
+        rubric=settings.rubric,
+        scorer=settings.scorer,
     )
-    return Plan(settings, dataset, questions, teams, judge, models, manifest, out, teacher)
+    scorer = scorer_named(settings.scorer) if settings.scorer else None
+    scored = user_scores(dataset, settings.score_column) if settings.score_column else ()
+    return Plan(
+        settings, dataset, questions, teams, judge, models, manifest, out, teacher, scorer, scored
+    )
 
 
 def plan_requests(job: JobName, settings: Settings) -> Plan:
     """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
+    settings = _with_judge(settings, "", known=False)
     builder = TeamBuilder(settings)
     teams = builder.independent_teams()
     for name, team in teams.items():
@@ -126,12 +173,15 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
         questions=(),
         default_prompts=dict(PROMPTS),
         defaults=DEFAULTS_VERSION,
+        rubric=settings.rubric,
+        scorer=settings.scorer,
     )
     dataset = Dataset("requests", Form(), ("id", "question"), ())
     out = Path(settings.out).expanduser() if settings.out else None
-    return Plan(
-        settings, dataset, (), teams, None, JobModels(settings, teams.values()), manifest, out
-    )
+    judge = builder.judge() if settings.judge else None
+    models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
+    scorer = scorer_named(settings.scorer) if settings.scorer else None
+    return Plan(settings, dataset, (), teams, judge, models, manifest, out, scorer=scorer)
 
 
 def _prepare_memory(name: str, team: Team) -> None:
@@ -171,7 +221,9 @@ def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Te
     form = base.form
     sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
     wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
-    later = filter(None, [base.thinking, definitions_of(base.named_models or {}), base.reply])
+    later = filter(
+        None, [base.thinking, definitions_of(base.named_models or {}), base.reply, form.schema]
+    )
     key = digest(place, settings.seed, sampling, wording, *later).hex()[:6]
     return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
 

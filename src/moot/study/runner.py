@@ -13,19 +13,24 @@ from collections.abc import (
 )
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Generic, NamedTuple, Self, TypeVar
 
+from msgspec import structs
+
+from moot.analysis.judge import JudgeAgreement
 from moot.common.tasks import for_each, run_sync
 from moot.journal import Budget, BudgetSpent, Journaled
-from moot.models import Model, Reply, Request
+from moot.models import CallFailed, Model, Reply, Request
 from moot.models.usage import Usage, UsageLimit
 from moot.questions import Question
 from moot.run_folder import RunFolder, lock_folder
 from moot.study.estimate import describe_estimate
 from moot.study.plan import Plan
-from moot.study.scoring import Judge, grade
+from moot.study.scoring import Grader, Judge
+from moot.study.user_scores import EXPORTED_ANSWER, UserScore
 from moot.teams import OnRound, Team, Transcript, answer
 
 log = logging.getLogger("moot")
@@ -81,6 +86,20 @@ class Runner:
         agent = self.plan.judge
         return Judge(self.folder.manifest.runnable(agent), self.model) if agent else None
 
+    @cached_property
+    def grader(self) -> Grader:
+        plan, settings = self.plan, self.plan.settings
+        percentages = {"--target": settings.target, "--min-accuracy": settings.min_accuracy}
+        needing = next((flag for flag, value in percentages.items() if value), "")
+        return Grader(
+            self.judge,
+            settings.rubric,
+            plan.scorer,
+            "label" if plan.manifest.job == "label" else needing,
+            # An answer that the user has scored may be a poor one.
+            shows_known=not plan.user_scores or EXPORTED_ANSWER in plan.dataset.columns,
+        )
+
     def using(self, model: Model) -> Self:
         """The same runner, with its calls going through this wrapper of its model."""
         return replace(self, model=model)
@@ -98,7 +117,53 @@ class Runner:
             first_seat=step.first_seat,
             on_round=on_round,
         )
-        return await grade(transcript, question, team.form.kind_for(question), self.judge)
+        if self.plan.manifest.job in ("ask", "serve") and (self.plan.judge or self.plan.scorer):
+            question = structs.replace(question, scored=True)
+        return await self.grader.grade(transcript, question, team.form)
+
+    async def regrade(self) -> None:
+        """Grade the stored transcripts again if a user's code grades them, as it may have changed.
+
+        A user's kind also pools votes, so the teams that are run now replay their stored calls.
+        """
+        plan, folder = self.plan, self.folder
+        own_kind = plan.dataset.form.kind and not plan.dataset.form.is_built_in
+        if not (plan.scorer or own_kind) or not plan.questions:
+            return
+        models = {model for team in plan.teams.values() for model in team.all_models}
+
+        async def work(question: Question) -> None:
+            for old in folder.transcripts(question.id):
+                team = folder.manifest.teams.get(old.team)
+                if team is None or old.status == "failed":
+                    continue
+                is_run_now = old.team in plan.teams or old.team in folder.manifest.baselines
+                if own_kind and is_run_now and models >= {*team.all_models}:
+                    new = await self.answer(Step(old.team, team, question, old.trial))
+                else:
+                    bare = structs.replace(old, right=None, grade=None)
+                    new = await self.grader.grade(bare, question, team.form)
+                if new != old:
+                    folder.save(new)
+
+        await for_each(folder.questions(), work, self.at_once)
+
+    async def check_judge(self) -> None:
+        """Have the judge rate the answers that the user scored, and store how well they agree."""
+        pairs = []
+
+        async def work(given: UserScore) -> None:
+            try:
+                score, _ = await self.grader.score(
+                    given.answer, given.question, self.plan.dataset.form
+                )
+                pairs.append((given.score, score.parts["rating"]))
+            except CallFailed as failure:
+                log.warning("The judge did not rate %s: %s", given.question.id, failure)
+
+        await for_each(self.plan.user_scores, work, self.at_once)
+        agreement = JudgeAgreement.of(sorted(pairs)) if pairs else None
+        self.folder.journal.put_documents(judge_agreement=agreement)
 
     async def answer_all(
         self,
@@ -263,6 +328,8 @@ class Job(Generic[T]):
             reuse = f"; the folder holds {paid:,} already" if paid else ""
             log.info("%s: %s%s", self.title, describe_estimate(self.estimate), reuse)
             try:
+                await runner.regrade()
+                await runner.check_judge()
                 return await self.work(runner)
             except BudgetSpent as spent:
                 runner.folder.update_manifest(stopped=str(spent))

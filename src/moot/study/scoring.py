@@ -1,18 +1,25 @@
-"""Scores a transcript against the known answers, with a judge model where one is given."""
+"""Scores a transcript: by the known answers, by a judge model, or by a user's scorer."""
 
 import logging
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from moot.answers import Kind
+from moot.answers import Kind, Record
+from moot.common.errors import BadInput, MootError
 from moot.common.tasks import settle
+from moot.common.text import brief
 from moot.models import CallFailed, Model
 from moot.questions import Form, Question, content_id
+from moot.study.scorers import Scorer
 from moot.teams import Score, Task, Team, Transcript, Turn
 from moot.teams.prompts import quotation
+from moot.teams.registry import blame
+from moot.teams.task import question_text
 
 log = logging.getLogger("moot")
+
+RATINGS = ("1", "2", "3", "4", "5")
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,22 @@ class Judge:
         task = self._task(prompt, labels)
         turn, _ = await task.agent(0, "judge").ask(task.prompt(prompt, **values), "judge")
         return turn
+
+    async def rate(self, question: str, answer: str, rubric: str, reference: str = "") -> Score:
+        """Rate an answer from 1 to 5 by a rubric. The score is that rating, from 0 to 1."""
+        shown = reference and self._task("rubric", ()).prompt("reference", known=reference) + "\n\n"
+        turn = await self.choose(
+            "rubric",
+            RATINGS,
+            question=question,
+            reply=quotation(answer),
+            rubric=rubric,
+            reference=shown,
+        )
+        if turn.answer is None:
+            raise CallFailed(f"its reply has no rating from 1 to 5: {brief(turn.text)!r}")
+        rating = int(turn.answer)
+        return Score((rating - 1) / (len(RATINGS) - 1), turn.said, {"rating": float(rating)})
 
     async def critique(self, question: str, answer: str, goal: str) -> str:
         task = self._task("critique", ())
@@ -51,35 +74,102 @@ class Judge:
         return Task(team, Question(content_id(prompt), ""), self.model, seed=0, trial=0)
 
 
-async def grade(
-    transcript: Transcript, question: Question, kind: Kind, judge: Judge | None = None
-) -> Transcript:
-    """Score the team's answer, and for the social measures every agent's too."""
-    if not question.answers or transcript.status == "failed":
-        return transcript
-    answers = dict.fromkeys([transcript.answer, *(turn.answer for turn in transcript.turns())])
-    given = [answer for answer in answers if answer is not None]
-    scoring = (score(answer, question, kind, judge) for answer in given)
-    try:
-        scores = await settle(scoring) if judge or kind.slow else [await one for one in scoring]
-    except CallFailed as failure:
-        return replace(transcript, status="failed", error=f"The judge failed: {failure}")
-    right = tuple(answer for answer, its in zip(given, scores, strict=True) if its.value == 1)
-    explained = transcript.answer is not None and scores[0].explanation
-    return replace(transcript, right=right, grade=scores[0] if explained else None)
+class ScorerFailed(MootError):
+    """A user's scorer, or the comparison of a user's kind, raised an error."""
 
 
-async def score(answer: str, question: Question, kind: Kind, judge: Judge | None) -> Score:
-    """1 if the answer matches a known one or the judge accepts it, and else 0."""
-    for known in question.answers:
-        if await kind.matches(known, answer):
-            return Score(1.0)
-    if judge is None:
-        return Score(0.0)
-    known = " or ".join(question.answers)
-    verdict = await judge.choose(
-        "grade", ("yes", "no"), question=question.text, known=known, reply=quotation(answer)
-    )
-    if verdict.answer is None:
-        log.warning("The judge gave no verdict on %s, so the plain comparison stands.", question.id)
-    return Score(float(verdict.answer == "yes"), verdict.said)
+@dataclass(frozen=True)
+class Grader:
+    """Scores by the scorer, else by the rubric, else by the known answers."""
+
+    judge: Judge | None = None
+    rubric: str = ""
+    scorer: Scorer | None = None
+    needs_shares: str = ""
+    """The setting or job, if any, that makes sense only of scores from 0 to 1."""
+    shows_known: bool = True
+    """Whether a rubric's judge is shown the known answer as a reference."""
+
+    async def grade(self, transcript: Transcript, question: Question, form: Form) -> Transcript:
+        """Score the team's answer. Where answers are right or wrong, each agent's is too."""
+        if not question.graded or transcript.status == "failed":
+            return transcript
+        try:
+            own, outright = await self.score(transcript.answer, question, form)
+            others = dict.fromkeys(turn.answer for turn in transcript.turns()) if outright else {}
+            given = [answer for answer in others if answer not in (None, transcript.answer)]
+            scoring = (self.score(answer, question, form) for answer in given)
+            slow = self.judge or self.scorer or form.kind_for(question).slow
+            scores = await settle(scoring) if slow else [await one for one in scoring]
+        except CallFailed as failure:
+            return replace(transcript, status="failed", error=f"The judge failed: {failure}")
+        except ScorerFailed as failure:
+            return replace(transcript, status="failed", error=str(failure))
+        values = zip([transcript.answer, *given], [own, *(its for its, _ in scores)], strict=True)
+        right = tuple(answer for answer, its in values if answer is not None and its.value == 1)
+        says_more = own.explanation or own.parts or not outright
+        return replace(
+            transcript, right=right if outright else None, grade=own if says_more else None
+        )
+
+    async def score(self, answer: str | None, question: Question, form: Form) -> tuple[Score, bool]:
+        """An answer's score, and whether that says right or wrong and not how good."""
+        kind = form.kind_for(question)
+        if self.rubric and self.judge:
+            if answer is None:
+                return Score(0.0, parts={"rating": 1.0}), False
+            asked = question_text(question, form.instruction)
+            reference = " or ".join(question.answers) if self.shows_known else ""
+            return await self.judge.rate(asked, answer, self.rubric, reference), False
+        if self.scorer:
+            return await self._by_scorer(self.scorer, answer, question)
+        return await self._by_known_answers(answer, question, kind), True
+
+    async def _by_scorer(
+        self, scorer: Scorer, answer: str | None, question: Question
+    ) -> tuple[Score, bool]:
+        if answer is None:
+            return Score(scorer.unread), False
+        try:
+            score, outright = await scorer.score(answer, question.row)
+        except Exception as error:
+            whose = f"The scorer {scorer.name!r}"
+            raise ScorerFailed(str(blame(whose, scorer.function, error)).rstrip(".")) from error
+        if self.needs_shares and not 0 <= score.value <= 1:
+            raise BadInput(
+                f"{self.needs_shares} needs scores from 0 to 1, and {scorer.name} gave "
+                f"{score.value:g}; declare its scale, as in @moot.scorer(range=(0, 10)). The calls "
+                "so far are kept."
+            )
+        return score, outright
+
+    async def _by_known_answers(self, answer: str | None, question: Question, kind: Kind) -> Score:
+        """1 if the answer matches a known one or the judge accepts it, and else 0."""
+        if isinstance(kind, Record):
+            # A user's method may decide on what is no record.
+            given = kind.keys(valid) if (valid := answer and kind.known(answer)) else {}
+            known = kind.keys(question.answers[0])
+            parts = {name: float(given.get(name) == key) for name, key in known.items()}
+            return Score(min(parts.values()), parts=parts)
+        if answer is None:
+            return Score(0.0)
+        try:
+            for one in question.answers:
+                if await kind.matches(one, answer):
+                    return Score(1.0)
+        except MootError:
+            raise
+        except Exception as error:
+            whose = f"The answer kind {kind.name!r}"
+            raise ScorerFailed(str(blame(whose, kind.same, error)).rstrip(".")) from error
+        if self.judge is None:
+            return Score(0.0)
+        accepted = " or ".join(question.answers)
+        verdict = await self.judge.choose(
+            "grade", ("yes", "no"), question=question.text, known=accepted, reply=quotation(answer)
+        )
+        if verdict.answer is None:
+            log.warning(
+                "The judge gave no verdict on %s, so the plain comparison stands.", question.id
+            )
+        return Score(float(verdict.answer == "yes"), verdict.said)

@@ -1,5 +1,6 @@
 """Gathers a job's settings from its arguments, a study file and a preset, and loads plugins."""
 
+import json
 import logging
 import sys
 import traceback
@@ -10,10 +11,12 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
+from moot.answers.schema import schema_of_class
 from moot.common.errors import BadInput, located, unknown
 from moot.common.records import read_toml, to_record
 from moot.settings import Settings, options
 from moot.study.presets import PRESETS
+from moot.study.scorers import name_of
 from moot.teams.spec import relative_to
 
 log = logging.getLogger("moot")
@@ -52,6 +55,12 @@ def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
         name = key.replace("-", "_")
         if isinstance(value, Path):
             value = str(value)
+        if name == "schema" and isinstance(value, type | Mapping):
+            value = json.dumps(
+                schema_of_class(value) if isinstance(value, type) else value, default=str
+            )
+        if name == "scorer" and callable(value):
+            value = name_of(value)
         # `models` is the list of models, but also the flag and the tables of a models file.
         if name == "models" and isinstance(value, Mapping):
             name = "named_models"
@@ -82,6 +91,8 @@ def _read_study(path: Path) -> dict[str, Any]:
             values[name] = str(path.parent / source)
     if study.out:
         values["out"] = str(path.parent / study.out)
+    if study.schema and not study.schema.lstrip().startswith("{"):
+        values["schema"] = str(path.parent / Path(study.schema).expanduser())
     if study.models_file:
         values["models_file"] = str(path.parent / Path(study.models_file).expanduser())
     teams = study.named_teams().items()
@@ -89,7 +100,7 @@ def _read_study(path: Path) -> dict[str, Any]:
 
 
 def load_plugin(path: Path) -> None:
-    """Run a user's file, which registers methods, answer kinds or providers.
+    """Run a user's file, which registers methods, answer kinds, scorers or providers.
 
     A study or team file cannot name a plugin, so opening such a file runs no code.
     """

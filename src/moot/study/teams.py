@@ -3,12 +3,17 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import UNSET
 from msgspec.structs import asdict, astuple, replace
 
-from moot.common.errors import BadInput
+from moot.answers import KINDS, Record
+from moot.answers.schema import checked_schema
+from moot.common.errors import BadInput, located
+from moot.common.records import read_text
+from moot.common.text import brief
 from moot.models.embedded import DEFAULT_MODEL
 from moot.models.providers import default_model
 from moot.questions import Form, Question, single_question
@@ -28,6 +33,8 @@ from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
 
+SHORT_KINDS = ("label", "labels", "choice")
+"""The kinds whose answers are picked from a list, and so suit a direct reply."""
 DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
 _FIRST_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -54,7 +61,7 @@ class TeamBuilder:
             follow_up=settings.follow_up,
             thinking=settings.thinking or UNSET,
             reply=settings.reply or UNSET,
-            form=Form(settings.kind, settings.labels, settings.instruction, settings.template),
+            form=_form_of(settings),
             personas=settings.personas,
             prompts=settings.prompts,
         )
@@ -72,11 +79,12 @@ class TeamBuilder:
     def judge(self) -> Team:
         """The agent that judges, at temperature 0."""
         agent = replace(self._plain, models=(self._settings.judge,), temperature=0.0, reply=UNSET)
+        agent = replace(agent, form=Form())
         return self._defaults.applied_to(agent)
 
     def teacher(self, form: Form) -> Team:
         """The agent that writes lessons and labels rows, directly where the answer is a choice."""
-        short = form.kind in ("label", "choice") and self._settings.reply != "reasoned"
+        short = form.kind in SHORT_KINDS and self._settings.reply != "reasoned"
         agent = replace(self._plain, models=(self._settings.teacher,), temperature=0.0)
         agent = replace(agent, reply="direct" if short else agent.reply)
         return self._defaults.applied_to(agent).with_form(form)
@@ -125,12 +133,32 @@ class TeamBuilder:
         }
 
 
+def _form_of(settings: Settings) -> Form:
+    form = Form(settings.kind, settings.labels, settings.instruction, settings.template)
+    if not (source := settings.schema):
+        if KINDS.get(form.kind) is Record:
+            raise BadInput("Records need their JSON Schema; name its file with --schema.")
+        return form
+    if form.labels or form.kind not in ("", Record.name):
+        raise BadInput("With --schema the answers are records; leave out --kind and --labels.")
+    if source.lstrip().startswith("{"):
+        return replace(form, kind=Record.name, schema=_checked_schema(source))
+    text = read_text(Path(source).expanduser())
+    with located(source):
+        return replace(form, kind=Record.name, schema=_checked_schema(text))
+
+
+# A job builds its teams several times.
+_checked_schema = lru_cache(maxsize=4)(checked_schema)
+
+
 def _check_agreement(form: Form, wanted: Form, team_file: str) -> None:
     values = asdict(form)
     for name, value in asdict(wanted).items():
         if value and values[name] and value != values[name] and name != "instruction":
             raise BadInput(
-                f"{team_file} has the {name} {value!r}, but this run has {values[name]!r}; "
+                f"{team_file} has the {name} {brief(repr(value), 200)}, but this run has "
+                f"{brief(repr(values[name]), 200)}; "
                 "change one of them."
             )
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from moot.answers import Kind
+from moot.answers import Composite, Kind, Record
 from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
 from moot.teams import direct
 from moot.teams.memory import CLASSIFIER, Conversation
+from moot.teams.prompts import fill
 from moot.teams.team import Team
 from moot.teams.transcript import Turn
 
@@ -106,6 +107,13 @@ class Agent:
 
     def _with_direct_answer(self, turn: Turn, reply: Reply) -> Turn:
         kind, text = self.context.kind, direct.unwrapped(reply.text)
+        if isinstance(kind, Composite):
+            if (answer := self._read(reply)) is None:
+                return turn
+            whole, fields = direct.probability_of_parts(reply, kind)
+            return structs.replace(
+                turn, answer=answer, confidence=whole, field_confidences=tuple(fields.items())
+            )
         # What a schema or a grammar gave needs no interpreting.
         exact = text in direct.allowed_answers(kind) or text != reply.text
         answer = (kind.known(text) if exact else None) or kind.read(text, cut_off=turn.cut_off)
@@ -123,9 +131,13 @@ class Agent:
         # A model that thinks first needs room to do so again, and an open answer can be long.
         team = self.context.team
         wordy = unread.reasoning or team.thinks(self.model, defaults=1) or kind.open_ended
+        wordy = wordy or isinstance(kind, Composite)
+        schema = kind.schema if isinstance(kind, Record) else None
+        if isinstance(kind, Record):
+            prompt = fill(prompt, reply=kind.problem(unread.text))
         room = team.max_tokens if wordy else FOLLOW_UP_TOKENS
         try:
-            reply, _ = await self._call(prompt, 0.0, room, grammar)
+            reply, _ = await self._call(prompt, 0.0, room, grammar, schema)
         except ContextOverflow:
             return None
         if reply.finish == "refusal":
@@ -144,6 +156,7 @@ class Agent:
         temperature: float,
         max_tokens: int,
         grammar: str | None = None,
+        schema: dict[str, Any] | None = None,
         *,
         bare: bool = False,
     ) -> tuple[Reply, "Agent"]:
@@ -167,6 +180,7 @@ class Agent:
                 temperature,
                 max_tokens,
                 grammar,
+                schema=schema,
                 thinking=context.team.thinking_for(self.model),
             )
             try:
@@ -182,7 +196,7 @@ class Agent:
         """The request, held to the bare answer and asking for its probability."""
         kind = self.context.shortlist or self.context.kind
         request = structs.replace(request, schema=direct.schema_for(kind), logprobs=True)
-        if self.context.team.thinks(self.model) or kind.open_ended:
+        if self.context.team.thinks(self.model) or kind.open_ended or isinstance(kind, Record):
             return request
         grammar = kind.grammar and f"root ::= {kind.grammar}"
         cap = min(request.max_tokens, direct.MAX_TOKENS)

@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
+from moot.answers import Record
 from moot.models import CallFailed, Model
 from moot.models.usage import Meter
 from moot.questions import Question
-from moot.teams.confidence import raw_confidence
+from moot.teams.confidence import confidence_by_part, raw_confidence
 from moot.teams.task import OnRound, Task
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Transcript
@@ -36,8 +37,9 @@ async def answer(
     rounds = tuple(
         tuple(replace(turn, answer=pooled[turn.answer]) for turn in turns) for turns in task.rounds
     )
-    turns = (turn for turns in rounds for turn in turns)
-    confidence, basis = raw_confidence(decision, turns, open_ended=task.kind.open_ended)
+    said = [turn for turns in rounds for turn in turns]
+    confidence, basis = raw_confidence(decision, said, task.kind)
+    is_record = isinstance(task.kind, Record)
     curve = (
         team.calibration.get(basis) if team.calibration and decision.answer is not None else None
     )
@@ -58,4 +60,5 @@ async def answer(
         confidence=curve.apply(confidence, basis) if curve else confidence,
         confidence_basis=basis,
         calibrated=curve is not None,
+        field_confidences=confidence_by_part(task.kind, decision.answer, said) if is_record else {},
     )

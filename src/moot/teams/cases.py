@@ -4,10 +4,12 @@ import warnings
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from moot.answers.labels import Labels, labels_in
 from moot.models.embedded.embedder import Vectors, embedder_named
 from moot.questions import Question
 from moot.teams.memory import Case
@@ -29,7 +31,7 @@ class CaseIndex:
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, question in enumerate(questions):
             self._places[question.fingerprint].append(place)
-        self._classifiers: dict[int | None, Any] = {}
+        self._classifiers: dict[tuple[int | None, str | None], Any] = {}
 
     def nearest(self, question: Question, count: int, *, scored: bool) -> list[Case]:
         """The cases most like the question, nearest first. If `scored`, no copy of itself."""
@@ -43,24 +45,43 @@ class CaseIndex:
         order = sorted(best, key=lambda place: (-round(float(similarity[place]), 4), place))
         return [self.cases[place] for place in order]
 
-    def classify(self, question: Question, *, scored: bool) -> tuple[str | None, float | None]:
-        """The likeliest label and its probability, by a model that has not seen a `scored` row."""
+    def classify(
+        self, question: Question, several: Labels | None = None, *, scored: bool
+    ) -> tuple[str | None, float | None]:
+        """The likeliest answer and its probability, by a model that has not seen a `scored` row.
+
+        With `several`, each label has a model of its own.
+        """
         mark = question.fingerprint
         fold = _fold(mark) if scored and mark in self._places else None
-        if fold not in self._classifiers:
-            self._classifiers[fold] = self._fit(fold)
-        model = self._classifiers[fold]
+        if several is None:
+            return self._likeliest(question, fold, None)
+        parts = {label: self._likeliest(question, fold, label) for label in several.options}
+        answer = several.from_parts({label: its == "True" for label, (its, _) in parts.items()})
+        return answer, round(prod(chance or 1.0 for _, chance in parts.values()), 5)
+
+    def _likeliest(
+        self, question: Question, fold: int | None, label: str | None
+    ) -> tuple[str | None, float | None]:
+        if (fold, label) not in self._classifiers:
+            self._classifiers[fold, label] = self._fit(fold, label)
+        model = self._classifiers[fold, label]
         if model is None or isinstance(model, str):
             return model, None
         (chances,) = model.predict_proba([_vector(self._embedder, _text(question))])
         return str(model.classes_[chances.argmax()]), round(float(chances.max()), 5)
 
-    def _fit(self, without: int | None) -> Any:
-        """A logistic regression, or else the only label that there is, or None."""
+    def _fit(self, without: int | None, label: str | None) -> Any:
+        """A logistic regression, or else the only class that there is, or None.
+
+        The classes are the cases' answers, or whether those include `label`.
+        """
         from sklearn.linear_model import LogisticRegression
 
         places = [n for mark, its in self._places.items() if _fold(mark) != without for n in its]
         labels = [self.cases[place].answer for place in places]
+        if label is not None:
+            labels = [str(label in labels_in(answer)) for answer in labels]
         if len(set(labels)) < 2:
             return next(iter(labels), None)
         model = LogisticRegression(C=WEAK_PENALTY, max_iter=500)

@@ -7,7 +7,9 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from moot.answers import Composite, Kind
 from moot.common.errors import BadInput
+from moot.teams.parts import support_by_part
 from moot.teams.transcript import Basis, Decision, Transcript, Turn
 
 MIN_ROWS_TO_CALIBRATE = 20
@@ -39,7 +41,7 @@ def logistic(score: float) -> float:
 
 
 def raw_confidence(
-    decision: Decision, turns: Iterable[Turn], *, open_ended: bool
+    decision: Decision, turns: Iterable[Turn], kind: Kind
 ) -> tuple[float | None, Basis]:
     """The method's own figure, or else how far all the answers given on the way support its one.
 
@@ -52,36 +54,52 @@ def raw_confidence(
         # With no probability anywhere, a method's figure can rest only on who agrees.
         sampled = len(answers) > 1 and all(turn.confidence is None for turn in answers)
         return decision.confidence, "agreement" if sampled else "probability"
+    if len(answers) > 1 and (parts := confidence_by_part(kind, decision.answer, answers)):
+        # The answer is no surer than its least sure part.
+        sampled = all(turn.confidence is None for turn in answers)
+        return min(parts.values()), "agreement" if sampled else "probability"
     backers = [turn for turn in answers if turn.answer == decision.answer]
     if any(turn.confidence is not None for turn in backers):
         support = (1.0 if turn.confidence is None else turn.confidence for turn in backers)
         return sum(support) / len(answers), "probability"
     # One agent's repeats are no samples, and free texts may all differ and all be right.
-    if len({turn.seat for turn in answers}) < 2 or len(backers) < (2 if open_ended else 1):
+    if len({turn.seat for turn in answers}) < 2 or len(backers) < (2 if kind.open_ended else 1):
         return None, "none"
     return len(backers) / len(answers), "agreement"
 
 
+def confidence_by_part(kind: Kind, answer: str | None, turns: Iterable[Turn]) -> dict[str, float]:
+    """For each label or field, the share of answers with its value, as far as they are sure."""
+    answers = [turn for turn in turns if not (turn.remark or turn.error)]
+    unsupported = len({t.seat for t in answers}) < 2 and all(t.confidence is None for t in answers)
+    if answer is None or unsupported or not isinstance(kind, Composite) or not kind.known(answer):
+        return {}
+    return support_by_part(kind, answer, answers)
+
+
 def fit_calibration(transcripts: Iterable[Transcript]) -> dict[Basis, Calibration]:
     """Fit a curve for each basis of confidence that enough graded, uncalibrated rows have."""
-    groups: dict[Basis, list[tuple[float, bool]]] = defaultdict(list)
+    groups: dict[Basis, list[tuple[float, float]]] = defaultdict(list)
     # In one order, so that a resumed job gets the very same numbers.
     for transcript in sorted(transcripts, key=lambda one: (one.id, one.trial)):
         if transcript.score and transcript.answer is not None:
             basis = transcript.confidence_basis
-            groups[basis].append((_feature(transcript.confidence, basis), bool(transcript.correct)))
+            groups[basis].append((_feature(transcript.confidence, basis), transcript.score.value))
     curves = {}
     for basis, rows in sorted(groups.items()):
-        if len(rows) >= MIN_ROWS_TO_CALIBRATE:
+        if len(rows) >= MIN_ROWS_TO_CALIBRATE and all(0 <= score <= 1 for _, score in rows):
             (slope,), intercept = fit_logistic([[x] for x, _ in rows], [y for _, y in rows])
             curves[basis] = Calibration(rounded(slope), rounded(intercept))
     return curves
 
 
 def fit_logistic(
-    features: Sequence[Sequence[float]], right: Sequence[bool]
+    features: Sequence[Sequence[float]], right: Sequence[float]
 ) -> tuple[list[float], float]:
-    """Fit a logistic regression with a mild penalty. Returns the coefficients and the intercept."""
+    """Fit a logistic regression with a mild penalty. Returns the coefficients and the intercept.
+
+    A score between 0 and 1 counts as that much of a right row, and the rest of a wrong one.
+    """
     import numpy as np
     from sklearn.linear_model import LogisticRegression  # Takes a second to load.
 
@@ -89,7 +107,13 @@ def fit_logistic(
     centre, scale = given.mean(axis=0), np.maximum(given.std(axis=0), 0.1)
     # One made-up row right and one wrong, so that a perfect record does not mean certainty.
     rows = np.vstack([(given - centre) / scale, np.zeros((2, len(scale)))])
-    fitted = LogisticRegression(max_iter=1000).fit(rows, [*right, True, False])
+    shares = np.array([*right, 1, 0], dtype=float)
+    partial = (shares > 0) & (shares < 1)
+    fitted = LogisticRegression(max_iter=1000).fit(
+        np.vstack([rows, rows[partial]]),
+        np.concatenate([shares > 0, np.zeros(partial.sum(), dtype=bool)]),
+        np.concatenate([np.where(partial, shares, 1), 1 - shares[partial]]),
+    )
     coefficients = fitted.coef_[0] / scale
     return coefficients.tolist(), float(fitted.intercept_[0] - coefficients @ centre)
 

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from math import exp, prod
 from string import ascii_uppercase
 from typing import Any
 
-from moot.answers import Choice, Kind, Label, Number
+from moot.answers import Choice, Composite, Kind, Label, Number, Record
+from moot.answers.composite import DECODER, json_objects
 from moot.models import Reply, TokenLogprob
 
 MAX_TOKENS = 256
@@ -17,6 +18,7 @@ MAX_TOKENS = 256
 
 _FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
 _JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
+_JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _THOUGHT_END = re.compile(r"(?s).*</think>")
 _PUNCTUATION = " \t\r\n\"'`*.()[]"
 
@@ -30,6 +32,8 @@ def allowed_answers(kind: Kind) -> Sequence[str]:
 
 def schema_for(kind: Kind) -> dict[str, Any]:
     """A JSON Schema for the answer. It is an object, as most providers take nothing else."""
+    if isinstance(kind, Composite):
+        return kind.schema
     answer: dict[str, Any] = {"type": "number" if isinstance(kind, Number) else "string"}
     if allowed := allowed_answers(kind):
         answer["enum"] = list(allowed)
@@ -77,6 +81,38 @@ def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
             written = spelled[start:begins] if begins >= start else None
             factors.append(_among_allowed(token, written, listed))
     return prod(factors)
+
+
+def probability_of_parts(reply: Reply, kind: Composite) -> tuple[float | None, dict[str, float]]:
+    """The probability of a list of labels or of a record, and that of each of a record's fields."""
+    spelled = "".join(token.token for token in reply.logprobs)
+    after = thought.end() if (thought := _THOUGHT_END.match(spelled)) else 0
+    ends = list(accumulate(len(token.token) for token in reply.logprobs))
+
+    def chance(start: int, end: int) -> float:
+        spans = zip(reply.logprobs, [0, *ends], ends, strict=False)
+        return exp(
+            sum(one.logprob for one, begins, stops in spans if begins < end and stops > start)
+        )
+
+    starts = [after + start for start, _ in json_objects(spelled[after:])]
+    spans = dict(_value_spans(spelled, starts[-1], ())) if starts else {}
+    if isinstance(kind, Record):
+        fields = {n: chance(*spans[f.path]) for n, f in kind.fields.items() if f.path in spans}
+        return prod(fields.values()) if fields else None, fields
+    if spans or (spelled and kind.known(reply.text)):
+        return chance(*spans.get(("answer",), (after, len(spelled) + 1))), {}
+    return None, {}
+
+
+def _value_spans(
+    text: str, start: int, above: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], tuple[int, int]]]:
+    """Where each value lies in the valid JSON object at `start`, by its path."""
+    while key := _JSON_KEY.match(text, start):
+        path, (_, start) = (*above, DECODER.decode(key[1])), DECODER.raw_decode(text, key.end())
+        yield path, (key.end(), start)
+        yield from _value_spans(text, key.end(), path)
 
 
 def _find_answer(spelled: str, text: str, answer: str, kind: Kind) -> tuple[int, int] | None:

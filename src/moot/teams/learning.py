@@ -11,9 +11,10 @@ from moot.questions import Question
 from moot.teams.agent import Agent, TurnResult
 from moot.teams.memory import Example, Memory, agent_name
 from moot.teams.methods.network import DEFAULT_PAGE, delivered
+from moot.teams.prompts import quotation
 from moot.teams.task import Task
 from moot.teams.team import Team
-from moot.teams.transcript import Turn
+from moot.teams.transcript import Score, Turn
 
 CHARACTERS_PER_WORD = 8
 
@@ -71,6 +72,16 @@ def known_text(question: Question) -> str:
     """The right answer as feedback states it."""
     options = dict(zip(ascii_uppercase, question.choices, strict=False))
     return " or ".join(f"{a} ({options[a]})" if a in options else a for a in question.answers)
+
+
+def score_text(task: Task, score: Score | None) -> str:
+    """A score, with any reason for it, as feedback states it."""
+    score = score or Score(0.0)
+    named = ", ".join(f"{name} {value:g}" for name, value in score.parts.items())
+    reason = score.explanation and quotation(score.explanation)
+    return task.prompt(
+        "was_scored", known=f"{score.value:g}{named and f' ({named})'}", reply=reason
+    )
 
 
 async def _memory(task: Task, agent: Agent) -> Memory:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from moot.common.tasks import settle
 from moot.models import Model
 from moot.questions import Form, Question
-from moot.teams.learning import known_text, layers_of
+from moot.teams.learning import known_text, layers_of, score_text
 from moot.teams.memory import CLASSIFIER, Learning, Lesson, Memory, agent_name
 from moot.teams.prompts import quotation
 from moot.teams.task import Task, question_text
@@ -57,10 +57,12 @@ async def propose(
         advice = "\n".join(quotation(change.new) for change in above if change.new)
         parts = (
             task.prompt(
-                "mistake",
+                "mistake" if mistake.correct is False and question.answers else "low_score",
                 question=question_text(question, team.form.instruction),
                 reply=quotation(turn.said),
-                known=known_text(question),
+                known=known_text(question)
+                if mistake.correct is False and question.answers
+                else score_text(task, mistake.score),
             ),
             task.prompt("advice", peers=advice) if advice else "",
             task.prompt("edit_lessons", notes=numbered) if lessons else task.prompt("first_lesson"),

@@ -10,6 +10,7 @@ from moot.questions import Question
 
 CLASSIFIER = "classifier"
 """The name of the linear model, where a language model's would stand."""
+CLASSIFIED_KINDS = ("label", "labels")
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 
 MemoryKind = Literal["cases", "lessons", "history", "notes"]

@@ -122,17 +122,40 @@ PROMPTS: Mapping[str, str] = {
         'Which is better? Write "Final answer:" and {form}.'
     ),
     "check": '{reply}\n\n{question} Write "Final answer:" and {form}.',
+    "repair": "That is not a valid answer: {reply}. Write only the corrected JSON object.",
+    "rubric": (
+        "A question was asked:\n{question}\n\n{reference}This answer was given:\n{reply}\n\n"
+        "Judge the answer by this rubric:\n{rubric}\n\nRate it from 1, if it fails the rubric, to "
+        "5, if it meets it fully. Give your reason in a sentence or two, and then end with "
+        '"Final answer:" and the rating.'
+    ),
+    "reference": "A good answer would be:\n{known}",
+    "was_scored": "Your answer scored {known}. {reply}",
+    "low_score": "{question}\n\nYour reply was:\n{reply}\n\nThat was not good enough. {known}",
     "grade": (
         "Question: {question}\n\nThe correct answer: {known}\n\nA candidate's answer:\n{reply}\n\n"
         "Does the candidate's answer mean the same as the correct one? {format}"
     ),
 }
 
-LATER_PROMPTS = {"direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"}
+LATER_PROMPTS = {
+    *("direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"),
+    *("repair", "rubric", "reference", "was_scored", "low_score"),
+}
 """Added since release 0.1.0, so a user's method may already have its own by the same name."""
 
 # An override may leave out the other placeholders, but without these the method would be a sham.
-_ESSENTIAL = ("question", "peers", "persona", "known", "reply", "notes", "first", "second")
+_ESSENTIAL = (
+    "question",
+    "peers",
+    "persona",
+    "known",
+    "reply",
+    "notes",
+    "first",
+    "second",
+    "rubric",
+)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _QUOTE_TAG = re.compile(r"<(?=\s*/?\s*reply\s*>)", re.IGNORECASE)
 

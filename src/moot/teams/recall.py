@@ -5,6 +5,7 @@ from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING
 
+from moot.answers import Labels
 from moot.common.errors import BadInput
 from moot.questions import Question
 from moot.teams.memory import Case, Learning
@@ -35,6 +36,11 @@ class Recall:
         shows = team.cases and team.learning and "cases" in team.learning.memory
         self._count = team.learning.cases if shows and team.learning else 0
 
+    @property
+    def _several(self) -> Labels | None:
+        kind = self._team.form.kind and self._team.form.kind_for(self._question)
+        return kind if isinstance(kind, Labels) else None
+
     @cached_property
     def _nearest(self) -> list[Case]:
         count = max(_SEARCHED, 2 * self._count)
@@ -57,7 +63,7 @@ class Recall:
     def shortlist(self) -> tuple[str, ...]:
         """Of many labels, those of the nearest cases and any that no case has. Else nothing."""
         labels = self._team.form.labels
-        if not self._count or len(labels) <= MANY_LABELS or self._question.choices:
+        if not self._count or len(labels) <= MANY_LABELS or self._question.choices or self._several:
             return ()
         near: dict[str, None] = {}
         for place, case in enumerate(self._nearest):
@@ -69,4 +75,4 @@ class Recall:
         return (*near, *(label for label in labels if label not in known))
 
     def classify(self) -> tuple[str | None, float | None]:
-        return index_for(self._team).classify(self._question, scored=self.scored)
+        return index_for(self._team).classify(self._question, self._several, scored=self.scored)

@@ -12,7 +12,8 @@ import tomli_w
 from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict, replace
 
-from moot.answers import kind_named
+from moot.answers import Record, kind_named
+from moot.answers.schema import checked_schema
 from moot.common.errors import BadInput, located, unknown
 from moot.common.files import replacing
 from moot.common.records import read_toml, to_record
@@ -52,8 +53,10 @@ class TeamDefaults:
 
     def applied_to(self, team: Team) -> Team:
         preferred = method_named(team.method).reply
-        reply = team.reply or preferred
-        team = replace(team, reply=UNSET if reply == preferred == "reasoned" else reply)
+        # A provider holds a reply to a schema only if the reply is the bare record.
+        reply = team.reply or ("direct" if team.form.schema else preferred)
+        usual = reply == preferred == "reasoned" and not team.form.schema
+        team = replace(team, reply=UNSET if usual else reply)
         if not team.thinking and {*team.models} - {CLASSIFIER} == {self.without_thinking}:
             team = replace(team, thinking="off")
         # Sampling only loses accuracy where no two agents of a model need to differ.
@@ -160,6 +163,9 @@ def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -
         with located("Its target"):
             team = replace(team, target=_from_table(values["target"], version, files))
     check_wording(team)
+    if team.form.schema:
+        form = replace(team.form, kind=Record.name, schema=checked_schema(team.form.schema))
+        team = replace(team, form=form)
     if team.cases:
         team = replace(team, cases=tuple(_checked_cases(team.cases, team.form)))
     if team.learning and (folder := files[-1].parent / team.learning.embedder).is_dir():

@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from moot.answers import Composite, Record
 from moot.common.errors import BadInput, MootError, unknown
 from moot.common.hashing import digest
 from moot.common.tasks import settle
@@ -20,6 +21,7 @@ from moot.questions import Question
 from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams.agent import Agent, Context, TurnResult
 from moot.teams.memory import Example, Exchange, Memory, agent_name
+from moot.teams.parts import vote_by_part
 from moot.teams.prompts import PROMPTS, fill, quotation
 from moot.teams.recall import Recall
 from moot.teams.registry import blame, method_named
@@ -55,7 +57,7 @@ class Task:
         self._prompts = {**PROMPTS, **self._method.prompts, **team.prompts}
         self.training = False
         """Whether the answer will be given feedback. Only then does a network drop messages."""
-        self._recall = Recall(team, self.question, scored=scored or bool(question.answers))
+        self._recall = Recall(team, self.question, scored=scored or question.graded)
         labels = self._recall.shortlist()
         shortlist = dataclasses.replace(self.kind, options=labels) if labels else None
         form = (shortlist or self.kind).form
@@ -65,7 +67,8 @@ class Task:
             "format": fill(self._prompts["format"], form=form),
             "field": question.field or self._prompts["any_field"],
         }
-        follow_up = self.prompt("follow_up") if team.follow_up else None
+        asks_again = "repair" if isinstance(self.kind, Record) else "follow_up"
+        follow_up = self.prompt(asks_again) if team.follow_up else None
         instruction = shared_format = ""
         if team.is_direct:
             # What is the same for every row moves to the system message.
@@ -275,7 +278,8 @@ class Task:
     ) -> Decision:
         """The most frequent answer. Equivalent answers pool their votes; unread ones abstain.
 
-        With `weights`, each seat has that many votes, and one that is left out has none.
+        With `weights`, each seat has that many votes, and one that is left out has none. On
+        several labels or a record, the vote is on each label or field.
         """
 
         def votes(voters: Sequence[Turn]) -> float:
@@ -283,6 +287,11 @@ class Task:
                 return len(voters)
             return round(sum(weights.get(turn.seat, 0) for turn in voters), 9)
 
+        if isinstance(self.kind, Composite):
+            drawn = self.rng("tie").sample(turns, len(turns))
+            if by_part := vote_by_part(self.kind, drawn, weights):
+                lost = ties == "wrong" and by_part.status == "tie"
+                return Decision(None, "tie", by_part.agreement) if lost else by_part
         groups = await self._by_answer(turns)
         most = max(map(votes, groups), default=0)
         split = len(turns) > 1 and most <= votes(turns) / 2

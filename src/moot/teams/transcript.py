@@ -40,6 +40,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """The probability that the model gave its answer, from 0 to 1; None if it gave none."""
     error: str = ""
     """Why the call failed, in a team that went on without this member."""
+    field_confidences: tuple[tuple[str, float], ...] = ()
+    """For a record, each field and the probability of its value."""
 
     @property
     def said(self) -> str:
@@ -106,6 +108,8 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     calibrated: bool = False
     grade: Score | None = None
     """The score, where it says more than `right` does. Read it through `score`."""
+    field_confidences: dict[str, float] = {}
+    """For a record, how sure the team is of each field. These are not calibrated."""
 
     @property
     def score(self) -> Score | None:

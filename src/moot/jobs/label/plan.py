@@ -74,12 +74,12 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     question = typical(plan.questions)
     estimates, width = {}, 1
     for name, team in teams.items():
-        estimator = Estimator(plan.models.prices)
+        estimator = Estimator.of(plan)
         estimates[name] = run_sync(estimator.teams({name: team}, question))
         width = max(width, estimator.width)
     first = next(iter(teams.values()))
     alone = {
-        model: run_sync(Estimator(plan.models.prices).answer(first.alone(model), question)).usage
+        model: run_sync(Estimator.of(plan).answer(first.alone(model), question)).usage
         for model in (first.all_models if named else models)
     }
     priced = all(usage.cost is not None for usage in alone.values())

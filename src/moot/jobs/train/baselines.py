@@ -12,7 +12,16 @@ from moot.questions import Question
 from moot.study.fitting import can_fit
 from moot.study.runner import Runner
 from moot.teams import Team, method_named
-from moot.teams.memory import CLASSIFIER, Case, Example, Exchange, Learning, Memory, agent_name
+from moot.teams.memory import (
+    CLASSIFIED_KINDS,
+    CLASSIFIER,
+    Case,
+    Example,
+    Exchange,
+    Learning,
+    Memory,
+    agent_name,
+)
 from moot.teams.prompts import PROMPTS, fill
 from moot.teams.recall import index_for
 from moot.teams.task import question_text
@@ -33,7 +42,7 @@ def ablations(
             # Weights and thresholds are a training's work, and are for the seats that it had.
             blank = replace(blank, options={"samples": given.options["samples"]})
         teams["untrained"] = replace(blank, models=tuple(models))
-    if "cases" in kinds and models and known:
+    if "cases" in kinds and models and (known := [q for q in known if q.answers]):
         shown = known[: (trained.learning or Learning()).cases]
         teams["fixed examples"] = _shown(trained.alone(models[-1]), shown)
         if len(kinds) > 1:
@@ -46,7 +55,7 @@ def ablations(
 
 def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablation, Team]:
     """The classifier, fitted on the same rows, if the task has labels."""
-    if trained.form.kind != "label" or not known:
+    if trained.form.kind not in CLASSIFIED_KINDS or not (known := [q for q in known if q.answers]):
         return {}
     cases = trained.cases or tuple(map(Case.of, known))
     team = replace(trained, models=(CLASSIFIER,), cases=cases, memory={}).member(0)

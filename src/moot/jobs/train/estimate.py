@@ -19,7 +19,7 @@ STAND_IN_CASES = 50
 async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
     """The whole job, one test question with its votes, and the most agents that speak at once."""
     plan, question = job.plan, typical(job.plan.questions)
-    estimator, team = Estimator(plan.models.prices), _with_some_cases(job)
+    estimator, team = Estimator.of(plan), _with_some_cases(job)
     each = await estimator.teams({job.name: team}, question)
     if job.as_in_paper:
         return await _feedback(job, team, len(plan.questions)), each, estimator.width
@@ -33,7 +33,7 @@ async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
     total += test * (len(plan.questions) * plan.settings.trials)
     if plan.teacher:
         teacher = replace(plan.teacher, learning=team.learning, cases=team.cases)
-        label = await Estimator(plan.models.prices).answer(teacher, question)
+        label = await Estimator.of(plan).answer(teacher, question)
         total += label.usage * len(job.unlabelled)
     if "lessons" in team.memory_kinds:
         tries = plan.settings.stage_size
@@ -58,7 +58,7 @@ def _with_some_cases(job: TrainingPlan) -> Team:
 
 
 async def _feedback(job: TrainingPlan, untrained: Team, tests: int) -> Usage:
-    plan, estimator = job.plan, Estimator(job.plan.models.prices)
+    plan, estimator = job.plan, Estimator.of(job.plan)
 
     async def teacher(task: Task, own: Turn, leader: Turn) -> Feedback:
         return Feedback(task.prompt("was_wrong"), task.prompt("revise"))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from math import ceil
 
 from moot.analysis import Trial, scores
 from moot.journal import call_key
@@ -32,8 +33,14 @@ class LessonTrainer:
         others = self._batches[self._taught % len(self._batches)]
         plan = self._runner.plan
         teacher = plan.teacher and self._runner.folder.manifest.runnable(plan.teacher)
-        answered = zip(examples, await self._answers(self.team, examples), strict=True)
-        mistakes = [(q, t) for q, t in answered if t.correct is False and q.id not in self._used]
+        answers = await self._answers(self.team, examples)
+        marks = scores(answers)
+        full = max([1.0, *marks.values()])
+        answered = zip(examples, answers, strict=True)
+        mistakes = [
+            (q, t) for q, t in answered if marks.get(q.id, full) < full and q.id not in self._used
+        ]
+        mistakes.sort(key=lambda mistake: marks[mistake[0].id])
         for question, mistake in mistakes[: plan.settings.stage_size]:
             self._used.add(question.id)
             try:
@@ -48,9 +55,11 @@ class LessonTrainer:
             checked = [other for other in others if other.fingerprint != question.fingerprint]
             before = scores(await self._answers(self.team, checked))
             after = scores(await self._answers(merged(self.team, changes), checked))
-            gain = round(sum(after.get(row, 0) - score for row, score in before.items()))
+            gain = round(
+                sum(after.get(row, min(0, score)) - score for row, score in before.items()), 2
+            )
             if gain > 0:
-                self.team = merged(self.team, changes, gain)
+                self.team = merged(self.team, changes, ceil(gain))
             self.trials += (
                 Trial(self._taught, question.id, *change, gain, len(before)) for change in changes
             )

@@ -10,20 +10,21 @@ from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
-from moot.questions import Dataset, Question, load_questions
+from moot.questions import Dataset, Question
 from moot.settings import Settings
 from moot.study.fitting import can_fit, rows_for_members, rows_needed
 from moot.study.plan import (
     Plan,
     find_folder,
     load_data,
+    load_graded,
     plan_study,
     subset,
     without_duplicates_of,
 )
-from moot.study.teams import TeamBuilder
+from moot.study.teams import SHORT_KINDS, TeamBuilder
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIER
+from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER
 from moot.teams.methods.network import DEFAULT_PAGE
 
 log = logging.getLogger("moot")
@@ -101,7 +102,7 @@ def plan_training(settings: Settings) -> TrainingPlan:
     _check_judging(settings, dataset)
     test, known = _split(settings, dataset)
     if not settings.teams:
-        settings = replace(settings, teams=(_default_team(settings, test, len(known)),))
+        settings = replace(settings, teams=(_default_team(settings, test, known),))
     plan = plan_study("train", settings, test)
     ((name, team),) = plan.teams.items()
     _check_settings(settings, name, team)
@@ -166,7 +167,7 @@ def _fit_rows(
     return [row for row in reversed(known) if row.fingerprint not in told][:size]
 
 
-def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
+def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) -> str:
     """The design that did best in moot's measurements, as far as the task and its rows allow."""
     _, defaults = find_folder("train", settings, test)
     # Stages with no team named have always meant the paper's network.
@@ -174,14 +175,16 @@ def _default_team(settings: Settings, test: Dataset, rows: int) -> str:
         return PAPER_NETWORK
     models = TeamBuilder(settings).base.models
     options = "memory=cases+lessons" if settings.teacher else "memory=cases"
-    short = test.form.kind in ("label", "choice")
+    if known and not (settings.teacher or any(row.answers for row in known)):
+        options = "memory=lessons"  # Only a score tells it how it did.
+    short = test.form.kind in (*SHORT_KINDS, "record")
     if models == (CLASSIFIER,):
         return CLASSIFIER
-    adds_classifier = test.form.kind == "label" and CLASSIFIER not in models
+    adds_classifier = test.form.kind in CLASSIFIED_KINDS and CLASSIFIER not in models
     members = (CLASSIFIER, *models) if adds_classifier else models
     needed = rows_for_members(len(members))
     limited = settings.validation is not None and settings.validation < needed
-    if len(members) > 1 and rows >= needed and not limited:
+    if len(members) > 1 and len(known) >= needed and not limited:
         method = "cascade" if _given(settings, _FOR_FITS) else "weighted"
         style = "" if short or settings.reply else ",reply=reasoned"
         return f"{method}:models={'+'.join(members)},{options}{style}"
@@ -195,7 +198,7 @@ def _split(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Question
     """The test questions, and the rows to learn from, none of which repeats one of them."""
     usable = _usable(dataset, settings, may_be_none=bool(settings.test and settings.teacher))
     if settings.test:
-        test = load_questions(settings.test, dataset.form, settings)
+        test = load_graded(settings.test, dataset.form, settings)
         test = subset(test, _usable(test, settings))
     else:
         size = _test_size(settings, len(usable))
@@ -209,11 +212,11 @@ def _test_size(settings: Settings, rows: int) -> int:
 
 def _usable(dataset: Dataset, settings: Settings, *, may_be_none: bool = False) -> list[Question]:
     questions = dataset.sample(None, settings.seed)
-    if (usable := [q for q in questions if q.answers or settings.goal]) or may_be_none:
+    if (usable := [q for q in questions if q.graded or settings.goal]) or may_be_none:
         return usable
     raise BadInput(
         f"{dataset.source} has no known answers; name their column with --answer-column, "
-        "or tell a judge what to look for with --goal."
+        "or tell a judge what to look for with --rubric or --goal."
     )
 
 
@@ -240,7 +243,7 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
         raise BadInput(f"{flag} needs a --teacher.")
     if settings.goal and (team.method != "network" or team.learning):
         raise BadInput("--goal is for a network with memory=history or memory=notes.")
-    if CLASSIFIER in team.models and team.form.kind != "label":
+    if CLASSIFIER in team.models and team.form.kind not in CLASSIFIED_KINDS:
         raise BadInput(f"The classifier gives labels, but these are {team.form.kind} answers.")
     if team.method == "weighted" and (flag := _given(settings, _FOR_FITS)):
         log.warning("weighted always asks every model, so %s is only checked; try cascade.", flag)
@@ -257,13 +260,17 @@ def _check_rows(job: TrainingPlan, dataset: Dataset) -> None:
     learns = team.memory_kinds or team.keeps_cases
     if (can_fit(team) or not learns) and len(job.fit_rows) < (needed := rows_needed(team)):
         wanted = needed + _examples_kept(settings, team)
-        have = sum(bool(question.answers) for question in dataset.questions)
+        have = sum(question.graded for question in dataset.questions)
         whole = next(n for n in count(1) if n - _test_size(settings, n) >= wanted)
         least = max(wanted if settings.test else whole, have + wanted - len(job.known))
         advice = f"{dataset.source} has {have:,} with known answers, and needs at least {least:,}"
         advice = "raise --validation" if len(job.known) >= wanted else advice
         raise BadInput(
             f"Training {job.name} takes {wanted} rows besides those to test it; {advice}."
+        )
+    if team.keeps_cases and job.known and not (job.unlabelled or any(q.answers for q in job.known)):
+        raise BadInput(
+            f"Cases need known answers, and {dataset.source} has none; use memory=lessons."
         )
     batches = job.batches(job.unlabelled)
     least = MIN_ROWS_FOR_LESSONS if "lessons" in team.memory_kinds else 1

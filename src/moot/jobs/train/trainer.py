@@ -10,9 +10,9 @@ from moot.models import CallFailed
 from moot.models.usage import Meter
 from moot.questions import Question
 from moot.study.runner import Runner
-from moot.study.scoring import Judge, score
+from moot.study.scoring import Grader, Judge, ScorerFailed
 from moot.teams import Task, Team, Turn
-from moot.teams.learning import Feedback, Teacher, known_text, learn
+from moot.teams.learning import Feedback, Teacher, known_text, learn, score_text
 from moot.teams.memory import CLASSIFIER, Example, Exchange, Memory, agent_name
 from moot.teams.prompts import quotation
 
@@ -24,7 +24,7 @@ class Trainer:
         self.team = runner.folder.manifest.runnable(team.uncalibrated)
         self.meter = Meter(runner.model)
         self._runner = runner
-        self._judge = runner.using(self.meter).judge
+        self._grader = runner.using(self.meter).grader
         self._warned = False
 
     async def teach(self, examples: Sequence[Question]) -> None:
@@ -32,13 +32,13 @@ class Trainer:
         self._runner.progress.planned(len(examples))
         for question in examples:
             task = self._task(question)
-            if settings.goal and self._judge:
-                teacher = _judge_teacher(self._judge, settings.goal)
+            if settings.goal and self._grader.judge:
+                teacher = _judge_teacher(self._grader.judge, settings.goal)
             else:
-                teacher = _known_answer_teacher(question, self._judge)
+                teacher = _grading_teacher(question, self._grader)
             try:
                 self.team = await learn(task, teacher)
-            except CallFailed as failure:
+            except (CallFailed, ScorerFailed) as failure:
                 log.warning("Example %s is skipped: %s", question.id, failure)
             if not self._warned and any(turn.dropped for turns in task.rounds for turn in turns):
                 self._warned = True
@@ -77,7 +77,7 @@ async def train_baselines(
     ).with_named_models(network.named_models or {})
     trainer = Trainer(runner, alone)
     await trainer.teach(examples)
-    labelled = [] if runner.plan.settings.goal else examples
+    labelled = [] if runner.plan.settings.goal else [row for row in examples if row.answers]
     shown = " shown the examples" if labelled else ""
 
     def vote(agents: int) -> Team:
@@ -92,11 +92,14 @@ async def train_baselines(
     return teams, dict.fromkeys(teams, 0) | {"one agent given feedback": trainer.meter.usage.tokens}
 
 
-def _known_answer_teacher(question: Question, judge: Judge | None) -> Teacher:
+def _grading_teacher(question: Question, grader: Grader) -> Teacher:
     known = known_text(question)
 
     async def teach(task: Task, own: Turn, leader: Turn) -> Feedback:
-        if own.answer is not None and (await score(own.answer, question, task.kind, judge)).value:
+        score, outright = await grader.score(own.answer, question, task.team.form)
+        if not (outright and known):
+            return Feedback(score_text(task, score), task.prompt("improve"))
+        if score.value:
             return Feedback(task.prompt("was_right", known=known), task.prompt("keep"))
         return Feedback(task.prompt("was_wrong", known=known), task.prompt("revise"))
 

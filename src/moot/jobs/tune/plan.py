@@ -10,15 +10,23 @@ from moot.analysis import Aim, Race
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.models.usage import Usage
-from moot.questions import Question, load_questions
+from moot.questions import Question
 from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import aim_of, can_fit, rows_needed
-from moot.study.plan import Plan, find_folder, load_data, plan_study, subset, without_duplicates_of
+from moot.study.plan import (
+    Plan,
+    find_folder,
+    load_data,
+    load_graded,
+    plan_study,
+    subset,
+    without_duplicates_of,
+)
 
 MIN_QUESTIONS = 5
 
-_DIRECT_KINDS = ("choice", "label", "number")
+_DIRECT_KINDS = ("choice", "label", "labels", "number")
 _PLAIN = ("single", "vote:agents=5")
 _FOR_EACH_MODEL = ("vote:agents=3", "vote:agents=15,lead=3", "society:traits=nnn,rounds=D")
 _FOR_ALL_MODELS = (
@@ -47,15 +55,16 @@ class SearchPlan:
 
 def plan_search(settings: Settings) -> SearchPlan:
     dataset = load_data(settings)
-    known = [q for q in dataset.sample(None, settings.seed) if q.answers][: settings.limit]
+    known = [q for q in dataset.sample(None, settings.seed) if q.graded][: settings.limit]
     if len(known) < MIN_QUESTIONS:
         raise BadInput(
-            f"tune needs at least {MIN_QUESTIONS} questions with known answers, and a few "
+            f"tune needs at least {MIN_QUESTIONS} questions with known answers or a way to "
+            "score them, and a few "
             f"hundred to be sure of much; it has {len(known)} from {dataset.source}."
         )
     if settings.test:
-        dataset = load_questions(settings.test, dataset.form, settings)
-        held_out = [question for question in dataset.questions if question.answers]
+        dataset = load_graded(settings.test, dataset.form, settings)
+        held_out = [question for question in dataset.questions if question.graded]
     else:
         known, held_out = split(known)
     questions = without_duplicates_of(held_out, known)
@@ -78,7 +87,7 @@ def plan_search(settings: Settings) -> SearchPlan:
                 f"tune has {len(questions)}, so give at least {total} with known answers."
             )
     combine = widen and len(set(settings.models)) > 1
-    estimator = Estimator(plan.models.prices)
+    estimator = Estimator.of(plan)
     each = run_sync(estimator.teams(plan.teams, typical(plan.questions)))
     aim = aim_of(plan, priced=bool(each.cost))
     throughout = [
@@ -130,7 +139,7 @@ async def _estimate(
 
     async def together(names: Sequence[str]) -> Usage:
         chosen = {name: teams[name] for name in names}
-        return await Estimator(plan.models.prices).teams(chosen, question, warn=False)
+        return await Estimator.of(plan).teams(chosen, question, warn=False)
 
     alone = {name: await together([name]) for name in teams}
     by_cost = sorted(teams, key=lambda name: alone[name].tokens)

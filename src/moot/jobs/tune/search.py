@@ -213,7 +213,7 @@ async def _confirm(runner: Runner, winner: dict[str, Team]) -> None:
     plan, folder = runner.plan, runner.folder
     (name,) = winner
     folder.set_main_team(name, winner[name])
-    each = await estimate_question(Estimator(plan.models.prices), plan, winner, warn=False)
+    each = await estimate_question(Estimator.of(plan), plan, winner, warn=False)
     log.info("Confirming %s", name)
     try:
         await compare(runner, winner, sum(each, Usage()))

@@ -115,7 +115,7 @@ def _parts(training: Training) -> Iterator[Block]:
                 *(trial.agent, trial.new or "(none)", trial.old),
                 Cell("kept", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
                 str(trial.stage),
-                f"{trial.gain:+} of {trial.checked}",
+                f"{trial.gain:+g} of {trial.checked}",
             ]
             for trial in training.trials
         ],

@@ -11,7 +11,14 @@ from moot.common.errors import BadInput
 from moot.teams.confidence import logistic, rounded
 from moot.teams.fitting import FitData
 from moot.teams.memory import CLASSIFIER
-from moot.teams.methods.weighted import Weights, combine, fit_weights, leads_of, with_defaults
+from moot.teams.methods.weighted import (
+    Weights,
+    combine,
+    fit_weights,
+    leads_of,
+    score_of,
+    with_defaults,
+)
 from moot.teams.registry import method
 from moot.teams.task import Task
 from moot.teams.team import Agents
@@ -104,7 +111,7 @@ class _Plan:
     def alone(data: FitData, member: int, prices: Sequence[float]) -> "_Plan":
         import numpy as np
 
-        right = np.array([float(bool(one.correct)) for one in data.column(member)])
+        right = np.array([score_of(one.answer, [one]) for one in data.column(member)])
         return _Plan([member], [], right, prices[member], fmean(_spends(data, member)))
 
     @property
@@ -184,12 +191,11 @@ def _choose(data: FitData, alone: Sequence[_Plan], cascades: Sequence[_Plan]) ->
 
 
 def _outcome(row: Sequence[Transcript], weights: Weights) -> tuple[float, float]:
-    """The confidence after these members have answered, and whether the answer is right."""
+    """The confidence after these members have answered, and the score of their answer."""
     if not (leads := leads_of(row, weights)):
         return 0.0, 0.0
     answer = max(leads, key=leads.__getitem__)
-    right = any(member.correct for member in row if member.answer == answer)
-    return logistic((weights["bias"] or 0) + leads[answer]), float(right)
+    return logistic((weights["bias"] or 0) + leads[answer]), score_of(answer, row)
 
 
 def _columns(data: FitData, members: Sequence[int]) -> list[list[Transcript]]:

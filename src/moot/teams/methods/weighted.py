@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypedDict
 
 from msgspec.structs import replace
 
+from moot.answers import Composite
 from moot.common.errors import BadInput
 from moot.teams.confidence import fit_logistic, log_odds, logistic, mean_log_odds, rounded
 from moot.teams.fitting import FitData
@@ -98,9 +99,21 @@ async def combine(task: Task, turns: Sequence[Turn], weights: Weights) -> Decisi
     first, *tied = (answer for answer, lead in leads.items() if lead == max(leads.values()))
     answer = task.rng("tie").choice([first, *tied])
     decision = await task.decided_by(turns[pooled.index(answer)], turns)
+    decision = replace(decision, status="tie" if tied else "ok")
+    if isinstance(task.kind, Composite) and len(leads) > 2:
+        # Where three answers differ, the best may be one that takes some parts from each.
+        counts = zip(
+            turns,
+            weights["weights"],
+            weights["slopes"],
+            _sureness(turns, weights["centres"]),
+            strict=True,
+        )
+        decision = await task.vote(
+            turns, weights={t.seat: max(0, w + s * x) for t, w, s, x in counts}
+        )
     bias = weights["bias"]
-    confidence = None if bias is None else logistic(bias + leads[answer])
-    return replace(decision, status="tie" if tied else "ok", confidence=confidence)
+    return replace(decision, confidence=None if bias is None else logistic(bias + leads[answer]))
 
 
 def leads_of(members: Sequence[Answered], weights: Weights) -> dict[str, float]:
@@ -112,6 +125,11 @@ def leads_of(members: Sequence[Answered], weights: Weights) -> dict[str, float]:
     }
 
 
+def score_of(answer: str | None, members: Sequence[Transcript]) -> float:
+    """The score that this answer got, from the members that gave it."""
+    return max((m.score.value for m in members if m.score and m.answer == answer), default=0.0)
+
+
 def fit_weights(rows: Sequence[Sequence[Transcript]]) -> Weights:
     """Fit, by logistic regression, the chance that each answer that was given is right."""
     size = len(rows[0])
@@ -120,7 +138,7 @@ def fit_weights(rows: Sequence[Sequence[Transcript]]) -> Weights:
     for row in rows:
         for answer, its_features in _candidates(row, centres):
             features.append(its_features)
-            right.append(any(member.correct for member in row if member.answer == answer))
+            right.append(score_of(answer, row))
     if not features:
         return with_defaults(size, bias=0.0)
     coefficients, bias = fit_logistic(features, right)
@@ -128,14 +146,18 @@ def fit_weights(rows: Sequence[Sequence[Transcript]]) -> Weights:
     return Weights(weights=fitted[:size], slopes=fitted[size:], centres=centres, bias=rounded(bias))
 
 
+def _sureness(members: Sequence[Answered], centres: Sequence[float]) -> list[float]:
+    return [
+        0.0 if one.confidence is None else log_odds(one.confidence) - centre
+        for one, centre in zip(members, centres, strict=True)
+    ]
+
+
 def _candidates(
     members: Sequence[Answered], centres: Sequence[float]
 ) -> Iterator[tuple[str, list[float]]]:
     """Each answer, with who is for it (1) or against it (-1), and that times how sure they are."""
-    sureness = [
-        0.0 if one.confidence is None else log_odds(one.confidence) - centre
-        for one, centre in zip(members, centres, strict=True)
-    ]
+    sureness = _sureness(members, centres)
     for answer in dict.fromkeys(one.answer for one in members if one.answer is not None):
         sides = [0.0 if m.answer is None else 1.0 if m.answer == answer else -1.0 for m in members]
         yield answer, sides + [side * sure for side, sure in zip(sides, sureness, strict=True)]

@@ -1,0 +1,96 @@
+"""Answers that are any number of the user's own labels."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from moot.answers.composite import DECODER, Composite, json_objects
+from moot.answers.label import Label
+from moot.answers.markup import split_reasoning
+from moot.answers.text import Text
+
+NO_LABEL = "none"
+_EMPTY = re.compile(r"[\W_]*(?:none|no labels?)[\W_]*|\[\s*\]", re.I)
+_SEPARATOR = re.compile(r"[;；|\n]")
+_COMMA = re.compile(r"[,，、]")
+_BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+
+
+class Labels(Composite):
+    """Those of `options` that apply, in their order and joined by "; ", or "none"."""
+
+    name = "labels"
+
+    @cached_property
+    def _one(self) -> Label:
+        return Label(self.options)
+
+    @property
+    def form(self) -> str:
+        listed = ", ".join(f'"{label}"' for label in self.options)
+        return f'all of these labels that apply, with ";" between them, or "{NO_LABEL}": {listed}'
+
+    @property
+    def grammar(self) -> str | None:
+        one = f"({self._one.grammar})"
+        return f'"{NO_LABEL}" | {one} ("; " {one}){{0,{len(self.options) - 1}}}'
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        labels = {"type": "array", "items": {"type": "string", "enum": list(self.options)}}
+        closed = {"required": ["answer"], "additionalProperties": False}
+        return {"type": "object", "properties": {"answer": labels}, **closed}
+
+    def known(self, cell: str) -> str | None:
+        if not cell.strip():
+            return None
+        return self.of(split_labels(cell, self._one.known))
+
+    def of(self, items: Iterable[str]) -> str | None:
+        """The canonical answer with these labels, or None if one is not allowed."""
+        labels = {self._one.known(item) for item in items}
+        return None if None in labels else self.from_parts(dict.fromkeys(map(str, labels), True))
+
+    def read(self, reply: str, *, cut_off: bool = False) -> str | None:
+        if cut_off:
+            return None  # The list may have gone on.
+        visible, _ = split_reasoning(reply)
+        for _, value in reversed(list(json_objects(visible))):
+            listed = next(iter(value.values())) if len(value) == 1 else value.get("answer")
+            if isinstance(listed, list):
+                return self.of(map(str, listed))
+        stated = Text().read(visible) or ""
+        return self.known(visible) or self.known(stated) or self.known(stated.partition("\n\n")[0])
+
+    def parts(self, answer: str) -> dict[str, Any]:
+        chosen = set(labels_in(answer))
+        return {label: label in chosen for label in self.options}
+
+    def from_parts(self, parts: Mapping[str, Any]) -> str:
+        return "; ".join(label for label in self.options if parts.get(label)) or NO_LABEL
+
+
+def labels_in(answer: str) -> list[str]:
+    """The labels of a canonical answer."""
+    return [] if answer == NO_LABEL else answer.split("; ")
+
+
+def split_labels(cell: str, is_label: Callable[[str], object]) -> list[str]:
+    """Split a list as people write one. Commas split only what is not itself a label."""
+    if _EMPTY.fullmatch(cell := cell.strip()):
+        return []
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := DECODER.decode(cell), list):
+            return [str(item) for item in listed if not _EMPTY.fullmatch(str(item))]
+    if is_label(cell):
+        return [cell]
+    items = (_BULLET.sub("", item.strip()) for item in _SEPARATOR.split(cell))
+    split = (its for item in items for its in ([item] if is_label(item) else _COMMA.split(item)))
+    return [item.strip() for item in split if item.strip()]
+
+
+def is_unambiguous(cell: str) -> bool:
+    """Whether a cell separates its labels by something other than commas."""
+    return bool(_SEPARATOR.search(cell)) or cell.startswith("[")

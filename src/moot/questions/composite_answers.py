@@ -1,0 +1,149 @@
+"""Read known answers that have parts: several labels in a cell, or a record in one or many."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from moot.answers import Label, Labels, Record
+from moot.answers.composite import DECODER
+from moot.answers.labels import NO_LABEL, is_unambiguous, split_labels
+from moot.answers.record import Field
+from moot.common.errors import BadInput
+from moot.common.text import brief, counted
+from moot.questions.columns import ColumnRoles
+from moot.questions.known_answers import distinct_labels, numbers_in, unknown_answer
+from moot.questions.question import Form
+from moot.questions.rows import ParsedRow
+from moot.questions.table import NO_VALUE, as_list, as_text
+from moot.settings import Layout
+
+log = logging.getLogger("moot")
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def labels_listed(rows: Sequence[ParsedRow]) -> tuple[str, ...]:
+    """Every label in the rows' answers. One with a comma shows in a cell that has semicolons."""
+    cells = [cell for row in rows for cell in row.answers]
+    whole = {
+        item.casefold()
+        for cell in filter(is_unambiguous, cells)
+        for item in split_labels(cell, lambda text: not is_unambiguous(text))
+    }
+    return distinct_labels(
+        item for cell in cells for item in split_labels(cell, lambda t: t.casefold() in whole)
+    )
+
+
+def normalise_label_sets(
+    rows: Sequence[ParsedRow], roles: ColumnRoles, form: Form, layout: Layout
+) -> None:
+    """Rewrite each row's labels in canonical form, and settle what an empty cell means."""
+    kind, one = Labels(form.labels), Label(form.labels)
+    for row in (row for row in rows if row.answers):
+        items = split_labels(row.answers[0], one.known)
+        if (answer := kind.of(items)) is None:
+            odd = next(item for item in items if one.known(item) is None)
+            raise row.location.error(unknown_answer(odd, form))
+        row.answers = (answer,)
+    empty = [row for row in rows if not any(as_text(row.cells.get(c)) for c in roles.answer)]
+    empty = [row for row in empty if not row.answers]
+    if not empty or len(empty) == len(rows) or layout.blank == "unknown":
+        return
+    first, count = empty[0].location, counted(len(empty), "row")
+    if not layout.blank and any(row.answers == (NO_LABEL,) for row in rows):
+        log.info("%s: an empty cell means no known answer (%s; change with --blank)", first, count)
+        return
+    if not layout.blank and 2 * len(empty) > len(rows):
+        raise first.error(
+            f"An empty cell could mean that no label applies, or that none is known ({count}); "
+            "give --blank none or --blank unknown."
+        )
+    if not layout.blank:
+        log.warning("%s: an empty cell means no label (%s; change with --blank)", first, count)
+    for row in empty:
+        row.answers = (NO_LABEL,)
+
+
+def normalise_records(
+    rows: Sequence[ParsedRow], roles: ColumnRoles, delimiter: str, kind: Record, layout: Layout
+) -> None:
+    """Give each row its known record, from a cell of JSON or from a column for each field."""
+    columns = {
+        name: _field_values(rows, column, kind.fields[name], delimiter, layout)
+        for name, column in roles.fields.items()
+    }
+    for place, row in enumerate(rows):
+        parts = {name: values[place] for name, values in columns.items()}
+        if any(value is not None for value in parts.values()):
+            value = kind.assembled({n: _or_empty(v, kind.fields[n]) for n, v in parts.items()})
+        elif row.answers and not columns:
+            value = _parsed(row.answers[0])
+        else:
+            row.answers = ()
+            continue
+        if (answer := kind.of(value)) is None:
+            raise row.location.error(
+                f"The known record does not fit the schema ({kind.misfit(value)}); correct one of "
+                "them, or give another --answer-column (which may be none)."
+            )
+        row.answers = (answer,)
+
+
+def _field_values(
+    rows: Sequence[ParsedRow], column: str, field: Field, delimiter: str, layout: Layout
+) -> list[Any]:
+    """A column's cells as values of the field's type. Any that cannot be stays as it is."""
+    types = field.types - {"null"}
+    numeric = types and types <= {"number", "integer"}
+    numbers = numbers_in(rows, column, delimiter, layout.decimal) if numeric else {}
+
+    def value(cell: Any) -> Any:
+        text = as_text(cell)
+        if isinstance(cell, list | dict):
+            return cell
+        listed = {as_text(one).casefold(): one for one in field.schema.get("enum", ())}
+        if text in field.schema.get("enum", ()) or text.casefold() in listed:
+            return text if text in field.schema["enum"] else listed[text.casefold()]
+        if not text or (text in NO_VALUE and ("string" not in types or "null" in field.types)):
+            return None
+        if "string" in types:
+            return text if types == {"string"} else cell
+        if "array" in types and (items := as_list(text)) is not None:
+            return items
+        if "array" in types:
+            words = Field((), field.schema.get("items") or {}, True).types <= {"string"}
+            return [one if words else _parsed(one) for one in split_labels(text, lambda _: False)]
+        if "boolean" in types:
+            return _TRUTH.get(text.casefold(), text)
+        if text in numbers and not text.endswith("%"):
+            digits = numbers[text].replace("−", "-")
+            return int(digits) if digits.lstrip("+-").isdecimal() else float(digits)
+        return _parsed(text)
+
+    return [value(row.cells.get(column)) for row in rows]
+
+
+def _or_empty(value: Any, field: Field) -> Any:
+    """An empty cell is an empty list or text, where the field can be neither left out nor null."""
+    if value is not None or not field.required or "null" in field.types:
+        return value
+    return [] if "array" in field.types else "" if "string" in field.types else None
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return DECODER.decode(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def check_label_list(labels: Sequence[str]) -> None:
+    if not labels:
+        raise BadInput("--kind labels needs the allowed labels; list them with --labels.")
+    for label in labels:
+        if ";" in label or not split_labels(label, bool):
+            raise BadInput(
+                f"With several labels a row, {brief(label)!r} cannot be one of them: semicolons "
+                f"separate labels, and {NO_LABEL!r} means that no label applies."
+            )
