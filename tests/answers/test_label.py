@@ -67,3 +67,21 @@ def test_the_form_lists_the_labels():
 
 def test_the_grammar_escapes_what_would_end_a_literal():
     assert Label(('a"b', "c\\d\n", "é")).grammar == r'"a\x22b" | "c\x5Cd\x0A" | "é"'
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("Final answer: top\\_up\\_failed", "top_up_failed"),
+        ("The money never came, so it is **top\\_up\\_failed**.", "top_up_failed"),
+        ('{"answer": "top\\_up"}', "top_up"),
+        ("Final answer: C\\#", "C#"),
+        ("Final answer: \\*\\*", "**"),
+        ("Final answer: R\\&D.", "R&D"),
+        ("Final answer: 2.5", "2.50"),
+        ("Final answer: 1.10.", "1.10"),
+    ],
+)
+def test_escapes_and_trailing_zeros_do_not_change_a_label(reply, label):
+    labels = ("top", "top_up", "top_up_failed", "C", "C#", "*", "**", "R&D", "2.50", "1.1", "1.10")
+    assert Label(labels).read(reply) == label

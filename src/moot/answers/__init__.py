@@ -9,12 +9,12 @@ from moot.answers.composite import Composite
 from moot.answers.kind import Kind
 from moot.answers.label import Label
 from moot.answers.labels import Labels
-from moot.answers.markup import split_reasoning
 from moot.answers.math import Math
 from moot.answers.number import Number
 from moot.answers.record import Record
 from moot.answers.square import Square
 from moot.answers.text import Text
+from moot.answers.thinking import split_reasoning
 from moot.common.errors import BadInput, unknown
 
 __all__ = [

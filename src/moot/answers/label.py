@@ -8,8 +8,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from moot.answers import prose
-from moot.answers.markup import plain_text, searchable_text, split_reasoning
+from moot.answers.markup import plain_text, searchable_text, unescaped
+from moot.answers.numerals import plain_decimal
 from moot.answers.reading import MAX_STATEMENT_CHARS, ShortAnswerKind, Statement, Strength
+from moot.answers.thinking import split_reasoning
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Label(ShortAnswerKind):
             return cell
         if not self.options:
             return cell.strip().casefold() or None
-        for spelling in (str.strip, str.casefold, _loose_spelling):
+        for spelling in (str.strip, str.casefold, _loose_spelling, _by_value):
             sought = spelling(cell.strip()[:MAX_STATEMENT_CHARS])
             for label in self.options:
                 if sought and spelling(label.strip()) == sought:
@@ -70,8 +72,8 @@ class Label(ShortAnswerKind):
         last_line = visible.rpartition("\n")[2]
         if last_line.startswith("Final answer:") or (last_line == visible and not cut_off):
             written = last_line.removeprefix("Final answer:").strip()
-            if written and written in self.options:
-                return written
+            if exact := [each for each in (written, unescaped(written)) if each in self.options]:
+                return exact[0] or None
         if not re.search(r"(?i)final[ _]answer|\\boxed|\"answer\"", visible):
             visible = _FIELD.sub("answer", visible)
         return super().read(visible, cut_off=cut_off)
@@ -145,6 +147,10 @@ def _loose_spelling(text: str) -> str:
     """Normalise a label, removing markup and the ".0" that a spreadsheet adds to an integer."""
     text = _normalise(searchable_text(text)).rstrip(_WRAPPING).lstrip(" \"'([<«「")
     return re.sub(r"(?<=\d)\.0+$", "", text)
+
+
+def _by_value(text: str) -> str:
+    return plain_decimal(_loose_spelling(text))
 
 
 def _gbnf_literal(label: str) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from moot.answers.composite import DECODER, Composite, json_objects
 from moot.answers.label import Label
-from moot.answers.markup import split_reasoning
 from moot.answers.text import Text
+from moot.answers.thinking import split_reasoning
 
 NO_LABEL = "none"
 _EMPTY = re.compile(r"[\W_]*(?:none|no labels?)[\W_]*|\[\s*\]", re.I)

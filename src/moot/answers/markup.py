@@ -1,4 +1,4 @@
-"""Remove what surrounds an answer in a reply: reasoning, Markdown, HTML and LaTeX styling."""
+"""Remove what surrounds an answer in a reply: Markdown, HTML and LaTeX styling."""
 
 import re
 
@@ -10,13 +10,14 @@ _BRACE = re.compile(
     r"\\(boxed|fbox|framebox|text(?:bf|it|rm|tt|sf|normal)?|math(?:bf|rm|it|sf|tt)"
     r"|mbox|emph|underline|boldsymbol|bm) ?\{|\\[{}]|\{|\}"
 )
+_BOX_TAG = re.compile(r"(?i)<(?:(answer|\|begin_of_box\|)|/answer|\|end_of_box\|)>")
+_BOX = re.compile(rf"{BOX_OPEN}([^{BOX_OPEN}{BOX_CLOSE}]*){BOX_CLOSE}")
+_ESCAPE = re.compile(r"\\(?<!\\\\)([-_*#%&+.<>])")
 # Each pattern matches a character before it looks behind, which makes the search faster.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"\r\n?", "\n"),
-        (r"(?i)<answer>|<\|begin_of_box\|>", BOX_OPEN),
-        (r"(?i)</answer>|<\|end_of_box\|>", BOX_CLOSE),
         (r"\\boxed (?=\w)([\w.]+)", rf"{BOX_OPEN}\1{BOX_CLOSE}"),
         (r"<\|\w{1,30}\|>|</?(?:b|i|s|p|em|strong|code)>|<<[^<>\n]{0,200}>>", ""),
         (r"\*(?<=\d\*)\*(?=\d)", "^"),
@@ -25,7 +26,6 @@ _REWRITES = [
         (r"([*_])(?<![\w)].)(?=\S)([^*_\n]{1,200})(?<=\S)\1(?![\w(])", r"\2"),
         (r"\\[,;: ]|\\q?quad\b", " "),
         (r"\{,\}", ","),
-        (r"\\%", "%"),
         (r"&=", "="),
         (r"[^\S\n ]", " "),
         (r"  +", " "),
@@ -38,10 +38,29 @@ _BOLD = re.compile(r"\*\*([^*\n]{1,200})\*\*|\\(?:text|math)bf\{([^{}\n]{1,200})
 
 def strip_markup(text: str) -> str:
     """Remove Markdown, HTML and LaTeX styling. Boxes stay, between `BOX_OPEN` and `BOX_CLOSE`."""
-    text = _unwrap_commands(text if text.isascii() else text.translate(_ASCII))
+    text = unescaped(_mark_boxes(text if text.isascii() else text.translate(_ASCII)))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     return text.strip()
+
+
+def unescaped(text: str) -> str:
+    """Remove the backslashes with which Markdown and LaTeX escape punctuation, as in a\\_b."""
+    return _ESCAPE.sub(r"\1", text)
+
+
+def only_box(text: str) -> tuple[str, str] | None:
+    """If the text boxes just one thing, return the text before the box, and the box's contents."""
+    marked = _mark_boxes(text)
+    if len({content.strip() for content in _BOX.findall(marked)}) != 1:
+        return None
+    before, content, *_ = _BOX.split(marked, maxsplit=1)
+    return before, re.sub(r"\\[,; ]", " ", unescaped(content)).replace("\\$", "$").strip()
+
+
+def strip_box_tags(text: str) -> str:
+    """Remove the tags and special tokens that some model families put around an answer."""
+    return _BOX_TAG.sub("", text)
 
 
 def strip_boxes(text: str) -> str:
@@ -64,8 +83,8 @@ def bold_spans(text: str) -> list[str]:
     return [strip_markup(markdown or latex) for markdown, latex in _BOLD.findall(text)]
 
 
-def _unwrap_commands(text: str) -> str:
-    """Remove commands such as \\text{...}, keeping their contents and marking boxes."""
+def _mark_boxes(text: str) -> str:
+    """Mark every sort of box, and remove commands such as \\text{...}, keeping their contents."""
     closers: list[str] = []
 
     def rewrite(brace: re.Match[str]) -> str:
@@ -78,30 +97,5 @@ def _unwrap_commands(text: str) -> str:
             return closers.pop()
         return brace[0]
 
+    text = _BOX_TAG.sub(lambda tag: BOX_OPEN if tag[1] else BOX_CLOSE, text)
     return _BRACE.sub(rewrite, text)
-
-
-_REASONING_TAG_NAME = r"(?:think|thinking|thought)"
-_REASONING_TAG = re.compile(rf"(</?(?i:{_REASONING_TAG_NAME})>|\[/?(?i:THINK)\])")
-
-
-def split_reasoning(text: str) -> tuple[str, str]:
-    """Split a reply into its visible text and its reasoning, such as a `<think>` block.
-
-    The opening tag is missing if the chat template supplied it, and the closing tag if the reply
-    was cut off.
-    """
-    first, *rest = _REASONING_TAG.split(text)
-    visible, reasoning = [first], []
-    for tag, following in zip(rest[::2], rest[1::2], strict=True):
-        if "/" not in tag:
-            reasoning.append(following)
-        elif reasoning:
-            visible.append(following)
-        else:
-            visible, reasoning = [following], visible
-    return _join_lines(visible), _join_lines(reasoning)
-
-
-def _join_lines(parts: list[str]) -> str:
-    return "\n".join(filter(None, map(str.strip, parts)))

@@ -154,3 +154,14 @@ def _decimal(value: Fraction) -> str:
     context = Context(prec=whole_digits + decimals)
     quotient = context.divide(Decimal(value.numerator), Decimal(value.denominator))
     return format(context.normalize(quotient), "f")
+
+
+_OPENING_DECIMAL = re.compile(r"^([-+$€£]{0,2})(\d*)\.(\d+)(?![.:/-]?\d)")
+
+
+def plain_decimal(text: str) -> str:
+    """Spell a decimal that starts the text in one way: 12.50 as 12.5, 3.0 as 3 and .5 as 0.5.
+
+    One that comes later may be a version or a section, as in "Python 3.10", and stays.
+    """
+    return _OPENING_DECIMAL.sub(lambda m: f"{m[1]}{m[2] or 0}.{m[3]}".rstrip("0").rstrip("."), text)

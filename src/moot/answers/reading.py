@@ -12,14 +12,8 @@ from json import JSONDecodeError, loads
 
 from moot.answers import prose
 from moot.answers.kind import Kind
-from moot.answers.markup import (
-    BOX_CLOSE,
-    BOX_OPEN,
-    plain_text,
-    split_reasoning,
-    strip_boxes,
-    strip_markup,
-)
+from moot.answers.markup import BOX_CLOSE, BOX_OPEN, plain_text, strip_boxes, strip_markup
+from moot.answers.thinking import split_reasoning
 
 
 class Strength(Enum):
@@ -160,9 +154,10 @@ _JSON_FIELD = re.compile(
     re.IGNORECASE,
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Q|Question|Problem): ")
+_BRACKETS = r"[\])}>][\])}> ]*\.?(?:\n|$)"
 _FILLER = re.compile(
-    r"(?:[\s:=>,—•]|[-*] |\.\.\.|(?:so|therefore|thus|then|still|now|indeed|also|just|simply"
-    r"|clearly|definitely|actually|probably|(?:most )?likely|obviously|as follows"
+    rf"(?:[\s:=,—•]|(?!{_BRACKETS})>|[-*] |\.\.\.|(?:so|therefore|thus|then|still|now|indeed|also"
+    r"|just|simply|clearly|definitely|actually|probably|(?:most )?likely|obviously|as follows"
     r"|I (?:think|believe)|it is|it's|equal to)\b(?=[\s,:]))*",
     re.IGNORECASE,
 )
@@ -175,7 +170,7 @@ _REMARK_ON_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(
-    r"\W*(?:|(?:your |the )?(?:final )?(?:answer|number|letter)(?: here)?)\W*"
+    rf"(?!{_BRACKETS})\W*(?:|(?:your |the )?(?:final )?(?:answer|number|letter)(?: here)?)\W*"
 )
 _ALTERNATIVE = re.compile(rf"{BOX_OPEN}([^{BOX_OPEN}]*){BOX_CLOSE},? or (?:\w+ )?$")
 _LIST_ITEM = re.compile(r"\(?\w[.):] \S[^\n]*\n\s*\(?\w[.):] \S|\d[.)] [A-Za-z]+ \w")

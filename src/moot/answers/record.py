@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from moot.answers.composite import DECODER, Composite, json_objects
-from moot.answers.markup import split_reasoning
 from moot.answers.schema import validator_of
+from moot.answers.thinking import split_reasoning
 from moot.common.text import brief, well_formed
 
 

@@ -6,15 +6,17 @@ from collections import deque
 
 from moot.answers import prose
 from moot.answers.kind import Kind
-from moot.answers.markup import split_reasoning
+from moot.answers.markup import only_box, strip_box_tags, unescaped
+from moot.answers.numerals import plain_decimal
 from moot.answers.reading import MAX_MARKERS, Strength, find_statements
+from moot.answers.thinking import split_reasoning
 
 _FINAL = re.compile(
     r"(?P<open>[*_]{0,3})final answer(?:(?P<close>[*_]{0,3}) ?[:：](?P<late>[*_]{1,3}(?=\s|$))?"
     r"|[*_]{0,3}[ \t]{0,9}(?=\r?\n))",
     re.IGNORECASE,
 )
-_WRAPPED = re.compile(r"(\*{1,3})([^*\n]+)\1\.?|\\boxed\{(?:\\text\{)?([^{}\n]+)\}\}?\.?")
+_WRAPPED = re.compile(r"(\*{1,3})([^*\n]+)\1\.?")
 _REASON = re.compile(r",? (?:because|since)\b|, (?:which|as)\b")
 _MAX_WORDS = 8
 _MAX_SHORT_REPLY_CHARS = 400
@@ -24,7 +26,7 @@ _TYPOGRAPHY = str.maketrans("−–‘’⁄", "--''/")
 # Signs, decimal points and operators carry meaning, where other punctuation does not.
 _MEANINGFUL = re.compile(
     r"(?<!\w)-(?=[$€£]?\.?\d)|(?<=\b[a-z])-(?![\w ])|(?<=\b[ao]b)-$|(?<=\w)#|%|(?<=\d)[/:*,-](?=\d)"
-    r"|(?<![^\W\d])\.(?=\d)"
+    r"|(?<![^\W\d])\.(?=\d)|^\[(?=[^\[(]*\)$)|^\((?=[^\[(]*\]$)"
 )
 
 
@@ -60,10 +62,18 @@ def _after_final_marker(reply: str) -> str | None:
         answer = reply[marker.end() :].strip()
         if marker["open"] and not marker[0].rstrip(" :：").endswith(marker["open"]):
             answer = answer.replace(marker["open"], "", 1)  # The emphasis ran on past the colon.
-        if wrapped := _WRAPPED.fullmatch(answer):
-            answer = wrapped[2] or wrapped[3]
+        answer = _unboxed(answer)
+        answer = wrapped[2] if (wrapped := _WRAPPED.fullmatch(answer)) else answer
         return _without_full_stop(answer) if _is_short(answer) else answer
     return None
+
+
+def _unboxed(answer: str) -> str:
+    """Return what a brief answer puts in a box. A long one, or code, stays whole."""
+    box = len(answer) <= _MAX_SHORT_REPLY_CHARS and "`" not in answer and only_box(answer)
+    if box and not prose.negates(box[0].rstrip("$")):
+        return box[1]
+    return strip_box_tags(answer).strip() if "`" not in answer else answer
 
 
 def _short_statement(reply: str) -> str | None:
@@ -92,9 +102,12 @@ def _without_full_stop(answer: str) -> str:
 
 
 def _normalised(text: str) -> str:
-    text = re.sub("[²³]", r"^\g<0>", text)
+    text = re.sub("[²³]", r"^\g<0>", unescaped(text.strip()))
     text = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
-    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text).replace("&", " and ")
+    if not re.search(r"[^\W_]", text):
+        # With no letter or digit, the punctuation is the answer.
+        return re.sub(r"[\s`]|\\(?=[][(){}])", "", text).removesuffix(".").strip("\"'") or text
+    text = plain_decimal(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)).replace("&", " and ")
     kept = {match.start() for match in _MEANINGFUL.finditer(text)}
     words = "".join(c if at in kept else _unpunctuated(c) for at, c in enumerate(text)).split()
     # A last "a" is a name, as in "vitamin A".

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from moot.answers import split_reasoning
 from moot.common.errors import BadInput, located, unknown
 from moot.models.catalog import EMBEDDED, PROVIDERS, Endpoint, HttpProvider, endpoint_of, services
 from moot.models.chat import merged
@@ -217,7 +218,7 @@ class Providers:
             model = factory(config.model)
             if isinstance(model, AbstractAsyncContextManager):
                 await stack.enter_async_context(model)
-            model = _EstimatingUsage(model)
+            model = _Registered(model)
         return _WithParams(model, config.params) if config.params else model
 
     async def _open_http(
@@ -260,13 +261,17 @@ class _WithParams:
 
 
 @dataclass(frozen=True)
-class _EstimatingUsage:
-    """Estimates the usage of a registered model that reports none, which no cap could hold."""
+class _Registered:
+    """Treats a registered model's replies as a server's: thinking is set apart, and usage known."""
 
     model: Model
 
     async def complete(self, request: Request) -> Reply:
         reply = await self.model.complete(request)
+        text, thinking = split_reasoning(reply.text)
+        if text != reply.text.strip():
+            reply = replace(reply, text=text, reasoning=reply.reasoning or thinking)
+        # No cap could hold a model that reports no usage.
         if reply.input_tokens or reply.output_tokens:
             return reply
         return replace(
