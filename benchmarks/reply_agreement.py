@@ -12,6 +12,7 @@ from moot.answers import KINDS, Kind, kind_named
 REPEATED = [
     *["Final answer: ", "the answer is not ", "\\boxed{", "\\begin{pmatrix}", '{"answer": "'],
     *["1", "1 + ", "e4 ", "spam or ", "word ", " ", "\n", "*", "(", "<think>", "It is 5. "],
+    *["<|end|>", "<|channel|>final", "] "],
 ]
 LENGTHS = (10_000, 100_000, 1_000_000)
 

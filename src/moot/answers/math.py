@@ -14,6 +14,7 @@ from moot.answers.latex import (
 from moot.answers.markup import BOX_CLOSE, BOX_OPEN, plain_text, strip_markup
 from moot.answers.math_pool import shared_pool
 from moot.answers.reading import ShortAnswerKind, Statement, Strength
+from moot.answers.thinking import split_reasoning
 
 _BETWEEN_BOXES = re.compile(rf"{BOX_CLOSE} ?(?:,|,? ?and) ?(?:[a-z] ?= ?)?{BOX_OPEN}")
 _EMPTY_SET = re.compile(r"(?:no (?:real )?solutions?|undefined|none)\W*", re.IGNORECASE)
@@ -50,7 +51,7 @@ class Math(ShortAnswerKind):
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
         # What follows "check our answer:" is working.
-        reply = _CHECKING.sub(r"\1 work", protect_math(reply))
+        reply = _CHECKING.sub(r"\1 work", protect_math(split_reasoning(reply)[0]))
         # Boxes side by side are the parts of one answer, such as two roots.
         joined, joins = _BETWEEN_BOXES.subn(", ", strip_markup(reply))
         return super().read(joined if joins else reply, cut_off=cut_off)
