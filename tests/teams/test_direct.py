@@ -51,6 +51,8 @@ OPEN, CLOSE = ('{"answer":"', 0.5), ('"}', 0.5)
         ([("Final answer:", 0.1), (" card", 0.8), ("_lost", 0.5)], "card_lost", 0.4),
         ([("```json\n", 0.1), OPEN, ("caf", 0.6), ("é", 0.5), CLOSE, ("\n```", 0.1)], "café", 0.3),
         ([("<think>card_lost?</think>", 0.1), ("café", 0.7)], "café", 0.7),
+        ([('<mm:think>{"answer": "card"}</mm:think>', 0.1), ("café", 0.7)], "café", 0.7),
+        ([("analysisA card?assistantfinal", 0.1), ("café", 0.7), ("<|return|>", 0.1)], "café", 0.7),
     ],
 )
 def test_a_label_gets_the_probability_of_its_own_tokens(server, tokens, answer, chance):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from moot.answers import Composite, Kind, Record
-from moot.models import ContextOverflow, Draw, Message, Model, Reply, Request
+from moot.answers import Composite, Kind, Record, split_reasoning
+from moot.models import ContextOverflow, Draw, Message, Model, NotStored, Reply, Request
 from moot.teams import direct
 from moot.teams.memory import CLASSIFIER, Conversation
 from moot.teams.prompts import fill
@@ -73,9 +73,9 @@ class Agent:
             turn = self._with_direct_answer(turn, reply) if bare else turn
             answer = self._read(reply) if turn.answer is None else turn.answer
             turn = structs.replace(turn, answer=answer)
-            if answer is None and (follow_up := self.context.follow_up):
+            if (follow_up := self.context.follow_up) and (answer is None or _holds_thinking(reply)):
                 answer = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
-                turn = structs.replace(turn, answer=answer, forced=answer is not None)
+                turn = turn if answer is None else structs.replace(turn, answer=answer, forced=True)
         agent = self.context.speakers[self.seat] = agent._after(prompt, turn.said)
         return TurnResult(turn, agent)
 
@@ -137,8 +137,10 @@ class Agent:
             prompt = fill(prompt, reply=kind.problem(unread.text))
         room = team.max_tokens if wordy else FOLLOW_UP_TOKENS
         try:
-            reply, _ = await self._call(prompt, 0.0, room, grammar, schema)
-        except ContextOverflow:
+            reply, _ = await self._call(
+                prompt, 0.0, room, grammar, schema, stored_only=_holds_thinking(unread)
+            )
+        except (ContextOverflow, NotStored):
             return None
         if reply.finish == "refusal":
             return None
@@ -159,6 +161,7 @@ class Agent:
         schema: dict[str, Any] | None = None,
         *,
         bare: bool = False,
+        stored_only: bool = False,
     ) -> tuple[Reply, "Agent"]:
         """Call the model. Also returns the agent, shortened if the context overflowed."""
         agent, context, system = self, self.context, self.system
@@ -182,6 +185,7 @@ class Agent:
                 grammar,
                 schema=schema,
                 thinking=context.team.thinking_for(self.model),
+                stored_only=stored_only,
             )
             try:
                 return await context.model.complete(
@@ -222,3 +226,12 @@ class Agent:
             *(self.context, self.seat, self.draw, self.role, self.model, self.system),
             *(self.examples, self.conversation + exchange, self.forgotten),
         )
+
+
+def _holds_thinking(reply: Reply) -> bool:
+    """Whether an earlier release stored this reply with its thinking still in the text.
+
+    Peers were shown the answer of its follow-up, if it got one. So it gets one now exactly if the
+    journal has it, however it reads today, or every later round would be paid for again.
+    """
+    return not reply.reasoning and split_reasoning(reply.text)[0] != reply.text.strip()

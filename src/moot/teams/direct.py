@@ -11,6 +11,7 @@ from typing import Any
 
 from moot.answers import Choice, Composite, Kind, Label, Number, Record
 from moot.answers.composite import DECODER, json_objects
+from moot.answers.thinking import last_visible_span
 from moot.models import Reply, TokenLogprob
 
 MAX_TOKENS = 256
@@ -19,7 +20,6 @@ MAX_TOKENS = 256
 _FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
 _JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
 _JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
-_THOUGHT_END = re.compile(r"(?s).*</think>")
 _PUNCTUATION = " \t\r\n\"'`*.()[]"
 
 
@@ -86,7 +86,7 @@ def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
 def probability_of_parts(reply: Reply, kind: Composite) -> tuple[float | None, dict[str, float]]:
     """The probability of a list of labels or of a record, and that of each of a record's fields."""
     spelled = "".join(token.token for token in reply.logprobs)
-    after = thought.end() if (thought := _THOUGHT_END.match(spelled)) else 0
+    after, _ = last_visible_span(spelled)
     ends = list(accumulate(len(token.token) for token in reply.logprobs))
 
     def chance(start: int, end: int) -> float:
@@ -117,7 +117,8 @@ def _value_spans(
 
 def _find_answer(spelled: str, text: str, answer: str, kind: Kind) -> tuple[int, int] | None:
     """Where the answer lies in the text that the tokens spell."""
-    after = thought.end() if (thought := _THOUGHT_END.match(spelled)) else 0
+    after, end = last_visible_span(spelled)
+    spelled = spelled[:end]
     if values := list(_JSON_VALUE.finditer(spelled, after)):
         return values[-1].span(values[-1].lastindex or 0)
     # The tokens may spell a bare answer otherwise: in bytes, or as 1,000 for 1000.
