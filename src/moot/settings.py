@@ -58,6 +58,12 @@ class Layout(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         Literal[".", ","] | None,
         Option(STUDIES, ".|,", "The decimal mark, where a file leaves it open."),
     ] = None
+    encoding: Annotated[
+        str, Option(STUDIES, "NAME", "The text's encoding, such as utf-8, cp1252 or gbk.")
+    ] = ""
+    delimiter: Annotated[
+        str, Option(STUDIES, "CHAR", "What separates the cells: a character, tab, space or none.")
+    ] = ""
     blank: Annotated[
         Literal["none", "unknown"] | None,
         Option(STUDIES, "none|unknown", "With --kind labels, what an empty answer cell means."),

@@ -64,6 +64,35 @@ def test_the_rule_of_a_markdown_table_is_no_question(pairs):
     assert pairs("q.md", content) == [("Why?", "2")]
 
 
+def test_the_encoding_can_be_given(pairs, caplog):
+    saved = "question\nOù est l’école?".encode("mac-roman")
+    assert pairs("q.csv", saved, encoding="mac-roman") == [("Où est l’école?",)]
+    assert pairs("q.json", '["Zoë?"]'.encode("utf-8-sig"), encoding="UTF-8") == [("Zoë?",)]
+    assert "read as" not in caplog.text
+    with pytest.raises(BadInput, match=r"q\.csv: Line 2 is not text in utf-8"):
+        pairs("q.csv", encoding="utf-8")
+    with pytest.raises(BadInput, match="Unknown --encoding 'ansi-ish'"):
+        pairs("q.csv", encoding="ansi-ish")
+
+
+@pytest.mark.parametrize(("given", "mark"), [("^", "^"), ("]", "]"), ("tab", "\t"), ("space", " ")])
+def test_the_delimiter_can_be_given(pairs, given, mark):
+    content = f'question{mark}answer\n"One, two?"{mark}3\n"Five?" {mark}5\n'
+    assert pairs("q.dat", content, delimiter=given) == [("One, two?", "3"), ("Five?", "5")]
+
+
+def test_no_delimiter_keeps_each_line_whole(pairs):
+    lines = ["Solve x;y", "Solve y;z"]
+    assert pairs("q.csv", "\n".join(lines), delimiter="none", header=False) == [*zip(lines)]
+
+
+def test_a_setting_that_cannot_be_used_is_named(pairs, caplog):
+    with pytest.raises(BadInput, match="--delimiter cannot be '::'"):
+        pairs("q.csv", "question::answer", delimiter="::")
+    assert pairs("q.json", '["Why?"]', delimiter=";") == [("Why?",)]
+    assert "q.json: --delimiter does not apply" in caplog.text
+
+
 def test_every_column_is_kept(load):
     data = load("q.csv", ";text;note;note;note_2\n007;Fine by me.;a;b;c\n")
     assert data.columns == ("column_1", "text", "note", "note_3", "note_2")

@@ -54,7 +54,8 @@ def to_record(values: Mapping[str, Any], record: type[Record], what: str = "sett
 
 def read_text(path: Path) -> str:
     try:
-        return decode(path.read_bytes())
+        with located(path):
+            return decode(path.read_bytes(), path)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -41,7 +41,7 @@ _ENCODINGS = (
 )
 
 
-def decode(content: bytes, source: object = "A file", encoding: str = "") -> str:
+def decode(content: bytes, source: object, encoding: str = "") -> str:
     """A file's text, in the given encoding or else the detected one. `source` names the file."""
     import chardet
 

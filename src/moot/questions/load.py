@@ -201,4 +201,6 @@ def _hints(form: Form, layout: Layout) -> Hints:
     keys = map(name_key, (*given, *layout.choices_columns, *placeholders(form.template)))
     # A position, or the letter of an option, is as likely to be a cell as a name.
     named = {key for key in keys if len(key) > 1 and not key.isdigit() and key != "none"}
-    return Hints(USUAL_NAMES | named, layout.header, layout.sheet)
+    return Hints(
+        USUAL_NAMES | named, layout.header, layout.sheet, layout.encoding, layout.delimiter
+    )

@@ -69,7 +69,10 @@ def _given_delimiter(given: str) -> str:
 
 
 def _find_delimiter(sample: str, hints: Hints, suffix: str) -> str:
-    """Return the delimiter that gives a header, else the most even rows, or "" for one column."""
+    """Return the delimiter that gives a header, else the most even rows, or "" for one column.
+
+    csv.Sniffer and CleverCSV both split a single column of prose at its commas.
+    """
     plain = suffix not in (".csv", ".tsv", ".tab")
     scores = {}
     for delimiter in _DELIMITERS:
