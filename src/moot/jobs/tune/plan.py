@@ -59,8 +59,8 @@ def plan_search(settings: Settings) -> SearchPlan:
     if len(known) < MIN_QUESTIONS:
         raise BadInput(
             f"tune needs at least {MIN_QUESTIONS} questions with known answers or a way to "
-            "score them, and a few "
-            f"hundred to be sure of much; it has {len(known)} from {dataset.source}."
+            f"score them, and a few hundred to be sure of much; it has {len(known)} from "
+            f"{dataset.source}."
         )
     if settings.test:
         dataset = load_graded(settings.test, dataset.form, settings)
