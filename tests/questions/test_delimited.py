@@ -104,6 +104,12 @@ def test_unquoted_tabs_keep_their_quotation_marks_and_odd_line_separators(pairs)
     assert pairs("s.txt", "".join(f"{text}  \t{label}\n" for text, label in rows)) == rows
 
 
+def test_quotes_that_could_join_two_rows_of_tabs_are_named(pairs, caplog):
+    rows = [('"Loved it.', "1"), ('A true gem"', "0")]
+    assert pairs("s.tsv", "text\tlabel\n" + "\n".join(map("\t".join, rows))) == rows
+    assert "s.tsv, line 2: read a quotation mark as punctuation" in caplog.text
+
+
 def test_headerless_options_even_where_one_is_a_usual_column_name(load):
     data = load("college_physics_test.csv", "Which?,Input,Text,c,d,B\nAnd now?,1,2,3,4,D\n")
     assert [q.answers for q in data.questions] == [("B",), ("D",)]

@@ -3,7 +3,7 @@ import io
 import json
 
 import msgspec
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from moot.common.errors import BadInput
@@ -59,8 +59,12 @@ def test_any_json_loads_or_is_refused_by_name(load, document):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_what_a_csv_writer_saves_is_read_back(pairs, rows, delimiter, encoding, quoting):
+    # Such a cell looks like two rows of a file that quotes nothing, and gets a warning.
+    assume(delimiter != "\t" or not any("\t" in text and "\n" in text for text, _ in rows))
     expected = [(f"Is{text}?", str(answer)) for text, answer in rows]
     saved = io.StringIO()
     writer = csv.writer(saved, delimiter=delimiter, quoting=quoting)
     writer.writerows([("question", "answer"), *expected])
-    assert pairs("q.csv", saved.getvalue().encode(encoding)) == expected
+    # Random letters are in no language, so they do not show their code page.
+    given = encoding if encoding == "cp1252" else ""
+    assert pairs("q.csv", saved.getvalue().encode(encoding), encoding=given) == expected

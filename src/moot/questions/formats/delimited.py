@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ from moot.questions.formats.grid import (
 )
 from moot.questions.formats.text import read_text
 from moot.questions.table import MAX_BYTES, MAX_ROWS, Location, Table, check_shape
+
+log = logging.getLogger("moot")
 
 _DELIMITERS = "\t;,|"
 """In the order that breaks a tie: a comma may be part of a number or a sentence."""
@@ -138,6 +141,13 @@ def _split(file: str, text: str, delimiter: str) -> list[Line]:
     if broken or (delimiter == "\t" and spans_lines):
         separate = non_blank(_line_by_line(file, text, delimiter))
         if len({len(line.cells) for line in separate}) == 1:
+            joined = (line for line in lines if any("\n" in cell for cell in line.cells))
+            if not broken and (first := next(joined, None)):
+                log.warning(
+                    "%s: read a quotation mark as punctuation; if it opens a cell of several "
+                    "lines, save the file with commas",
+                    first.location,
+                )
             return separate
         if broken and delimiter == "\t" and not _has_quoted_break(lines):
             return separate
