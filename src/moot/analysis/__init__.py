@@ -1,6 +1,7 @@
 """Pure functions from stored transcripts to numbers."""
 
 from moot.analysis.accuracy import scores
+from moot.analysis.measure import Measure
 from moot.analysis.probe import CONTROL, OPPOSITIONS, probe_of
 from moot.analysis.ranking import Entry
 from moot.analysis.societies import make_ups
@@ -31,6 +32,7 @@ __all__ = [
     "Entry",
     "Evidence",
     "Fit",
+    "Measure",
     "Member",
     "Race",
     "Spent",

@@ -12,6 +12,7 @@ from statistics import NormalDist, fmean
 
 from msgspec import Struct
 
+from moot.analysis.measure import are_shares
 from moot.questions import Question, as_text
 from moot.teams import Transcript
 
@@ -25,22 +26,8 @@ Z = z_below(1 - ALPHA / 2)
 _EXTRA_VARIANCE = 0.5
 
 
-class Measure(Struct, frozen=True):
-    """What a run's teams are compared by."""
-
-    name: str = "accuracy"
-    """Or "score", where a rubric or a scorer gives more than right and wrong."""
-    is_share: bool = True
-    """Whether every score lies from 0 to 1, and so is shown as a percentage."""
-
-    @classmethod
-    def of(cls, transcripts: Iterable[Transcript]) -> "Measure":
-        values = {t.score.value for t in transcripts if t.score}
-        return cls("accuracy" if values <= {0, 1} else "score", all(0 <= v <= 1 for v in values))
-
-
 def score_value(transcript: Transcript) -> float:
-    """Return the score of a graded transcript, from 0 to 1."""
+    """Return the score of a graded transcript."""
     return score.value if (score := transcript.score) else 0.0
 
 
@@ -62,7 +49,7 @@ def interval(values: Iterable[float]) -> tuple[float, float]:
     scored = [float(value) for value in values]
     n, mean = len(scored), fmean(scored)
     squares = sum((score - mean) ** 2 for score in scored)
-    if not all(0 <= score <= 1 for score in scored):
+    if not are_shares(scored):
         from scipy.special import stdtrit  # Slow to load.
 
         # One score says nothing of the spread, which is then taken to be its own size.
@@ -208,5 +195,9 @@ def by_agreement(transcripts: Iterable[Transcript]) -> tuple[Band, ...]:
 
 def _of_rows(rows: Sequence[Transcript]) -> tuple[float, tuple[float, float]]:
     # Rows are what a user checks, so each counts; but repeats of a question add no certainty.
-    accuracy = fmean([score_value(t) for t in rows])
-    return accuracy, wilson(accuracy, len({t.id for t in rows}))
+    values = [score_value(t) for t in rows]
+    mean = fmean(values)
+    if {*values} <= {0, 1}:
+        return mean, wilson(mean, len({t.id for t in rows}))
+    low, high = interval(scores(rows).values())
+    return mean, (min(low, mean), max(high, mean))

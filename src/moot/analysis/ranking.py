@@ -7,6 +7,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import ALPHA, z_below
+from moot.analysis.measure import span_of
 from moot.analysis.significance import Difference, Pairing, differences
 
 _POWER = 0.8
@@ -25,7 +26,7 @@ class Entry(Struct, frozen=True):
     votes: tuple[str, ...] = ()
     """The names of its equal-spend votes, one per model."""
     capped: bool = False
-    """Its vote spent less than it did, because votes have a largest size."""
+    """One of its votes has the largest size that a vote can have, and spent less than it did."""
     baseline: bool = False
     failed: int = 0
     plain: bool = False
@@ -36,6 +37,11 @@ class Entry(Struct, frozen=True):
     @property
     def accuracy(self) -> float:
         return fmean(self.scores.values())
+
+
+def allowed_loss(entries: Sequence[Entry], margin: float) -> float:
+    """Return a margin, which is a share of the scores' span, in the scores' own unit."""
+    return margin * span_of([score for entry in entries for score in entry.scores.values()])
 
 
 class Ranking(Struct, frozen=True, kw_only=True):
@@ -53,7 +59,7 @@ class Ranking(Struct, frozen=True, kw_only=True):
 def rank(entries: Sequence[Entry], margin: float) -> Ranking:
     """Find the leader and the team to recommend. Needs one or more entries, all with scores."""
     # Any team could have come first, so the leader's comparisons are picked from all pairs.
-    pairs = comb(len(entries), 2)
+    pairs, loss = comb(len(entries), 2), allowed_loss(entries, margin)
     leader = _leader(entries, pairs)
     rivals = {entry.name: entry for entry in entries if entry is not leader}
     paired = {name: Pairing.of(rival.scores, leader.scores) for name, rival in rivals.items()}
@@ -67,7 +73,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Ranking:
     cheaper = {gap.team for gap in gaps if rivals[gap.team].spend < leader.spend}
     # Of each pair it is the cheaper team that has to be shown to be good enough.
     enough = {
-        name: (its if name in cheaper else its.reversed()).z_above(-margin)
+        name: (its if name in cheaper else its.reversed()).z_above(-loss)
         for name, its in paired.items()
     }
     within = {
@@ -80,7 +86,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Ranking:
     undecided = tuple(gap for gap in gaps if not gap.clear_loss and gap.team not in within)
     z_lead = -z_below(ALPHA / 2 / pairs)
     at_most = {
-        g.team: _more_at_any_gap(paired[g.team], z_lead + z_margin, margin) for g in undecided
+        g.team: _more_at_any_gap(paired[g.team], z_lead + z_margin, loss, margin) for g in undecided
     }
     likely = [
         min(
@@ -118,11 +124,11 @@ def _more_to_reach(critical: float, z: float, n: int) -> float:
     return n * ((critical + z_below(_POWER)) / z) ** 2 - n if z > 0 else inf
 
 
-def _more_at_any_gap(pairing: Pairing, width: float, margin: float) -> float:
-    """Estimate the extra questions that make `width` standard errors less than the margin."""
+def _more_at_any_gap(pairing: Pairing, width: float, loss: float, margin: float) -> float:
+    """Estimate the extra questions that make `width` standard errors less than the loss."""
     # Two more disagreements than were seen, in case the first questions understate them.
     variance = pairing.step**2 * (pairing.wins + pairing.losses + 2) / (pairing.n + 2)
-    return max(variance, margin) * (width / margin) ** 2 - pairing.n if margin else inf
+    return max(variance / loss**2, 1 / margin) * width**2 - pairing.n if margin else inf
 
 
 def _rounded_up(questions: float) -> int | None:

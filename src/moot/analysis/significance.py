@@ -11,6 +11,7 @@ from statistics import fmean, median
 from msgspec import Struct
 
 from moot.analysis.accuracy import ALPHA, Z
+from moot.analysis.measure import span_of
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -20,11 +21,13 @@ class Difference(Struct, frozen=True, kw_only=True):
     other: str
     n: int
     difference: float
-    """The accuracy of `team` minus that of `other`."""
+    """The mean score of `team` minus that of `other`."""
     ci: tuple[float, float]
     """Like `p`, it is not corrected for the number of comparisons."""
     p: float
     adjusted_p: float
+    spend_ratio: float | None = None
+    """In a verdict, what `other` spends as a multiple of what `team` does, if that spends any."""
 
     @property
     def significant(self) -> bool:
@@ -58,7 +61,8 @@ class Pairing(Struct, frozen=True):
         gaps = np.array([score - other[q] for q, score in team.items() if q in other])
         won, lost = float(gaps[gaps > 0].sum()), abs(float(gaps[gaps < 0].sum()))
         # As if one more question had been won outright: a few small gaps do not rule that out.
-        step = (float(np.square(gaps).sum()) + 1) / (won + lost + 1)
+        span = span_of([*team.values(), *other.values()])
+        step = (float(np.square(gaps).sum()) + span**2) / (won + lost + span)
         return cls(gaps.size, won / step, lost / step, step)
 
     @property
@@ -95,7 +99,7 @@ class Pairing(Struct, frozen=True):
 
     def _lowest(self) -> float:
         low, high = -self.step, self.difference
-        while high - low > 1e-6:
+        while high - low > 1e-6 * self.step:
             middle = (low + high) / 2
             low, high = (middle, high) if self.z_above(middle) > Z else (low, middle)
         return low

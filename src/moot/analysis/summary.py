@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import (
     Band,
-    Measure,
     Slice,
     by_agreement,
     by_column,
@@ -23,6 +22,7 @@ from moot.analysis.accuracy import (
 from moot.analysis.confidence import Reliability, reliability
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
+from moot.analysis.measure import Measure
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry

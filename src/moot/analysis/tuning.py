@@ -6,7 +6,8 @@ from math import erfc, inf, sqrt
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval
-from moot.analysis.ranking import Entry
+from moot.analysis.measure import Measure
+from moot.analysis.ranking import Entry, allowed_loss
 from moot.analysis.significance import Pairing
 from moot.analysis.spending import Unit
 from moot.analysis.verdict import Verdict
@@ -21,9 +22,13 @@ class Aim(Struct, frozen=True, kw_only=True):
     target: float | None = None
 
     def __str__(self) -> str:
-        goal = "the best accuracy"
+        return self.in_words(Measure())
+
+    def in_words(self, measure: Measure) -> str:
+        goal = f"the best {measure.name}"
         if self.target is not None:
-            goal = f"the cheapest team that reaches {self.target:.0%}"
+            target = f"{self.target * 100:.4g}%" if measure.is_share else measure.level(self.target)
+            goal = f"the cheapest team that reaches {target}"
         if self.most_spend is None:
             return goal
         most = (
@@ -35,7 +40,7 @@ class Aim(Struct, frozen=True, kw_only=True):
         return spend <= (inf if self.most_spend is None else self.most_spend)
 
     def accepts(self, accuracy: float, spend: float) -> bool:
-        return self.affords(spend) and accuracy >= (self.target or 0)
+        return self.affords(spend) and (self.target is None or accuracy >= self.target)
 
     def is_met(self, entry: Entry) -> bool:
         return self.accepts(entry.accuracy, entry.spend)
@@ -58,8 +63,8 @@ class Aim(Struct, frozen=True, kw_only=True):
         if self.target is not None and (enough := list(filter(self.is_met, entries))):
             return min(enough, key=lambda entry: entry.spend)
         # A leader's score is the luckiest of many, so a small lead is not worth paying for.
-        top = max(entry.accuracy for entry in affordable)
-        close = [entry for entry in affordable if entry.accuracy >= top - margin]
+        least = max(entry.accuracy for entry in affordable) - allowed_loss(affordable, margin)
+        close = [entry for entry in affordable if entry.accuracy >= least]
         return min(close, key=lambda entry: (entry.spend, -entry.accuracy))
 
     def overrule(self, winner: Entry, confirmed: Sequence[Entry], verdict: Verdict) -> Entry:

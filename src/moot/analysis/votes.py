@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from moot.analysis.accuracy import interval, score_value
+from moot.analysis.accuracy import interval
+from moot.analysis.measure import is_right_or_wrong
 from moot.teams import Transcript
 
 
@@ -31,9 +32,9 @@ def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
     """Score a vote of each size k on the pool's first k samples, as `vote:agents=k` does."""
     import numpy as np  # Slow to load, so not before a run has a vote to show.
 
-    graded = [t for t in pool if t.correct is not None and t.rounds]
+    graded = [t for t in pool if t.score and t.rounds]
     # Partial credit is known only for the team's answer, so a smaller vote cannot be scored.
-    if not graded or any(score_value(t) != t.correct for t in graded):
+    if not graded or not all(map(is_right_or_wrong, graded)):
         return VoteCurve(name=name, n=0, points=())
     largest = min(len(t.rounds[0]) for t in graded)
     tokens = fmean(t.tokens for t in graded)

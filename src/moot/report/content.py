@@ -3,7 +3,7 @@
 Every string here is plain text. A plot's values are shares from 0 to 1 unless it says otherwise.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal
@@ -50,6 +50,7 @@ class Forest:
 
     rows: Sequence[tuple[str, float, tuple[float, float], Colour]]
     x_label: str
+    x_scale: Literal["points", "number"] = "points"
 
     @property
     def is_empty(self) -> bool:
@@ -70,13 +71,40 @@ class Bars:
         return not self.rows
 
 
+MAX_NARROW_MATRIX = 16
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Counts, shaded by their share of the row. Row n and column n stand for the same thing."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    counts: Mapping[tuple[int, int], int]
+    """By row and column, where there are any."""
+    x_label: str
+    y_label: str
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.counts
+
+
+Plot = XY | Forest | Bars | Matrix
+
+
 @dataclass(frozen=True)
 class Figure:
     name: str
     """The stem of its exported file."""
     title: str
-    plot: XY | Forest | Bars
+    plot: Plot
     note: str = ""
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it needs the page's whole width."""
+        return isinstance(self.plot, Matrix) and len(self.plot.rows) > MAX_NARROW_MATRIX
 
 
 Tone = Literal["", "good", "bad", "quiet", "strong"]

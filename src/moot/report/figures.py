@@ -2,7 +2,9 @@
 
 import io
 import re
+import textwrap
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import cycle
 from math import ceil
@@ -13,11 +15,13 @@ from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure as Canvas
 from matplotlib.transforms import Bbox
 
 from moot.common.text import brief, printable
-from moot.report.content import XY, Bars, Figure, Forest, Series
+from moot.report.content import MAX_NARROW_MATRIX, XY, Bars, Figure, Forest, Matrix, Plot, Series
 
 # Figures are drawn in the light colours, which `darkened` then swaps for the dark ones.
 _LIGHT_AND_DARK = {
@@ -95,13 +99,13 @@ def _in_tags(pattern: str, replacement: Callable[[re.Match[str]], str], svg: str
 
 WIDTH, HEIGHT, ROW_HEIGHT = 5.1, 3.6, 0.22
 BAR_HEIGHT = 0.7
-MAX_LABEL_LENGTH = 28
+LINE_LENGTH, LEGEND_LINE_LENGTH, MAX_LABEL_LENGTH = 32, 60, 120
 MAX_BOLD_POINTS = 12
 """With more dots than this, they and their whiskers are drawn fainter, and few are named."""
 MAX_LABELS_WHEN_CROWDED = 4
 
 
-def draw(plot: XY | Forest | Bars, canvas: Canvas) -> None:
+def draw(plot: Plot, canvas: Canvas) -> None:
     axes = canvas.add_subplot()
     axes.set_xlabel(plot.x_label)
     match plot:
@@ -111,11 +115,20 @@ def draw(plot: XY | Forest | Bars, canvas: Canvas) -> None:
             _forest(plot, canvas, axes)
         case Bars():
             _bars(plot, canvas, axes)
+        case Matrix():
+            _matrix(plot, canvas, axes)
 
 
-def _label(text: str) -> str:
+def _label(text: str, width: int = LINE_LENGTH) -> str:
     # XML allows neither control characters nor these two.
-    return brief(printable(text).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"}), MAX_LABEL_LENGTH)
+    text = printable(text).translate({0xFFFE: "\ufffd", 0xFFFF: "\ufffd"})
+    return textwrap.fill(brief(text, MAX_LABEL_LENGTH), width, break_on_hyphens=False)
+
+
+def _number(value: float, _position: object = None) -> str:
+    """Write a tick in full, never as 5e-05."""
+    text = np.format_float_positional(round(value, 14) + 0.0, 6, fractional=False, trim="-")
+    return (f"{value:,.0f}" if abs(value) >= 1000 and "." not in text else text).replace("-", "−")
 
 
 def _percent(share: float, _position: object) -> str:
@@ -123,7 +136,7 @@ def _percent(share: float, _position: object) -> str:
 
 
 def _legend(canvas: Canvas, entries: Sequence[tuple[Artist, str]]) -> None:
-    names = [_label(name) for _, name in entries]
+    names = [_label(name, LEGEND_LINE_LENGTH) for _, name in entries]
     handles = [handle for handle, _ in entries]
     for columns in range(min(5, len(names)), 0, -1):
         legend = canvas.legend(handles, names, loc="outside lower center", ncols=columns)
@@ -149,6 +162,8 @@ def _xy(plot: XY, canvas: Canvas, axes: Axes) -> None:
         axes.set_ylim(max(-0.03, low - padding), min(1.03, high + padding))
         axes.yaxis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(_percent)
+    else:
+        axes.yaxis.set_major_formatter(_number)
     if plot.mark:
         x, name = plot.mark
         handles.append(axes.axvline(x, color=LIGHT["quiet"], linestyle=":", linewidth=1.2))
@@ -163,14 +178,19 @@ def _scale_x(axes: Axes, scale: str, values: Sequence[float]) -> None:
         axes.set_xscale("log")
         low, high = min(values) / 1.4, max(values) * 1.5
         axes.set_xlim(low, high)
-        steps = (1,) if high / low > 300 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 5, 7)
+        # Small prices are long when written out, so fewer of them fit.
+        crowding = high / low * (6 if low < 0.001 else 1)
+        steps = (1,) if crowding > 300 else (1, 2, 5) if crowding > 14 else (1, 1.5, 2, 3, 5, 7)
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
-        axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.0f}" if x >= 100 else f"{x:.2g}")
+        axes.xaxis.set_major_formatter(_number)
     elif scale == "share":
         axes.xaxis.set_major_formatter(_percent)
     else:
-        axes.xaxis.set_major_locator(ticker.MaxNLocator(10, integer=True, min_n_ticks=1))
+        whole = max(values) >= 1 or not any(values)
+        locator = ticker.MaxNLocator(10 if whole else 4, integer=whole, min_n_ticks=1)
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(_number)
 
 
 def _series(axes: Axes, series: Series, colour: str) -> Artist:
@@ -213,10 +233,12 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
     for point in (point for points in named for point in points if point.label):
         x, y = axes.transData.transform((point.x, point.y))
         text = axes.text(0, 0, _label(point.label), fontsize=9, transform=None, zorder=5)
-        width, height = text.get_window_extent().width * 0.95, 9
+        extent = text.get_window_extent()
+        width, height = extent.width * 0.95, max(9, extent.height - 1)
         right, left, middle = x + 7, x - 7 - width, x - width / 2
-        corners = [(right, y - 4), (left, y - 4), (middle, y + 7), (middle, y - 16)]
-        corners += [(side, level) for side in (right - 3, left + 3) for level in (y + 4, y - 13)]
+        beside, below = y - height / 2, y - height - 4
+        corners = [(right, beside), (left, beside), (middle, y + 7), (middle, below - 3)]
+        corners += [(side, level) for side in (right - 3, left + 3) for level in (y + 4, below)]
         for corner in corners:
             box = Bbox.from_bounds(*corner, width, height)
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
@@ -231,8 +253,10 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
 def _rows(canvas: Canvas, axes: Axes, names: Sequence[str]) -> None:
     # A few rows spread out toward the height of the figure beside them.
     roomy = min(HEIGHT - 0.2, 0.9 + 2 * ROW_HEIGHT * len(names))
-    canvas.set_size_inches(WIDTH, max(roomy, 0.7 + ROW_HEIGHT * len(names)))
-    axes.set_yticks(range(len(names)), [_label(name) for name in names], color=LIGHT["ink"])
+    labels = [_label(name) for name in names]
+    row = ROW_HEIGHT * (1 + 0.75 * max(label.count("\n") for label in labels))
+    canvas.set_size_inches(WIDTH, max(roomy, 0.7 + row * len(names)))
+    axes.set_yticks(range(len(names)), labels, color=LIGHT["ink"])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
@@ -246,9 +270,11 @@ def _forest(plot: Forest, canvas: Canvas, axes: Axes) -> None:
     lows, highs = zip(*intervals, strict=True)
     axes.hlines(places, lows, highs, colors=inks, linewidth=2, alpha=0.55)
     axes.scatter(values, places, color=inks, zorder=3)
-    axes.set_xlim(min(*lows, 0) - 0.02, max(*highs, 0) + 0.02)
+    low, high, in_points = min(*lows, 0), max(*highs, 0), plot.x_scale == "points"
+    padding = 0.02 if in_points else (high - low) / 20
+    axes.set_xlim(low - padding, high + padding)
     axes.xaxis.set_major_formatter(
-        lambda x, _: f"{round(x * 100, 1):+g}".replace("-", "−") if abs(x) > 1e-9 else "0"
+        lambda x, _: ("+" if x > 1e-14 else "") + _number(x * 100 if in_points else x)
     )
 
 
@@ -269,3 +295,36 @@ def _bars(plot: Bars, canvas: Canvas, axes: Axes) -> None:
         entries.append((bars[0], name))
     axes.xaxis.set_major_formatter(_percent)
     _legend(canvas, entries)
+
+
+def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
+    wide = len(plot.rows) > MAX_NARROW_MATRIX
+    cell = max(0.125, 7 / len(plot.columns)) if wide else min(0.6, 3.4 / len(plot.columns))
+    size = min(9.5, cell * 58)
+    rows, columns = (
+        [_label(n, MAX_LABEL_LENGTH) for n in its] for its in (plot.rows, plot.columns)
+    )
+    for_names = 0.45 + max(map(len, columns)) * size / 135
+    width = max(WIDTH, for_names + cell * len(columns))
+    canvas.set_size_inches(width, for_names + cell * len(rows))
+    axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=size, color=LIGHT["ink"])
+    axes.set_yticks(range(len(rows)), rows, fontsize=size, color=LIGHT["ink"])
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), ylabel=plot.y_label)
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    # Lines through the cells lead the eye from a count to its two names.
+    axes.grid(visible=wide, linewidth=0.5)
+    totals = Counter[int]()
+    for (row, _), count in plot.counts.items():
+        totals[row] += count
+    squares, shades = [], []
+    for (y, x), count in plot.counts.items():
+        squares.append(
+            [(x + dx / 2, y + dy / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+        )
+        # Opacity, and not a colour map, so that the dark theme can swap the colours.
+        shade = 0.08 + 0.55 * (count / totals[y]) ** 0.5
+        shades.append(to_rgba(LIGHT["blue" if x == y else "red"], shade))
+        fitting = min(size, cell * 105 / len(str(count)))
+        axes.text(x, y, str(count), ha="center", va="center", fontsize=fitting, in_layout=False)
+    axes.add_collection(PolyCollection(squares, facecolors=shades, linewidths=0, zorder=2))
