@@ -215,11 +215,22 @@ class Settings(Layout, frozen=True, kw_only=True):
             "inferred when absent.",
         ),
     ] = ""
-    instruction: Annotated[str, Option(ALL_JOBS, "TEXT", "What to do with each row.")] = ""
+    instruction: Annotated[
+        str | tuple[str, ...] | dict[str, str],
+        Option(ALL_JOBS, "TEXT", "What to do with each row. Repeated: run and tune compare them."),
+    ] = ""
+    instruction_files: Annotated[
+        tuple[str, ...],
+        Option(ALL_JOBS, "FILE", "An instruction in a text file.", "--instruction-file"),
+    ] = ()
     labels: Annotated[
         tuple[str, ...],
         Option(ALL_JOBS, "A,B,C", "The allowed labels (default: the known answers).", commas=True),
     ] = ()
+    descriptions: Annotated[
+        dict[str, str],
+        Option(ALL_JOBS, "LABEL=TEXT", "What a label means, for the model to read.", "--describe"),
+    ] = {}
     template: Annotated[
         str, Option(ALL_JOBS, "TEXT", 'Build the question from columns: "{title}: {body}".')
     ] = ""
@@ -340,6 +351,13 @@ class Settings(Layout, frozen=True, kw_only=True):
     def named_teams(self) -> dict[str, str]:
         """Each team's spec or file, by the name that the team has in the results."""
         return self.teams if isinstance(self.teams, dict) else {spec: spec for spec in self.teams}
+
+    def named_instructions(self) -> dict[str, str]:
+        """The instructions to compare by their names, or the only one under the name ""."""
+        if isinstance(self.instruction, dict):
+            return self.instruction
+        assert isinstance(self.instruction, str), "gather_settings names a list's instructions"
+        return {"": self.instruction}
 
 
 def share_of(percent: float) -> float:

@@ -250,7 +250,9 @@ def test_a_topology_says_who_hears_whom(stage, topology, heard):
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        ("society:topology=mesh", "ring, star or a map"),
+        ("society:topology=mesh", "ring, star, random, random:2 or a map"),
+        ("society:topology=random:3", "at most the 2"),
+        ("society:topology=random:0", "at least one peer"),
         ("society:topology=1:4", "agents 1 to 3"),
         ("society:topology=1:1", "hear itself"),
         ("vote:lead=0", "lead cannot be '0'"),

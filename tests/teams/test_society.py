@@ -139,3 +139,17 @@ def test_five_voters_over_three_trials_are_fifteen_samples(server, sums):
     moot.run(sums(1), team="vote:agents=5", trials=3, **server.settings)
     assert len(server.calls) == len({call.body["seed"] for call in server.calls}) == 15
     assert len({call.everything for call in server.calls}) == 1
+
+
+@pytest.mark.parametrize(("topology", "peers"), [("random", 3), ("random:1", 1), ("random:5", 5)])
+def test_a_random_topology_is_drawn_by_the_seed_and_kept_through_the_rounds(
+    server, topology, peers
+):
+    def drawn(seed):
+        transcript = ask(server, f"society:traits=nnnnnnn,rounds=DD,topology={topology}", seed=seed)
+        first, second = ([turn.heard for turn in turns] for turns in transcript.rounds[1:])
+        assert first == second
+        assert all(len(heard) == peers and seat not in heard for seat, heard in enumerate(first))
+        return first
+
+    assert drawn(1) == drawn(1) != drawn(2)

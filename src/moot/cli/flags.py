@@ -74,12 +74,21 @@ def settings_from(flags: dict[str, Any], plugins: list[Path] | None, **arguments
 
     for path in plugins or ():
         load_plugin(path)
-    personas = {}
-    for pair in flags.get("personas") or ():
-        letter, equals, text = pair.partition("=")
-        if not equals:
-            raise BadInput('--persona takes LETTER=TEXT, such as s="You doubt every claim."')
-        personas[letter.strip()] = text
     prices = (price.rpartition("=") for price in flags.get("prices") or ())
-    tables = {"personas": personas, "prices": {model or "*": p for model, _, p in prices}}
+    tables = {
+        "personas": _table(flags, "personas", 's="You doubt every claim."'),
+        "descriptions": _table(flags, "descriptions", 'billing="Charges and refunds."'),
+        "prices": {model or "*": p for model, _, p in prices},
+    }
     return gather_settings(flags | arguments | tables)
+
+
+def _table(flags: dict[str, Any], name: str, example: str) -> dict[str, str]:
+    """The values of a repeated flag that takes KEY=TEXT."""
+    option, table = options()[name], {}
+    for pair in flags.get(name) or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise BadInput(f"{option.flag} takes {option.metavar}, such as {example}")
+        table[key.strip()] = text
+    return table

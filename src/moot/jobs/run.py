@@ -135,7 +135,7 @@ async def _add_baselines(
         sizes = await _equal_spend_sizes(runner, voter, targets, cases)
         names = {}
         for size in sorted({1, *sizes.values()}):
-            names[size], vote = _named_vote(manifest, added, voter, size, members[0])
+            names[size], vote = _named_vote(runner, added, voter, size, members[0])
             added[names[size]] = vote
         for name, size in sizes.items():
             votes[name] += (names[size],)
@@ -148,16 +148,17 @@ async def add_singles(runner: Runner, voters: Sequence[Team], origin: str) -> No
     """Run these agents alone as further baselines of the team `origin`."""
     added: dict[str, Team] = {}
     for voter in voters:
-        name, added_team = _named_vote(runner.folder.manifest, added, voter, 1, origin)
+        name, added_team = _named_vote(runner, added, voter, 1, origin)
         added[name] = added_team
     runner.folder.set_baselines(added, {})
     await runner.answer_all(runner.unfinished(added, runner.cases()))
 
 
 def _named_vote(
-    manifest: Manifest, added: Mapping[str, Team], voter: Team, size: int, origin: str
+    runner: Runner, added: Mapping[str, Team], voter: Team, size: int, origin: str
 ) -> tuple[str, Team]:
     """A vote of this size and its name, which is that of an existing team if one is the same."""
+    manifest = runner.folder.manifest
     vote, taken = vote_of(voter, size), {**manifest.teams, **added}
     for name, team in taken.items():
         if manifest.alike(team.uncalibrated, vote):
@@ -179,6 +180,10 @@ def _named_vote(
             usual, reply=voter.reply, temperature=voter.temperature, max_tokens=voter.max_tokens
         )
     name = f"{vote.method}:{','.join(options)}".rstrip(":")
+    for title, text in runner.plan.settings.named_instructions().items():
+        if title and text == voter.form.instruction:
+            name += f" ({title})"
+            usual = replace(usual, form=replace(usual.form, instruction=text))
     if name in taken or not manifest.alike(voter, usual):
         name += f" (settings of {origin})"
     return name, vote

@@ -45,6 +45,8 @@ class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     template: str = ""
     schema: str = ""
     """For records, the JSON Schema as text."""
+    descriptions: dict[str, str] = {}
+    """What some or all of the labels mean."""
 
     @property
     def is_built_in(self) -> bool:

@@ -1,6 +1,7 @@
 """The manifest: what a run folder holds a run of, and whether another start may add to it."""
 
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
 import msgspec
@@ -113,9 +114,12 @@ def _flat(team: Team) -> dict[str, Any]:
 def _require_same(subject: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     for key in {**old, **new}:
         if old.get(key) != new.get(key):
-            before, after = _shown(old.get(key)), _shown(new.get(key))
+            before, after = _shown(old.get(key), new.get(key))
             raise BadInput(f"{subject} {key} = {before}, not {after}; {_ADVICE}.")
 
 
-def _shown(value: object) -> str:
-    return "unset" if value is None else brief(msgspec.json.encode(value).decode(), 70)
+def _shown(*values: object) -> list[str]:
+    """The values in brief. Long ones are shown from just before where they differ."""
+    texts = ["unset" if one is None else msgspec.json.encode(one).decode() for one in values]
+    start = len(commonprefix(texts)) - 20  # noqa: RUF071 (these are not paths)
+    return [brief(f"…{text[start:]}" if start > 30 else text, 70) for text in texts]

@@ -15,6 +15,7 @@ from moot.questions import Dataset, Form, Question, load_questions
 from moot.run_folder import Manifest, stored_manifest
 from moot.run_folder.manifest import check_columns
 from moot.settings import JobName, Settings
+from moot.study.instructions import refuse_several_instructions
 from moot.study.models import JobModels, definitions_of
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
@@ -114,6 +115,8 @@ def plan_study(
     """
     known = any(question.answers for question in dataset.questions)
     settings = _with_judge(settings, dataset.form.kind, known=known)
+    if job not in ("run", "tune"):
+        refuse_several_instructions(settings, job)
     out, defaults = find_folder(job, settings, dataset)
     builder = TeamBuilder(settings, defaults)
     base = builder.base.with_form(dataset.form)
@@ -160,6 +163,7 @@ def plan_study(
 def plan_requests(job: JobName, settings: Settings) -> Plan:
     """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
     settings = _with_judge(settings, "", known=False)
+    refuse_several_instructions(settings, job)
     builder = TeamBuilder(settings)
     teams = builder.independent_teams()
     for name, team in teams.items():
@@ -221,10 +225,10 @@ def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Te
     form = base.form
     sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
     wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
-    later = filter(
-        None, [base.thinking, definitions_of(base.named_models or {}), base.reply, form.schema]
-    )
-    key = digest(place, settings.seed, sampling, wording, *later).hex()[:6]
+    named, compared = definitions_of(base.named_models or {}), settings.named_instructions()
+    later = [base.thinking, named, base.reply, form.schema, form.descriptions]
+    later.append(compared if len(compared) > 1 else {})
+    key = digest(place, settings.seed, sampling, wording, *filter(None, later)).hex()[:6]
     return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
 
 

@@ -11,10 +11,13 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from moot.answers.schema import schema_of_class
 from moot.common.errors import BadInput, located, unknown
 from moot.common.records import read_toml, to_record
 from moot.settings import Settings, options
+from moot.study.instructions import gather_instructions
 from moot.study.presets import PRESETS
 from moot.study.scorers import name_of
 from moot.teams.spec import relative_to
@@ -24,7 +27,13 @@ log = logging.getLogger("moot")
 STUDY_FILE_VERSION = 1
 
 # A list may be given under its flag's name, and as one bare value: model = "openai/x".
-_PLURALS = {"team": "teams", "model": "models", "base_url": "base_urls"}
+_PLURALS = {
+    "team": "teams",
+    "model": "models",
+    "base_url": "base_urls",
+    "instruction_file": "instruction_files",
+}
+_INSTRUCTIONS = {"instruction", "instruction_files"}
 
 
 def gather_settings(given: Mapping[str, Any]) -> Settings:
@@ -33,8 +42,10 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
     values = normalised(given)
     if str(values.get("data", "")).lower().endswith(".toml"):
         from_file = _read_study(Path(values.pop("data")))
-        for table in ("personas", "prompts", "prices", "named_models"):
+        for table in ("personas", "prompts", "prices", "named_models", "descriptions"):
             values[table] = from_file.get(table, {}) | values.get(table, {})
+        if values.keys() & _INSTRUCTIONS:
+            from_file = {name: its for name, its in from_file.items() if name not in _INSTRUCTIONS}
         values = from_file | values
     if name := values.get("preset"):
         if name not in PRESETS:
@@ -45,12 +56,13 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
         teams = {} if own_teams and "stages" in preset else {spec: spec for spec in preset["teams"]}
         prompts = preset.get("prompts", {}) | values.get("prompts", {})
         values = {**preset, **values, "teams": teams | own_teams, "prompts": prompts}
-    return to_record(values | {"given": tuple(values)}, Settings)
+    settings = to_record(values | {"given": tuple(values)}, Settings)
+    return replace(settings, instruction=gather_instructions(settings), instruction_files=())
 
 
 def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
     """The values under the names and in the shapes that `Settings` has, less any that are None."""
-    values = {}
+    values, described = {}, {}
     for key, value in given.items():
         name = key.replace("-", "_")
         if isinstance(value, Path):
@@ -66,7 +78,9 @@ def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
             name = "named_models"
         elif name == "models" and isinstance(value, str) and value.lower().endswith(".toml"):
             name = "models_file"
-        name = _PLURALS.get(name, name)
+        name = "descriptions" if name == "describe" else _PLURALS.get(name, name)
+        if name == "labels" and isinstance(value, Mapping):
+            described, value = dict(value), list(value)
         if name in _PLURALS.values() and isinstance(value, str):
             value = [value]
         if isinstance(value, str) and name in options() and options()[name].commas:
@@ -78,6 +92,10 @@ def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
             value = {key: str(v) if isinstance(v, Path) else v for key, v in value.items()}
         if value is not None:
             values[name] = value
+    if isinstance(own := values.get("descriptions", {}), dict) and (own or described):
+        # A label may be a number, or be listed with no description.
+        pairs = (described | own).items()
+        values["descriptions"] = {str(label): text for label, text in pairs if text}
     return values
 
 
@@ -93,6 +111,8 @@ def _read_study(path: Path) -> dict[str, Any]:
         values["out"] = str(path.parent / study.out)
     if study.schema and not study.schema.lstrip().startswith("{"):
         values["schema"] = str(path.parent / Path(study.schema).expanduser())
+    if files := study.instruction_files:
+        values["instruction_files"] = [str(path.parent / Path(f).expanduser()) for f in files]
     if study.models_file:
         values["models_file"] = str(path.parent / Path(study.models_file).expanduser())
     teams = study.named_teams().items()

@@ -36,6 +36,8 @@ log = logging.getLogger("moot")
 SHORT_KINDS = ("label", "labels", "choice")
 """The kinds whose answers are picked from a list, and so suit a direct reply."""
 DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
+_WORDING = ("instruction", "descriptions")
+"""The parts of a form in which the teams of one run may differ."""
 _FIRST_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
@@ -44,6 +46,7 @@ class TeamBuilder:
 
     def __init__(self, settings: Settings, defaults: int = DEFAULTS_VERSION) -> None:
         self._settings = settings
+        self._instructions = settings.named_instructions()
         named = {name: without_secrets(model) for name, model in named_models(settings).items()}
         models, without_thinking = settings.models or (default_model(),), ""
         if not (settings.models or os.environ.get("MOOT_MODEL")):
@@ -99,18 +102,40 @@ class TeamBuilder:
 
     def teams(self, form: Form) -> dict[str, Team]:
         """The job's teams by name, set to answer questions of this form."""
-        return {name: self.team(spec).with_form(form) for name, spec in self.specs().items()}
+        teams, specs = dict[str, Team](), self.specs()
+        for name, spec in specs.items():
+            teams |= self.per_instruction(name, spec, form)
+        if len(self._instructions) > 1 and len(teams) == len(specs):
+            raise BadInput(
+                "No team takes the instructions, since a team file keeps its own; remove that "
+                "from the file, or add a --team such as single."
+            )
+        return teams
+
+    def per_instruction(self, name: str, spec: str, form: Form) -> dict[str, Team]:
+        """The team by its name, or a copy for each instruction if several are compared."""
+        team = self.team(spec)
+        if len(self._instructions) == 1 or (is_team_file(spec) and team.form.instruction):
+            return {name: team.with_form(form)}
+        copies = {}
+        for title, text in self._instructions.items():
+            builder = TeamBuilder(replace(self._settings, instruction=text), self._defaults.version)
+            its_form = replace(form, instruction=text)
+            copies[f"{name} ({title})"] = builder.team(spec).with_form(its_form)
+        return copies
 
     def form(self, specs: Mapping[str, str]) -> Form:
         """The form of the questions, as far as the settings and these teams' files say."""
-        form, instruction = self._template.form, self._settings.instruction
+        form = given = self._template.form
         for name, spec in specs.items():
             team = self.team(spec)
             if is_team_file(spec):
                 _check_agreement(form, team.form, spec)
                 form = _filled(form, team.form)
-                if instruction and team.form.instruction not in ("", instruction):
-                    log.warning("%s keeps its own instruction; edit the file to change it.", name)
+                for part in _WORDING:
+                    own, wanted = getattr(team.form, part), getattr(given, part)
+                    if own and wanted and own != wanted:
+                        log.warning("%s keeps its own %s; edit the file to change it.", name, part)
                 if unused := self._overridden_by(team):
                     log.warning("%s keeps its own %s; edit the file to change it.", name, unused)
                 models = ", ".join(dict.fromkeys([*team.models, *team.all_models]))
@@ -134,7 +159,9 @@ class TeamBuilder:
 
 
 def _form_of(settings: Settings) -> Form:
-    form = Form(settings.kind, settings.labels, settings.instruction, settings.template)
+    instruction = next(iter(settings.named_instructions().values()))
+    form = Form(settings.kind, settings.labels, instruction, settings.template)
+    form = replace(form, descriptions=settings.descriptions)
     if not (source := settings.schema):
         if KINDS.get(form.kind) is Record:
             raise BadInput("Records need their JSON Schema; name its file with --schema.")
@@ -155,7 +182,7 @@ _checked_schema = lru_cache(maxsize=4)(checked_schema)
 def _check_agreement(form: Form, wanted: Form, team_file: str) -> None:
     values = asdict(form)
     for name, value in asdict(wanted).items():
-        if value and values[name] and value != values[name] and name != "instruction":
+        if value and values[name] and value != values[name] and name not in _WORDING:
             raise BadInput(
                 f"{team_file} has the {name} {brief(repr(value), 200)}, but this run has "
                 f"{brief(repr(values[name]), 200)}; "

@@ -12,6 +12,7 @@ PROMPTS: Mapping[str, str] = {
     "easy_going": "You are impartial, and you give way to a good argument.",
     "format": 'Reason briefly, then end with "Final answer:" and {form}.',
     "direct_format": "Answer with {form}, and nothing else.",
+    "descriptions": "What the labels mean:\n{descriptions}",
     "opening": "{question}\n\n{format}",
     "debate": "Other agents replied:\n\n{peers}\n\nWeigh their replies and answer again. {format}",
     "reflect": "Check your answer for mistakes and answer again. {format}",
@@ -141,6 +142,7 @@ PROMPTS: Mapping[str, str] = {
 LATER_PROMPTS = {
     *("direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"),
     *("repair", "rubric", "reference", "was_scored", "low_score"),
+    *("descriptions",),
 }
 """Added since release 0.1.0, so a user's method may already have its own by the same name."""
 
@@ -155,6 +157,7 @@ _ESSENTIAL = (
     "first",
     "second",
     "rubric",
+    "descriptions",
 )
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _QUOTE_TAG = re.compile(r"<(?=\s*/?\s*reply\s*>)", re.IGNORECASE)

@@ -84,8 +84,15 @@ class Task:
             shortlist,
             self._recall.classify,
         )
+        self._descriptions = self._described((shortlist or self.kind).options)
         self.speakers = self._context.speakers
         self._failure: CallFailed | None = None
+
+    def _described(self, labels: Sequence[str]) -> str:
+        """What these labels mean, as a paragraph of the system message."""
+        texts = self.team.form.descriptions
+        lines = [f'- "{one}": {" ".join(texts[one].split())}' for one in labels if one in texts]
+        return self.prompt("descriptions", descriptions="\n".join(lines)) if lines else ""
 
     async def run(self) -> Decision:
         """Run the team's method, and report a bug in it as bad input that names the line."""
@@ -140,6 +147,9 @@ class Task:
         if memory.lessons:
             listed = "\n".join(f"- {lesson.text}" for lesson in memory.lessons)
             system += "\n\n" + self.prompt("lessons", notes=listed)
+        # After the notes, which a server can cache, since a shortlist differs by row.
+        if self._descriptions:
+            system += "\n\n" + self._descriptions
         if self.question.system:
             system += "\n\n" + self.question.system
         selection = self._first_seat + (seat if cases is None else cases)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
+from moot.common.errors import BadInput, located, unknown
 from moot.models import Thinking
 from moot.models.profiles import NamedModel, profile_of
 from moot.questions import Form, Question
@@ -158,11 +159,24 @@ class Team(Struct, frozen=True, kw_only=True):
         return replace(self, max_tokens=max_tokens)
 
     def with_form(self, form: Form) -> "Team":
-        """The team and its target, set for this form of question. Each keeps its instruction."""
-        form = replace(form, instruction=self.form.instruction or form.instruction)
+        """The team and its target, set for this form. Each keeps its own wording of the task."""
+        form = replace(
+            form,
+            instruction=self.form.instruction or form.instruction,
+            descriptions=self.form.descriptions or form.descriptions,
+        )
+        _check_descriptions(form)
         return replace(self, form=form, target=self.target and self.target.with_form(form))
 
     def with_prompts(self, defaults: Mapping[str, str]) -> "Team":
         """The team and its target, with these prompts wherever they have none of their own."""
         target = self.target and self.target.with_prompts(defaults)
         return replace(self, prompts={**defaults, **self.prompts}, target=target)
+
+
+def _check_descriptions(form: Form) -> None:
+    if form.descriptions and not form.labels:
+        raise BadInput("There are descriptions of labels, but no labels; list them with --labels.")
+    with located("A description"):
+        for label in sorted(form.descriptions.keys() - set(form.labels)):
+            raise unknown("label", label, form.labels)

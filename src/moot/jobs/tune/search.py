@@ -6,6 +6,7 @@ The race stores no results of its own: a second start replays it from the journa
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -136,18 +137,21 @@ class Search:
         """Teams of the single agents that have answered every question, in each style."""
         plan, found = self._search.plan, {}
         builder = TeamBuilder(plan.settings, plan.manifest.defaults)
-        for style in ("direct", "reasoned"):
+        compared = plan.settings.named_instructions()
+        for style, (title, text) in product(("direct", "reasoned"), compared.items()):
             members = {
                 team.models[0]: self._entry(name)
                 for name, team in plan.teams.items()
                 if team.method == "single"
                 and (team.reply or "reasoned") == style
+                and (not title or team.form.instruction == text)
                 and self._reached[name] >= self._asked
                 and self._graded[name]
             }
             option = "" if style == (plan.settings.reply or "direct") else f",reply={style}"
             for spec in combined_specs(members, option):
-                found[spec] = builder.team(spec).with_form(plan.dataset.form)
+                name = f"{spec} ({title})" if title else spec
+                found[name] = builder.per_instruction(spec, spec, plan.dataset.form)[name]
         usable = {name: team for name, team in found.items() if can_fit(team)}
         enough = {name: team for name, team in usable.items() if self._asked >= rows_needed(team)}
         if usable and not enough:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from random import Random
 from typing import Literal
 
 from moot.common.errors import BadInput
@@ -11,6 +12,7 @@ from moot.teams.task import Task, Ties
 from moot.teams.team import MAX_AGENTS, MAX_ROUNDS
 from moot.teams.transcript import Decision, Turn
 
+_RANDOM = re.compile(r"random(?::([0-9]{1,6}))?")
 _TOPOLOGY_ENTRY = re.compile(r"([0-9]{1,6}):([0-9]{1,6}(?:\+[0-9]{1,6})*)")
 
 
@@ -27,7 +29,7 @@ async def society(
     """One agent per trait; after the opening answers, one round per letter of `rounds`."""
     rounds = rounds.upper()
     _check(traits, rounds)
-    heard = _heard_by(topology, len(traits))
+    heard = _heard_by(topology, len(traits), task)
     agents = [_member(task, seat, trait) for seat, trait in enumerate(traits.lower())]
     turns, agents = await task.round(agent.ask(task.prompt("opening")) for agent in agents)
     for number, pattern in enumerate(rounds, 1):
@@ -77,7 +79,7 @@ def _check(traits: str, rounds: str) -> None:
         raise BadInput("One agent has nobody to debate with; add a trait or use only R rounds.")
 
 
-def _heard_by(topology: str | None, size: int) -> list[set[int]]:
+def _heard_by(topology: str | None, size: int, task: Task) -> list[set[int]]:
     """For each seat, the other seats that it hears."""
     everyone = set(range(size))
     if topology is None:
@@ -86,9 +88,21 @@ def _heard_by(topology: str | None, size: int) -> list[set[int]]:
         heard = [{(seat - 1) % size, (seat + 1) % size} for seat in range(size)]
     elif topology == "star":
         heard = [everyone] + [{0}] * (size - 1)
+    elif match := _RANDOM.fullmatch(topology):
+        heard = _drawn(size, int(match[1] or size // 2), task.rng("topology"))
     else:
         heard = _from_map(topology, size)
     return [seats - {seat} for seat, seats in enumerate(heard)]
+
+
+def _drawn(size: int, peers: int, rng: Random) -> list[set[int]]:
+    if not 1 <= peers < size:
+        raise BadInput(
+            f"In a random topology each agent hears at least one peer, and at most the {size - 1} "
+            "that it has; change the number after random: or add traits."
+        )
+    offsets = (rng.sample(range(1, size), peers) for _ in range(size))
+    return [{(seat + offset) % size for offset in its} for seat, its in enumerate(offsets)]
 
 
 def _from_map(topology: str, size: int) -> list[set[int]]:
@@ -97,8 +111,8 @@ def _from_map(topology: str, size: int) -> list[set[int]]:
     for entry in topology.replace(" ", "").split("/"):
         if not (match := _TOPOLOGY_ENTRY.fullmatch(entry)):
             raise BadInput(
-                f"topology={topology} should be ring, star or a map such as 1:2+3/2:1, in which "
-                "agent 1 hears 2 and 3, and agent 2 hears 1."
+                f"topology={topology} should be ring, star, random, random:2 or a map such as "
+                "1:2+3/2:1, in which agent 1 hears 2 and 3, and agent 2 hears 1."
             )
         listener, speakers = int(match[1]), {int(number) for number in match[2].split("+")}
         if not all(1 <= number <= size for number in (listener, *speakers)):
