@@ -22,7 +22,8 @@ NUMBERS = count()
 @contextmanager
 def moot_serving(provider, *flags):
     command = [*MOOT, "serve", f"team={TEAM}", "--kind", "number", "--port", 0, *flags]
-    with running([*command, *provider.flags], stderr=subprocess.PIPE) as child:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with running([*command, *provider.flags], **streams) as child:
         for line in child.stderr:
             if found := re.match(r"Serving at (\S+)", line):
                 yield found[1], psutil.Process(child.pid)

@@ -151,6 +151,12 @@ def serve(
         int, Option(min=0, metavar="N", help="Requests that may wait their turn.")
     ] = 256,
     max_body: Annotated[int, Option(min=1, metavar="BYTES", help="In one request.")] = 2 * 2**20,
+    bare: Annotated[
+        bool, Option("--bare", help="Reply with the answer alone, such as the label.")
+    ] = False,
+    log_content: Annotated[
+        bool, Option("--log-content", help="Put questions, answers and error messages in the log.")
+    ] = False,
     plugins: Plugins = None,
     **flags: Any,
 ) -> None:
@@ -158,7 +164,7 @@ def serve(
     import moot.cli.console  # noqa: F401  (shows notices)
     from moot.serve import ServerConfig, serve_until_stopped
 
-    config = ServerConfig(host, port, api_key, max_queue, max_body)
+    config = ServerConfig(host, port, api_key, max_queue, max_body, bare, log_content)
     teams: dict[str, str] = {}
     for team in specs:
         pair = re.fullmatch(r"([\w.-]+)=(.+)", team)

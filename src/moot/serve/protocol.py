@@ -1,22 +1,24 @@
 """OpenAI's chat-completions format: requests, replies and errors."""
 
 import json
-import secrets
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from aiohttp import web
 from msgspec import Struct
 
-from moot.common.text import well_formed
-from moot.models import estimate_tokens
+from moot.answers.schema import checked_schema
+from moot.common.errors import BadInput
+from moot.common.text import brief, well_formed
 from moot.teams import Transcript
 
 Json = dict[str, Any]
+
+MAX_IGNORED_NAMES = 32
 
 
 class ApiError(Exception):
@@ -45,14 +47,25 @@ class _Message(Struct):
     role: str
     content: str | list[dict[str, Any]] | None = None
     tool_calls: list[Any] | None = None
+    name: Any = None
 
 
 class _StreamOptions(Struct):
     include_usage: bool | None = None
 
 
+class _JsonSchema(Struct):
+    schema: Json
+    description: str | None = None
+
+
+class _ResponseFormat(Struct, forbid_unknown_fields=True):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: _JsonSchema | None = None
+
+
 class _Body(Struct):
-    """The fields that moot reads. Temperature and seed are ignored, to keep agents distinct."""
+    """The fields that moot reads. Temperature and seed are left out, to keep agents distinct."""
 
     model: str
     messages: list[_Message]
@@ -61,6 +74,7 @@ class _Body(Struct):
     stop: str | list[str] | None = None
     max_tokens: int | None = None
     max_completion_tokens: int | None = None
+    response_format: Any = None
 
 
 # The parameters that are refused, each with the default values that are still accepted.
@@ -69,7 +83,6 @@ _UNSUPPORTED: dict[str, tuple[Any, ...]] = {
     "functions": ([],),
     "n": (1,),
     "logprobs": (False,),
-    "response_format": ({"type": "text"},),
     "modalities": (["text"],),
     "audio": (),
 }
@@ -89,6 +102,11 @@ class ChatRequest:
     wants_usage: bool
     stops: tuple[str, ...]
     max_tokens: int | None
+    wants_json: bool
+    schema: str
+    """The JSON Schema that the content must fit, as `checked_schema` gives it, or else empty."""
+    ignored: tuple[str, ...]
+    """The names of the parameters that were sent and have no effect."""
 
 
 def read_chat(content: bytes) -> ChatRequest:
@@ -112,6 +130,9 @@ def read_chat(content: bytes) -> ChatRequest:
         turns.insert(0, ("user", ""))
     texts = [text or "…" for _, text in turns]  # Some providers refuse an empty turn.
     stops = [body.stop] if isinstance(body.stop, str) else body.stop or []
+    wants_json, schema = _read_format(body.response_format)
+    if wants_json and any(stops):
+        raise _unsupported("stop with a JSON response_format, which it could cut short", "stop")
     return ChatRequest(
         model=well_formed(body.model),
         system="\n\n".join(text for role, text in messages if role in _SYSTEM_ROLES).strip(),
@@ -121,7 +142,36 @@ def read_chat(content: bytes) -> ChatRequest:
         wants_usage=bool(body.stream_options and body.stream_options.include_usage),
         stops=tuple(filter(None, stops)),
         max_tokens=body.max_completion_tokens or body.max_tokens,
+        wants_json=wants_json,
+        schema=schema,
+        ignored=_ignored(values, body),
     )
+
+
+def _read_format(given: Any) -> tuple[bool, str]:
+    """Whether a `response_format` asks for JSON, and its schema if it has one."""
+    if given is None:
+        return False, ""
+    try:
+        wanted = msgspec.convert(given, _ResponseFormat)
+        if (wanted.type == "json_schema") != bool(wanted.json_schema):
+            raise BadInput('The type "json_schema" and the field json_schema go together.')
+        if not (named := wanted.json_schema):
+            return wanted.type == "json_object", ""
+        schema = named.schema
+        if about := named.description:
+            schema = schema | {"description": f"{about} {schema.get('description', '')}".strip()}
+        return True, checked_schema(well_formed(json.dumps(schema, ensure_ascii=False)))
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        message = well_formed(f"This response_format cannot be used. {error}")
+        raise ApiError(400, "invalid_request", message, "response_format") from None
+
+
+def _ignored(values: Json, body: _Body) -> tuple[str, ...]:
+    read = {*_Body.__struct_fields__, *_UNSUPPORTED}
+    names = [name for name, value in values.items() if name not in read and value is not None]
+    names += ["messages.name"] * any(message.name for message in body.messages)
+    return tuple(brief(well_formed(name), 40) for name in sorted(names)[:MAX_IGNORED_NAMES])
 
 
 def _text(message: _Message) -> str:
@@ -142,28 +192,22 @@ def _unsupported(what: str, param: str) -> ApiError:
 
 class TeamReply(NamedTuple):
     transcript: Transcript
-    open_ended: bool
-    """Whether the answer is itself the text that the caller wants."""
-
-    @property
-    def refusal(self) -> str | None:
-        """What the model said, if the team has no answer because a model refused to give one."""
-        refused = [turn for turn in self.transcript.turns() if turn.refused]
-        if self.transcript.answer is not None or not refused:
-            return None
-        return refused[-1].text or "The model refused to answer."
+    content: str | None
+    refusal: str | None
+    escalated: bool | None
+    ignored: tuple[str, ...]
 
 
 class Completion:
     """Writes a team's reply to one request, whole or in chunks."""
 
-    def __init__(self, chat: ChatRequest) -> None:
+    def __init__(self, chat: ChatRequest, request_id: str) -> None:
         self._chat = chat
-        self.id = secrets.token_hex(8)
-        self._head = {"id": f"chatcmpl-{self.id}", "created": int(time.time()), "model": chat.model}
+        created = int(time.time())
+        self._head = {"id": f"chatcmpl-{request_id}", "created": created, "model": chat.model}
 
     def whole(self, reply: TeamReply) -> Json:
-        message = {"role": "assistant", **self._message(reply)}
+        message = {"role": "assistant", **_message(reply)}
         choice = {"index": 0, "message": message, "finish_reason": _finish(reply)}
         body = {"choices": [choice], "usage": _usage(reply), "moot": _extra(reply)}
         return {**self._head, "object": "chat.completion", **body}
@@ -172,7 +216,7 @@ class Completion:
         return self._chunk({"role": "assistant", "content": ""})
 
     def closing_chunks(self, reply: TeamReply) -> Iterator[Json]:
-        yield self._chunk(self._message(reply))
+        yield self._chunk(_message(reply))
         yield self._chunk({}, _finish(reply)) | {"moot": _extra(reply)}
         if self._chat.wants_usage:
             yield self._chunk({}) | {"choices": [], "usage": _usage(reply)}
@@ -181,19 +225,9 @@ class Completion:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return {**self._head, "object": "chat.completion.chunk", "choices": [choice]}
 
-    def _message(self, reply: TeamReply) -> Json:
-        if refusal := reply.refusal:
-            return {"content": None, "refusal": refusal}
-        return {"content": self._content(reply)}
 
-    def _content(self, reply: TeamReply) -> str:
-        """The deciding reply in full, or only the answer if that is free text or space is short."""
-        transcript, most = reply.transcript, self._chat.max_tokens
-        text = transcript.reply
-        # Cutting a reply to the caller's cap would lose its end, which is where the answer is.
-        if not text or reply.open_ended or (most and estimate_tokens(text) > most):
-            text = transcript.answer or text
-        return text[: min((text.find(s) for s in self._chat.stops if s in text), default=None)]
+def _message(reply: TeamReply) -> Json:
+    return {"content": reply.content} | ({"refusal": reply.refusal} if reply.refusal else {})
 
 
 def _finish(reply: TeamReply) -> str:
@@ -212,7 +246,7 @@ def _usage(reply: TeamReply) -> Json:
 
 
 def _extra(reply: TeamReply) -> Json:
-    transcript = reply.transcript
+    transcript, score = reply.transcript, reply.transcript.score
     return {
         "answer": transcript.answer,
         "agreement": transcript.agreement,
@@ -223,4 +257,9 @@ def _extra(reply: TeamReply) -> Json:
         "transcript_id": transcript.id,
         "calls": transcript.calls,
         "cost": transcript.cost,
+        "field_confidences": transcript.field_confidences,
+        "escalated": reply.escalated,
+        "score": score and msgspec.structs.asdict(score),
+        "score_error": transcript.error or None,
+        "ignored": reply.ignored,
     }

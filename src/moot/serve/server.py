@@ -5,7 +5,9 @@ import hmac
 import logging
 import os
 import signal
+import sys
 import time
+import traceback
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,14 +18,22 @@ from typing import Any
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from prometheus_client.aiohttp import make_aiohttp_handler
 
 from moot.common.errors import BadInput
+from moot.serve.monitoring import (
+    CALLER_HUNG_UP,
+    Monitor,
+    RequestRecord,
+    current_request,
+    request_log,
+)
 from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
 from moot.serve.service import TeamService
 from moot.settings import Settings
 from moot.study.estimate import Estimator
 from moot.study.plan import Plan, plan_requests
-from moot.study.runner import Progress, open_runner
+from moot.study.runner import open_runner
 from moot.study.teams import with_question
 
 log = logging.getLogger("moot")
@@ -40,6 +50,8 @@ class ServerConfig:
     key: str = field(repr=False)
     max_queue: int
     max_body: int
+    bare: bool = False
+    log_content: bool = False
 
     def __post_init__(self) -> None:
         if not (self.key or _is_loopback(self.host)):
@@ -84,12 +96,14 @@ def _is_loopback(host: str) -> bool:
 
 
 class Routes:
-    def __init__(self, service: TeamService, config: ServerConfig) -> None:
-        self._service, self._config, self._started = service, config, int(time.time())
+    def __init__(self, service: TeamService, config: ServerConfig, monitor: Monitor) -> None:
+        self._service, self._config, self._monitor = service, config, monitor
+        self._started = int(time.time())
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._middleware], client_max_size=self._config.max_body)
         app.router.add_get("/health", self._health)
+        app.router.add_get("/metrics", make_aiohttp_handler(self._monitor.registry))
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{name:.+}", self._model)
         app.router.add_post("/v1/chat/completions", self._complete)
@@ -97,12 +111,19 @@ class Routes:
 
     @web.middleware
     async def _middleware(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        try:
-            if request.path != "/health":
-                self._config.check_access(request)
-            return await handler(request)
-        except Exception as error:
-            return _as_api_error(error).response()
+        resource = request.match_info.route.resource
+        with self._monitor.request(resource.canonical if resource else "other") as record:
+            try:
+                if request.path != "/health":
+                    self._config.check_access(request)
+                response = await handler(request)
+            except Exception as error:
+                record.failed(refusal := _as_api_error(error))
+                response = refusal.response()
+            if isinstance(response, web.Response):  # A stream notes for itself how it ended.
+                record.status = response.status
+                response.headers["X-Request-Id"] = record.id
+            return response
 
     async def _health(self, request: web.Request) -> web.Response:
         self._service.check_health()
@@ -121,11 +142,12 @@ class Routes:
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         self._service.check_health()
         with self._service.place_in_queue():
-            chat = read_chat(await _body(request))
-            completion = Completion(chat)
-            answering = self._service.answer(self._service.step_for(chat, completion.id))
+            record = current_request.get()
+            chat = record.chat = read_chat(await _body(request))
+            completion = Completion(chat, record.id)
+            answering = self._service.answer(*self._service.prepare(chat, record), record)
             if chat.stream:
-                return await _stream(request, completion, answering)
+                return await _stream(request, completion, answering, record)
             return _json(completion.whole(await answering))
 
 
@@ -140,10 +162,14 @@ async def _body(request: web.Request) -> bytes:
 
 
 async def _stream(
-    request: web.Request, completion: Completion, answering: Coroutine[Any, Any, TeamReply]
+    request: web.Request,
+    completion: Completion,
+    answering: Coroutine[Any, Any, TeamReply],
+    record: RequestRecord,
 ) -> web.StreamResponse:
     headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
-    response = web.StreamResponse(headers=headers | {"X-Accel-Buffering": "no"})
+    headers |= {"X-Accel-Buffering": "no", "X-Request-Id": record.id}
+    response = web.StreamResponse(headers=headers)
     work = asyncio.create_task(answering)
     try:
         # A refusal that comes before the first keep-alive is due can still have its true status.
@@ -156,11 +182,13 @@ async def _stream(
             await asyncio.wait([work], timeout=KEEP_ALIVE_SECONDS)
         try:
             events = [*map(_event, completion.closing_chunks(work.result())), b"data: [DONE]\n\n"]
+            record.status = 200
         except Exception as error:
-            events = [_event(_as_api_error(error).body)]
+            record.failed(failure := _as_api_error(error))
+            events = [_event(failure.body)]
         await response.write_eof(b"".join(events))
     except ConnectionError:
-        pass  # The caller has gone, and its calls are cancelled below.
+        record.status = CALLER_HUNG_UP  # Its calls are cancelled below.
     finally:
         work.cancel()
     return response
@@ -173,7 +201,9 @@ def _as_api_error(error: Exception) -> ApiError:
         return ApiError(413, "request_too_large", "The request is larger than --max-body allows.")
     if isinstance(error, web.HTTPException):
         return ApiError(error.status, "unknown_route", "Chat is at POST /v1/chat/completions.")
-    log.error("A request failed unexpectedly: %r", error)
+    # Without the error's message, which may quote the request.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    log.error("A request failed with an unexpected %s:\n%s", type(error).__name__, frames)
     return ApiError(500, "internal_error", "The team failed unexpectedly; see the server's log.")
 
 
@@ -192,10 +222,11 @@ async def serving(plan: Plan, config: ServerConfig) -> AsyncIterator[str]:
     for name, planned in plan.teams.items():
         team, question = with_question(planned, "Why?")
         await estimator.teams({name: team}, question)
-    async with open_runner(plan, Progress(), estimator.width) as opened:
-        service = TeamService(opened, config.max_queue)
+    monitor = Monitor(plan.teams, log_content=config.log_content)
+    async with open_runner(plan, monitor, estimator.width) as opened:
+        service = TeamService(opened, config.max_queue, bare=config.bare)
         runner = web.AppRunner(
-            Routes(service, config).application(),
+            Routes(service, config, monitor).application(),
             handler_cancellation=True,
             access_log=None,
             shutdown_timeout=SECONDS_TO_FINISH_REQUESTS,
@@ -221,6 +252,12 @@ async def _listen(runner: web.AppRunner, config: ServerConfig) -> str:
 
 def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
     plan = plan_requests("serve", settings)
+    if settings.seed:
+        log.warning("--seed has no effect on a server, where each request is a new draw.")
+    # Alone on standard output, so that a collector reads nothing but JSON there.
+    request_log.addHandler(logging.StreamHandler(sys.stdout))
+    request_log.setLevel(logging.INFO)
+    request_log.propagate = False
 
     async def run() -> None:
         stop = asyncio.Event()

@@ -11,16 +11,19 @@ from moot.common.errors import BadInput, MootError, unknown
 from moot.common.text import brief
 from moot.journal import BudgetSpent, WriteFailed
 from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
+from moot.serve.content import Content, team_for_format
+from moot.serve.monitoring import RequestRecord
 from moot.serve.protocol import ApiError, ChatRequest, TeamReply
 from moot.study.runner import Runner, Step
 from moot.study.teams import with_question
+from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")
 
 
 class TeamService:
-    def __init__(self, runner: Runner, max_queue: int) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, max_queue: int, *, bare: bool) -> None:
+        self._runner, self._bare = runner, bare
         self.teams = runner.plan.teams
         self._running = asyncio.Semaphore(runner.at_once)
         self._free_places = runner.at_once + max_queue
@@ -46,24 +49,37 @@ class TeamService:
             message = str(unknown("model", brief(name, 200), self.teams))
             raise ApiError(404, "model_not_found", message, "model")
 
-    def step_for(self, chat: ChatRequest, request_id: str) -> Step:
+    def prepare(self, chat: ChatRequest, record: RequestRecord) -> tuple[Step, Content]:
         """Build the question. It takes the request's id, so that each request is sampled afresh."""
         self.check_model(chat.model)
+        record.team = chat.model
+        team = team_for_format(self.teams[chat.model], chat)
         try:
-            team, question = with_question(self.teams[chat.model], chat.question)
+            team, question = with_question(team, chat.question)
         except BadInput as error:
             raise ApiError(400, "invalid_request", str(error), "messages") from None
-        question = replace(question, id=request_id, system=chat.system, earlier=chat.earlier)
-        return Step(chat.model, team, question)
+        content = Content(chat, team.form.kind_for(question), self._bare)
+        question = replace(question, id=record.id, system=content.system, earlier=chat.earlier)
+        return Step(chat.model, team, question), content
 
-    async def answer(self, step: Step) -> TeamReply:
+    async def answer(self, step: Step, content: Content, record: RequestRecord) -> TeamReply:
+        transcript = await self._transcript(step, record)
+        refusal = _refusal(transcript)
+        text = None if refusal else content.of(transcript)
+        ignored = content.chat.ignored + ("max_tokens",) * content.is_over_cap(text or "")
+        record.reply = TeamReply(transcript, text, refusal, record.escalated, ignored)
+        return record.reply
+
+    async def _transcript(self, step: Step, record: RequestRecord) -> Transcript:
         runner, model = self._runner, _LastFailure(self._runner.model)
         try:
             async with self._running:
                 transcript = await runner.using(model).answer(step)
+            record.transcript, record.escalated = transcript, _escalated(step.team, transcript)
             if runner.plan.out:
                 runner.folder.save_served(step.question, transcript)
-            if transcript.status == "failed":
+            # If only the scoring failed, the caller still gets the answer that was paid for.
+            if transcript.status == "failed" and transcript.answer is None:
                 raise model.failure or CallFailed(transcript.error)
         except BudgetSpent as spent:
             raise ApiError(429, "insufficient_quota", str(spent)) from None
@@ -73,9 +89,24 @@ class TeamService:
             log.error("No more requests are answered. %s", failure)
             raise _cannot_store() from None
         except MootError as error:
-            log.warning("Request %s failed: %s", step.question.id, error)
-            raise ApiError(502, "upstream_error", str(error)) from None
-        return TeamReply(transcript, step.team.form.kind_for(step.question).open_ended)
+            # A provider's refusal may quote the question. Other errors need the operator.
+            if not isinstance(error, CallFailed):
+                log.warning("Request %s failed: %s", step.question.id, error)
+            raise ApiError(502, "upstream_error", str(error)) from error
+        return transcript
+
+
+def _refusal(transcript: Transcript) -> str | None:
+    """What the model said, if the team has no answer because a model refused to give one."""
+    refused = [turn for turn in transcript.turns() if turn.refused]
+    if transcript.answer is not None or not refused:
+        return None
+    return refused[-1].text or "The model refused to answer."
+
+
+def _escalated(team: Team, transcript: Transcript) -> bool | None:
+    """Whether the question went past the first step; None for a team that has no such steps."""
+    return len(transcript.rounds) > 1 if team.method in ("cascade", "escalate") else None
 
 
 def _cannot_store() -> ApiError:
