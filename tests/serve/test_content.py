@@ -71,7 +71,7 @@ def test_a_label_team_gives_its_reasons_or_the_bare_label_or_json(serve, server)
         ("fetches nothing", fields(topic={"$ref": "other.json"})),
         ("not a valid JSON Schema", fields(topic={"type": "word"})),
         ("not a valid JSON Schema", fields(topic={"pattern": "("})),
-        ("cannot be used", {"type": "json_schema", "json_schema": {"schema": {"$schema": []}}}),
+        ("must be text", {"type": "json_schema", "json_schema": {"schema": {"$schema": []}}}),
         ("go together", {"type": "json_schema"}),
         ("go together", fields(topic={}) | JSON),
         ("unknown field `schema`", JSON | {"schema": PERSON}),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import openai
 import pytest
-from scripted_server import Gate, error
+from scripted_server import Gate, completion, error
 
 SCORER = """
 import moot
@@ -22,7 +22,7 @@ def fit(answer, row):
 
 def test_each_request_is_one_line_with_no_content_and_the_metrics_add_up(serve, server):
     def script(call):
-        return f"Final answer: secret {call.number if 'hard' in call.prompt else ''}"
+        return completion(f"Final answer: secret {call.number if 'hard' in call.prompt else ''}")
 
     server.script = script
     teams = ("steps=escalate", "single")

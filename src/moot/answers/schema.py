@@ -35,6 +35,8 @@ def checked_schema(text: str) -> str:
         given = DECODER.decode(text)
         if not isinstance(given, dict):
             raise BadInput('A schema is a JSON object, such as {"properties": {"name": {}}}.')
+        if not isinstance(given.get("$schema", ""), str):
+            raise BadInput('The schema\'s "$schema" must be text.')
         _validator_class(given).check_schema(given)
         schema = _without_references(given)
         _validator_class(schema).check_schema(schema)
