@@ -22,7 +22,7 @@ from moot.journal.database import NEEDS_LOCKS, damaged
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder.manifest import Manifest
-from moot.teams import Team, Transcript
+from moot.teams import Team, Transcript, Turn
 from moot.teams.spec import read_team, write_team
 
 log = logging.getLogger("moot")
@@ -217,7 +217,7 @@ class RunFolder:
             raise damaged(self.path / JOURNAL_FILE, error) from None
 
     def save(self, transcript: Transcript) -> None:
-        texts = [transcript.reply, *(t for u in transcript.turns() for t in (u.prompt, u.text))]
+        texts = _texts_of(transcript)
         self.journal.add_transcript(
             (transcript.team, transcript.id, transcript.trial),
             _with_texts(transcript, iter([""] * len(texts))),
@@ -263,10 +263,24 @@ class RunFolder:
         return teams
 
 
+def _texts_of(transcript: Transcript) -> list[str]:
+    """In the stored order. Release 0.1.0 stored no system messages or cases, so they go last."""
+    turns = list(transcript.turns())
+    return [
+        transcript.reply,
+        *(text for turn in turns for text in (turn.prompt, turn.text)),
+        *(text for turn in turns for text in (turn.system, *chain(*turn.recalled))),
+    ]
+
+
 def _with_texts(transcript: Transcript, texts: Iterator[str]) -> Transcript:
     reply = next(texts)
-    rounds = tuple(
-        tuple(replace(turn, prompt=next(texts), text=next(texts)) for turn in turns)
-        for turns in transcript.rounds
-    )
+    said = iter([(next(texts), next(texts)) for _ in transcript.turns()])
+
+    def filled(turn: Turn) -> Turn:
+        (prompt, text), system = next(said), next(texts, "")
+        recalled = tuple((next(texts), next(texts)) for _ in turn.recalled)
+        return replace(turn, prompt=prompt, text=text, system=system, recalled=recalled)
+
+    rounds = tuple(tuple(map(filled, turns)) for turns in transcript.rounds)
     return replace(transcript, reply=reply, rounds=rounds)

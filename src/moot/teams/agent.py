@@ -58,6 +58,8 @@ class Agent:
     conversation: Conversation = ()
     forgotten: int = 0
     """How many of its oldest examples it has dropped to fit the context."""
+    recalled: tuple[Conversation, ...] = ()
+    """Those of its examples that are cases, until its first turn has recorded them."""
 
     async def ask(
         self, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()
@@ -102,6 +104,12 @@ class Agent:
             cut_off=reply.finish == "length",
             refused=reply.finish == "refusal",
             dropped=self._length - agent._length,
+            system="" if self.conversation else self._system_message(bare=bare),
+            recalled=tuple(
+                (case[0].content, case[1].content)
+                for case in reversed(self.recalled)
+                if case in agent.examples
+            ),
         )
         return reply, turn, agent
 
@@ -164,15 +172,7 @@ class Agent:
         stored_only: bool = False,
     ) -> tuple[Reply, "Agent"]:
         """Call the model. Also returns the agent, shortened if the context overflowed."""
-        agent, context, system = self, self.context, self.system
-        if context.team.is_direct:
-            asked = context.direct_format if bare else ""
-            # A shortlist differs by row, so it comes after all that a server can cache.
-            parts = (
-                context.instruction,
-                *((system, asked) if context.shortlist else (asked, system)),
-            )
-            system = "\n\n".join(filter(None, parts))
+        agent, context, system = self, self.context, self._system_message(bare=bare)
         while True:
             earlier = chain(*agent.examples, agent.conversation)
             messages = (Message("system", system), *earlier, Message("user", prompt))
@@ -195,6 +195,15 @@ class Agent:
                 if not agent.examples and len(agent.conversation) <= 2:
                     raise
                 agent = agent._shorter()
+
+    def _system_message(self, *, bare: bool) -> str:
+        context = self.context
+        if not context.team.is_direct:
+            return self.system
+        asked = context.direct_format if bare else ""
+        # A shortlist differs by row, so it comes after all that a server can cache.
+        parts = (self.system, asked) if context.shortlist else (asked, self.system)
+        return "\n\n".join(filter(None, (context.instruction, *parts)))
 
     def _direct(self, request: Request) -> Request:
         """The request, held to the bare answer and asking for its probability."""

@@ -42,13 +42,14 @@ async def propose(
     model: Model,
     seed: int,
     teacher: Team | None,
-) -> list[Change]:
+) -> tuple[list[Change], list[Turn]]:
     """The backward pass: from the top down, each agent that was wrong proposes one change.
 
     Each reads what those above it proposed. A teacher, if there is one, writes for them all.
+    Also returns the replies, each in the seat of the agent that it was written for.
     """
 
-    async def write(turn: Turn, above: Sequence[Change]) -> Change | None:
+    async def write(turn: Turn, above: Sequence[Change]) -> tuple[Change | None, Turn]:
         writer = _as_writer(teacher or team.alone(turn.model))
         task = Task(writer, question, model, seed, 0, first_seat=turn.seat)
         name = agent_name(turn.seat)
@@ -68,16 +69,18 @@ async def propose(
             task.prompt("edit_lessons", notes=numbered) if lessons else task.prompt("first_lesson"),
         )
         said, _ = await task.agent(0).remark("\n\n".join(filter(None, parts)), "lesson")
-        return read_change(said, name, lessons, question)
+        return read_change(said, name, lessons, question), replace(said, seat=turn.seat)
 
     changes: list[Change] = []
+    replies: list[Turn] = []
     for layer in reversed(layers_of(mistake.rounds)):
         wrong = [
             t for t in layer if t.answer not in (mistake.right or ()) and t.model != CLASSIFIER
         ]
         written = await settle(write(turn, changes) for turn in wrong)
-        changes += filter(None, written)
-    return changes
+        changes += (change for change, _ in written if change)
+        replies += (reply for _, reply in written)
+    return changes, replies
 
 
 def _as_writer(agent: Team) -> Team:

@@ -159,7 +159,8 @@ class Task:
         ]
         chat = (Example((Exchange(*pair),)) for pair in (*shown, *self.question.earlier))
         examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
-        return Agent(self._context, seat, draw, role, name, system, examples)
+        as_shown = examples[len(memory.history) :][: len(shown)]
+        return Agent(self._context, seat, draw, role, name, system, examples, recalled=as_shown)
 
     def as_reply(self, answer: str) -> str:
         """A known answer as an agent of this team would give it."""

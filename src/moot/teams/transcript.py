@@ -42,6 +42,10 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """Why the call failed, in a team that went on without this member."""
     field_confidences: tuple[tuple[str, float], ...] = ()
     """For a record, each field and the probability of its value."""
+    system: str = ""
+    """The system message. This and `recalled` are given only with an agent's first turn."""
+    recalled: tuple[tuple[str, str], ...] = ()
+    """The cases that the agent was shown, each as a question and its answer, nearest first."""
 
     @property
     def said(self) -> str:

@@ -32,7 +32,7 @@ def prepare_train(settings: Settings) -> Job[None]:
     aim = aim_of(job.plan, priced=bool(each.cost))
 
     async def work(runner: Runner) -> None:
-        runner.folder.journal.put_documents(training=None)
+        runner.folder.journal.put_documents(training=None, training_log=None)
         await _train(runner, job, aim, each)
 
     title = "Training, if every stage runs"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from math import ceil
 
 from moot.analysis import Trial, scores
+from moot.analysis.training_log import FeedbackGiven, feedback_given
 from moot.journal import call_key
 from moot.models import CallFailed
 from moot.models.usage import Meter
@@ -25,10 +26,11 @@ class LessonTrainer:
         self._taught = 0
         self._used: set[str] = set()
 
-    async def teach(self, examples: Sequence[Question]) -> None:
+    async def teach(self, examples: Sequence[Question]) -> list[FeedbackGiven]:
         """Try a change for each of the first few mistakes on these rows."""
+        given: list[FeedbackGiven] = []
         if not examples:
-            return
+            return given
         self._taught += 1
         others = self._batches[self._taught % len(self._batches)]
         plan = self._runner.plan
@@ -44,12 +46,13 @@ class LessonTrainer:
         for question, mistake in mistakes[: plan.settings.stage_size]:
             self._used.add(question.id)
             try:
-                changes = await propose(
+                changes, replies = await propose(
                     self.team, question, mistake, self.meter, plan.settings.seed, teacher
                 )
             except CallFailed as failure:
                 log.warning("Example %s is skipped: %s", question.id, failure)
                 continue
+            given += feedback_given(question, mistake.turns(), replies)
             if not changes:
                 continue
             checked = [other for other in others if other.fingerprint != question.fingerprint]
@@ -63,6 +66,7 @@ class LessonTrainer:
             self.trials += (
                 Trial(self._taught, question.id, *change, gain, len(before)) for change in changes
             )
+        return given
 
     async def _answers(self, team: Team, rows: Sequence[Question]) -> list[Transcript]:
         return await self._runner.transcripts([Step("", team, row) for row in rows], may_fail=True)

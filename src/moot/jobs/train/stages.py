@@ -8,6 +8,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import Contest, Stage, Training, best_stage, scores_of, stages_without_gain
+from moot.analysis.training_log import StageLog, TrainingLog
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
 from moot.jobs.train.lessons import LessonTrainer
@@ -54,12 +55,13 @@ async def train_in_stages(
         trainer = LessonTrainer(runner, team, job.batches(labelled))
     judge = runner.judge if settings.goal else None
     stages: list[Stage] = []
+    logs: list[StageLog] = []
     best = trainer.team
     untrained: Answers = {}
     validation_tokens = 0
     for number, examples in enumerate([[], *planned]):
         try:
-            await trainer.teach(examples)
+            feedback = await trainer.teach(examples)
             validated = await _evaluate(runner, job.name, trainer.team, job.validation)
             tested = await _evaluate(runner, job.name, trainer.team, test)
         except BudgetSpent:
@@ -82,7 +84,11 @@ async def train_in_stages(
         stages.append(stage)
         if best_stage(stages) == number:
             best = calibrated(trainer.team, validated, job.validation)
-        runner.folder.journal.put_documents(training=Training(team=job.name, stages=tuple(stages)))
+        logs.append(StageLog.of(feedback, trainer.team.memory))
+        runner.folder.journal.put_documents(
+            training=Training(team=job.name, stages=tuple(stages)),
+            training_log=TrainingLog(tuple(logs)),
+        )
         log.info("%s", _describe(stage))
         if stages_without_gain(stages) >= settings.patience:
             break

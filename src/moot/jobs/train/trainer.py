@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from moot.analysis.training_log import FeedbackGiven, feedback_given
 from moot.models import CallFailed
 from moot.models.usage import Meter
 from moot.questions import Question
@@ -27,8 +28,9 @@ class Trainer:
         self._grader = runner.using(self.meter).grader
         self._warned = False
 
-    async def teach(self, examples: Sequence[Question]) -> None:
+    async def teach(self, examples: Sequence[Question]) -> list[FeedbackGiven]:
         settings = self._runner.plan.settings
+        given: list[FeedbackGiven] = []
         self._runner.progress.planned(len(examples))
         for question in examples:
             task = self._task(question)
@@ -40,6 +42,9 @@ class Trainer:
                 self.team = await learn(task, teacher)
             except (CallFailed, ScorerFailed) as failure:
                 log.warning("Example %s is skipped: %s", question.id, failure)
+            else:
+                said = [turn for turns in task.rounds for turn in turns]
+                given += feedback_given(question, said, (t for t in said if t.action == "feedback"))
             if not self._warned and any(turn.dropped for turns in task.rounds for turn in turns):
                 self._warned = True
                 log.warning(
@@ -48,6 +53,7 @@ class Trainer:
                     question.id,
                 )
             self._runner.progress.finished()
+        return given
 
     def memories_showing(self, examples: Sequence[Question], agents: int) -> dict[str, Memory]:
         """Memories that hold these examples with their right answers, which takes no call."""

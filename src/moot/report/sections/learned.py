@@ -1,0 +1,171 @@
+"""What each agent of a trained team learned, stage by stage, and the feedback behind it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from moot.analysis.training import Training, Trial
+from moot.analysis.training_log import FeedbackGiven
+from moot.common.text import brief, counted
+from moot.report.content import Block, Cell, Fold, Passage, Table
+from moot.report.sections.findings import Findings
+from moot.report.sections.training import agent_title, in_seat_order
+from moot.run_folder.learned import Learned
+from moot.teams.memory import Example, Memory
+
+
+def learned(found: Findings) -> Iterator[Block]:
+    if (training := found.summary.training) is None:
+        return
+    if what := found.learned:
+        yield from _introduction(training, what)
+        yield _lessons(what)
+        yield _notes(what)
+        taught = (given.agent for stage in what.log.stages for given in stage.feedback)
+        for agent in in_seat_order({*what.first_turns, *what.memory, *taught}):
+            yield _agent(agent, training, what)
+    yield _trials(training.trials)
+
+
+def _introduction(training: Training, what: Learned) -> Iterator[str]:
+    if training.chosen is None:
+        yield "Training is not finished, so this is what the agents know at the latest stage."
+    elif training.staged and not any(its != Memory() for its in what.memory.values()):
+        yield f"The agents of stage {training.chosen}, which is kept, hold nothing from feedback."
+    if training.staged and not what.log.stages:
+        yield (
+            "The stages' feedback was not recorded when this team was trained. The same command "
+            "records it from the stored calls, at no cost."
+        )
+    if any(turn.recalled for _, turn in what.first_turns.values()):
+        yield (
+            f"For each question, an agent is shown those of the {counted(training.cases, 'case')} "
+            "that are most like it. Each agent below has one example, and every transcript lists "
+            "its own."
+        )
+
+
+def _lessons(what: Learned) -> Table:
+    since: dict[tuple[str, str], str] = {}
+    for number, stage in enumerate(what.log.stages):
+        for agent, memory in stage.memory.items():
+            for lesson in memory.lessons:
+                since.setdefault((agent, lesson.text), str(number))
+    rows = [
+        [agent_title(agent), lesson.text, since.get((agent, lesson.text), ""), str(lesson.helped)]
+        for agent in in_seat_order(what.memory)
+        for lesson in what.memory[agent].lessons
+    ]
+    return Table(
+        "lessons-kept",
+        "Each agent's lessons",
+        ["Agent", "Lesson", "Learned in stage", "Rows gained"],
+        rows,
+        "Rows gained is how many more training rows the team got right when the lesson was checked.",
+        text_columns=2,
+    )
+
+
+def _notes(what: Learned) -> Table:
+    notes = ((agent, what.memory[agent].notes) for agent in in_seat_order(what.memory))
+    rows = [[agent_title(agent), text] for agent, text in notes if text]
+    return Table("notes", "Each agent's notes", ["Agent", "Notes"], rows, text_columns=2)
+
+
+def _trials(trials: Sequence[Trial]) -> Table:
+    return Table(
+        "lessons",
+        "Changes to the lessons that were tried",
+        ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Rows gained"],
+        [
+            [
+                *(agent_title(trial.agent), trial.new or "(none)", trial.old),
+                Cell("passed", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
+                str(trial.stage),
+                f"{trial.gain:+g} of {trial.checked}",
+            ]
+            for trial in trials
+        ],
+        "The changes that one mistake prompted are checked together, on other training rows. "
+        "One that passed after the kept stage is not in the team.",
+        text_columns=4,
+    )
+
+
+def _agent(agent: str, training: Training, what: Learned) -> Fold:
+    memory = what.memory.get(agent, Memory())
+    about: list[str] = []
+    parts: list[Fold | Passage] = []
+    if agent in what.first_turns:
+        question, turn = what.first_turns[agent]
+        about += [turn.role, turn.model]
+        if turn.system:
+            parts.append(Passage(f"System prompt, as sent with {question.id}", turn.system))
+        if turn.recalled:
+            cases = [Passage(answer, text) for text, answer in turn.recalled]
+            parts.append(Fold(f"Cases recalled for: {brief(question.text)}", cases, "nearest first"))
+    elif what.first_turns:
+        about.append("did not answer in the test")
+    parts += _stages(agent, training, what)
+    if memory.lessons:
+        about.append(counted(len(memory.lessons), "lesson"))
+    if memory.notes:
+        about.append("notes")
+    if memory.history:
+        size = counted(len(memory.history), "example")
+        about.append(f"history of {size}")
+        examples = [_example(number, one) for number, one in enumerate(memory.history, 1)]
+        parts.append(Fold("History, which it reads before each question", examples, size))
+    return Fold(agent_title(agent), parts, " · ".join(about))
+
+
+def _stages(agent: str, training: Training, what: Learned) -> Iterator[Fold]:
+    trials = {(t.stage, t.question): t for t in training.trials if t.agent == agent}
+    for number, (before, after) in enumerate(pairwise(what.log.stages), 1):
+        changes = list(_changes(*(s.memory.get(agent, Memory()) for s in (before, after))))
+        feedback = [
+            _feedback(given, trials.get((number, given.id)))
+            for given in after.feedback
+            if given.agent == agent
+        ]
+        times: dict[str, int] = defaultdict(int)
+        for change in changes:
+            times[change.label.lower()] += 1
+        about = [label if n == 1 else f"{label} × {n}" for label, n in times.items()]
+        if feedback:
+            about.append(f"feedback on {counted(len(feedback), 'example')}")
+        if training.chosen is not None and number > training.chosen:
+            about.append("after the kept stage")
+        yield Fold(f"Stage {number}", [*changes, *feedback], " · ".join(about))
+
+
+def _changes(before: Memory, after: Memory) -> Iterator[Passage]:
+    old, new = ([lesson.text for lesson in its.lessons] for its in (before, after))
+    yield from (Passage("Lesson removed", text, "bad") for text in old if text not in new)
+    yield from (Passage("Lesson added", text, "good") for text in new if text not in old)
+    if after.notes != before.notes:
+        yield Passage("Notes rewritten", after.notes, "good")
+
+
+def _feedback(given: FeedbackGiven, trial: Trial | None) -> Fold:
+    parts = [
+        Passage(f"Question {given.id}", given.question),
+        Passage("Feedback", given.told),
+        Passage(f"Reply, by {given.model}", given.said),
+    ]
+    about = ["gave no answer" if given.answer is None else f"answered {brief(given.answer, 40)}"]
+    if trial:
+        passed = trial.gain > 0
+        about.append("change passed" if passed else "change dropped")
+        check = f"{trial.gain:+g} of {counted(trial.checked, 'other training row')}"
+        parts.append(Passage(f"Check: {about[-1]}", check, "good" if passed else "quiet"))
+    return Fold(brief(given.question), parts, " · ".join(about))
+
+
+def _example(number: int, example: Example) -> Fold:
+    parts = [
+        passage
+        for exchange in example.exchanges
+        for passage in (Passage("Told", exchange.prompt), Passage("Replied", exchange.reply))
+    ]
+    return Fold(f"{number}. {brief(parts[0].text) if parts else ''}", parts)
