@@ -16,7 +16,7 @@ from moot.api.jobs import (
     tune,
     tune_async,
 )
-from moot.api.results import Run, load
+from moot.api.results import Run, compare, load
 from moot.models import (
     CallFailed,
     ContextOverflow,
@@ -72,6 +72,7 @@ __all__ = [
     "TurnResult",
     "ask",
     "ask_async",
+    "compare",
     "label",
     "label_async",
     "load",

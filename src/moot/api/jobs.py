@@ -11,6 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import msgspec
 
+from moot.analysis.gates import require_accuracy
 from moot.api.results import Run, load
 from moot.common.errors import BadInput
 from moot.common.files import replacing
@@ -139,13 +140,20 @@ async def probe_async(data: Data, **options: Any) -> Run:
 def _run_study(name: str, data: Data | None, given: dict[str, Any]) -> Run:
     job = _prepare(name, data, given)
     job.run(Progress())
-    return load(job.out)
+    return _gated(job)
 
 
 async def _run_study_async(name: str, data: Data | None, given: dict[str, Any]) -> Run:
     job = await asyncio.to_thread(_prepare, name, data, given)
     await job.run_async(Progress())
-    return await asyncio.to_thread(load, job.out)
+    return await asyncio.to_thread(_gated, job)
+
+
+def _gated(job: Job[None]) -> Run:
+    run = load(job.out)
+    if job.plan.manifest.job == "run":
+        require_accuracy(run.summary, job.plan.teams, job.plan.settings.min_accuracy)
+    return run
 
 
 def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:

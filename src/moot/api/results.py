@@ -1,5 +1,6 @@
-"""A stored run, for programs and notebooks."""
+"""Stored runs, for programs and notebooks."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,13 +8,18 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from moot.analysis import Summary
+from moot.analysis.comparison import Comparison
+from moot.analysis.gates import require_no_loss
 from moot.common.errors import MootError
 from moot.report import labelled_table, long_rows, long_table, summary_view
 from moot.run_folder import TEAM_FILE, read_folder, summary_of
+from moot.run_folder.comparison import compare_folders
 from moot.teams import Transcript
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+log = logging.getLogger("moot")
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,3 +62,26 @@ def load(folder: str | Path) -> Run:
     """Open a stored run. This makes no model call."""
     with read_folder(Path(folder).expanduser()) as stored:
         return Run(stored.path, summary_of(stored))
+
+
+def compare(
+    old: Run | str | Path,
+    new: Run | str | Path,
+    *,
+    team: str | None = None,
+    old_team: str | None = None,
+    new_team: str | None = None,
+    fail_if_worse: float | None = None,
+) -> Comparison:
+    """Compare two runs on the questions that they share. This makes no model call.
+
+    With `fail_if_worse`, it raises unless the gate passes: `GateFailed` for a loss.
+    """
+    paths = (run.path if isinstance(run, Run) else Path(run).expanduser() for run in (old, new))
+    comparison = compare_folders(
+        *paths, team=team, old_team=old_team, new_team=new_team, fail_if_worse=fail_if_worse
+    )
+    require_no_loss(comparison)
+    for caveat in comparison.caveats:
+        log.warning("%s", caveat.text)
+    return comparison

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from moot.cli import demo, jobs, results
-from moot.common.errors import BadInput, MootError
+from moot.common.errors import BadInput, GateFailed, MootError
 from moot.common.text import printable
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -23,7 +23,7 @@ app = typer.Typer(
 for command in (
     *(demo.demo, jobs.label, results.review),
     *(jobs.ask, jobs.run, results.report, jobs.tune, jobs.train, jobs.probe),
-    *(jobs.serve, results.show, results.export),
+    *(jobs.serve, results.show, results.export, results.compare),
 ):
     app.command()(command)
 
@@ -38,7 +38,10 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except MootError as error:
-        _fail(str(error), 2 if isinstance(error, BadInput) else 1)
+        _fail(
+            str(error),
+            3 if isinstance(error, GateFailed) else 2 if isinstance(error, BadInput) else 1,
+        )
     except OSError as error:
         if not error.filename:
             # Or Python would try the same output again as it exits, and print a traceback.

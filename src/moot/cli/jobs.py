@@ -97,6 +97,7 @@ label = _study_command(
 
 
 def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
+    from moot.analysis.gates import require_accuracy
     from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
     from moot.jobs import STUDIES
     from moot.report import labelled_table, summary_view
@@ -133,6 +134,8 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
             f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
             "the same command retries only those."
         )
+    if name == "run":
+        require_accuracy(summary, job.plan.teams, settings.min_accuracy)
 
 
 @with_flags()

@@ -1,4 +1,4 @@
-"""The commands that read a run folder: report, review, show and export."""
+"""The commands that read run folders: report, review, show, export and compare."""
 
 import shlex
 import sys
@@ -193,3 +193,40 @@ def export(
                 write_csv(*table(run, team), file, bom=to is not None)
             else:
                 write_json_lines(long_rows(run, team), file)
+
+
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD", help="The folder of the run to measure against.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="The folder of the new run.")],
+    fail_if_worse: Annotated[
+        float | None,
+        Option(metavar="POINTS", help="Exit with 3 if the loss is larger, and is not noise."),
+    ] = None,
+    team: Annotated[str | None, Option(metavar="NAME", help="Only this team.")] = None,
+    old_team: Annotated[str | None, Option(metavar="NAME", help="The team in OLD.")] = None,
+    new_team: Annotated[str | None, Option(metavar="NAME", help="The team in NEW.")] = None,
+    markdown: Annotated[
+        bool, Option("--markdown", help="Print the result as Markdown, for a pull request.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Say what changed between two runs: accuracy, cost, and the rows fixed and broken."""
+    from moot.analysis.gates import require_no_loss
+    from moot.cli.console import out, print_json
+    from moot.report.comparison import comparison_section
+    from moot.report.markup import markdown_comment
+    from moot.report.terminal import sections_view
+    from moot.run_folder.comparison import compare_folders
+
+    if json and markdown:
+        raise BadInput("Give either --json or --markdown.")
+    comparison = compare_folders(
+        old, new, team=team, old_team=old_team, new_team=new_team, fail_if_worse=fail_if_worse
+    )
+    if json:
+        print_json(comparison)
+    elif markdown:
+        sys.stdout.buffer.write(markdown_comment(comparison_section(comparison)).encode())
+    else:
+        out.print(sections_view([comparison_section(comparison)]))
+    require_no_loss(comparison)

@@ -13,6 +13,10 @@ class BadInput(MootError, ValueError):
     """A file, spec or setting is wrong, and running the same thing again will not help."""
 
 
+class GateFailed(MootError):
+    """The results are worse than `--min-accuracy` or `--fail-if-worse` allows."""
+
+
 def unknown(what: str, given: str, known: Iterable[str]) -> BadInput:
     """The error for a name that is not among the known ones, with the likeliest fix."""
     names = list(known)

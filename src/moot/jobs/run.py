@@ -12,6 +12,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
+from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.tasks import run_sync
 from moot.common.text import counted
@@ -39,6 +40,8 @@ def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]
     estimator = Estimator.of(plan)
     each, baselines = run_sync(estimate_question(estimator, plan, plan.teams))
     graded = sum(question.graded for question in plan.questions)
+    if settings.min_accuracy and not graded:
+        raise BadInput("--min-accuracy needs known answers, a rubric or a scorer.")
     estimate = (each * len(plan.questions) + baselines * graded) * settings.trials
     teams = counted(len(plan.teams), "team") + (" with baselines" if baselines.calls else "")
 

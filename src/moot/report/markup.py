@@ -1,13 +1,25 @@
-"""A table as GitHub's Markdown, or as LaTeX for a document that loads booktabs."""
+"""A report's parts as GitHub's Markdown, or as LaTeX for a document that loads booktabs."""
 
 import re
 from collections.abc import Iterable
 
 from moot.common.text import printable
-from moot.report.content import Table
+from moot.report.content import Section, Table
 
 # The last three keep an address from turning into a link.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
+# GitHub finds mentions, issue numbers and emoji after it has removed the backslashes.
+_REFERENCES = re.compile(r"(?:\\@|\\#|\bGH-)(?=\w)|:(?=[\w+\\-]+:)", re.IGNORECASE)
+
+
+def markdown_comment(section: Section) -> str:
+    """A section for a pull request. A zero-width space keeps its text from notifying anyone."""
+    blocks = [f"## {_markdown_text(section.title)}\n"]
+    for paragraph in section.paragraphs:
+        text = _markdown_text(paragraph.text)
+        blocks.append(f"**{text}**\n" if paragraph.tone else f"{text}\n")
+    blocks += map(markdown_table, section.tables)
+    return _REFERENCES.sub(r"\g<0>&#8203;", "\n".join(blocks))
 
 
 def markdown_table(table: Table) -> str:

@@ -1,0 +1,119 @@
+"""Read two run folders, choose the teams to pair, and compare them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from math import isfinite
+from pathlib import Path
+
+from moot.analysis import Training, Tuning
+from moot.analysis.comparison import Caveat, Comparison, Side, compare_runs
+from moot.analysis.labelling import Labelling
+from moot.common.errors import BadInput, MootError, located, unknown
+from moot.run_folder.folder import RunFolder, read_folder
+
+
+def compare_folders(
+    old_path: Path,
+    new_path: Path,
+    *,
+    team: str | None = None,
+    old_team: str | None = None,
+    new_team: str | None = None,
+    fail_if_worse: float | None = None,
+) -> Comparison:
+    """Compare two runs. `team` names the team in both, and the next two name it in one."""
+    if fail_if_worse is not None and not (isfinite(fail_if_worse) and fail_if_worse >= 0):
+        raise BadInput(f"--fail-if-worse takes the points that may be lost, not {fail_if_worse:g}.")
+    if team and (old_team or new_team):
+        raise BadInput("Give either --team, or --old-team and --new-team.")
+    with read_folder(old_path) as old, read_folder(new_path) as new:
+        before, after = _candidates(old, old_team or team), _candidates(new, new_team or team)
+        pairs = [(name, name) for name in before if name in after]
+        if len(before) == len(after) == 1:
+            pairs = [(before[0], after[0])]
+        if not pairs:
+            raise BadInput(
+                f"The runs have no team of the same name: {old_path} has {_listed(before)}, and "
+                f"{new_path} has {_listed(after)}. Pick a pair with --old-team and --new-team."
+            )
+        olds, news = zip(*pairs, strict=True)
+        caveats = [] if old_team or new_team else list(_unpaired(before, olds, after, news))
+        if old_path.resolve() == new_path.resolve() and olds == news:
+            caveats.append(Caveat("The old run and the new one are the same folder."))
+        return compare_runs(_side(old, olds), _side(new, news), pairs, fail_if_worse, caveats)
+
+
+def _candidates(folder: RunFolder, named: str | None) -> list[str]:
+    """The team that was named, or else the job's result, or else all but the baselines."""
+    manifest = folder.manifest
+    if manifest.job in ("probe", "serve"):
+        raise BadInput(
+            f"{folder.path} is a folder of moot {manifest.job}; compare takes those of run, tune, "
+            "train and label."
+        )
+    tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)
+    # Until a job has its result, any stored teams are from an earlier start.
+    results = {
+        "tune": tuning and tuning.best,
+        "train": training and training.chosen is not None,
+        "label": folder.document("labelling", Labelling),
+    }
+    if not (manifest.teams and results.get(manifest.job, True)):
+        raise MootError(
+            f"The run in {folder.path} is incomplete: moot {manifest.job} has no result yet. "
+            f"{manifest.stopped or 'The same command resumes it.'}"
+        )
+    if named and named not in manifest.teams:
+        with located(folder.path):
+            raise unknown("team", named, manifest.teams)
+    if chosen := named or (tuning and tuning.best):
+        return [chosen]
+    return [name for name in manifest.teams if name not in manifest.baselines]
+
+
+def _unpaired(
+    before: Sequence[str], olds: Collection[str], after: Sequence[str], news: Collection[str]
+) -> Iterator[Caveat]:
+    if gone := [name for name in before if name not in olds]:
+        text = f"Only the old run has {_listed(gone)}; --team compares one team alone."
+        yield Caveat(text, "not_comparable")
+    if added := [name for name in after if name not in news]:
+        yield Caveat(f"Only the new run has {_listed(added)}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _side(folder: RunFolder, names: Sequence[str]) -> Side:
+    manifest, transcripts = folder.manifest, folder.by_team(names)
+    questions = [question for question in folder.questions() if question.graded]
+    teams = {name: manifest.teams[name] for name in names}
+    if manifest.job == "label":
+        # Its other known rows chose and taught the team. These have at most calibrated it.
+        teams = {}
+        checked = {transcript.id for its in transcripts.values() for transcript in its}
+        questions = [question for question in questions if question.id in checked]
+    if not questions:
+        raise BadInput(
+            f"{folder.path} has no graded question; a comparison needs known answers, a rubric "
+            "or a scorer."
+        )
+    return Side(
+        name=str(folder.path),
+        questions=questions,
+        learned={name: team.seen(questions) for name, team in teams.items()},
+        transcripts=transcripts,
+        trials=manifest.trials,
+        scored_by=_scored_by(folder),
+        stopped=manifest.stopped,
+    )
+
+
+def _scored_by(folder: RunFolder) -> str:
+    manifest = folder.manifest
+    judge = f" with the judge {manifest.judge}" if manifest.judge else ""
+    if manifest.rubric:
+        return f"the rubric {manifest.rubric!r}{judge}"
+    if manifest.scorer:
+        return f"the scorer {manifest.scorer}"
+    return f"known answers of the kind {folder.dataset.form.kind}{judge}"
