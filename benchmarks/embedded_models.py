@@ -1,6 +1,6 @@
 """Accuracy and speed of the embedded models at each precision, on one labelled table.
 
-Each model labels the same rows through `moot run`, with direct replies.
+Each model labels the same rows through `moot run --no-report`, with direct replies.
 The folders under --out resume, so the rows can be added a few at a time.
 """
 
@@ -46,7 +46,7 @@ def run_study(folder, settings):
     folder.parent.mkdir(parents=True, exist_ok=True)
     study = folder.with_name(f"{folder.name}.toml")
     study.write_text(tomli_w.dumps({"version": 1, "baselines": False, **settings}), "utf-8")
-    usage = measure([*MOOT, "run", study, "--out", folder])
+    usage = measure([*MOOT, "run", study, "--no-report", "--out", folder])
     export = subprocess.check_output(
         [*MOOT, "export", folder, "--format", "jsonl"], env=ENVIRONMENT
     )

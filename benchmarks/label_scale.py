@@ -1,6 +1,7 @@
 """How the time and memory of `moot label` grow with the sheet, against the scripted provider.
 
 Cases and the classifier are tried, but help nothing here, so the new rows are not embedded.
+The job runs with --no-report.
 """
 
 import argparse
@@ -22,7 +23,7 @@ def label(provider, folder, rows):
     sheet.write_text("text,label\n" + "".join(lines), "utf-8")
     flags = ["--instruction", "Give the remainder of the sum, divided by three.", "--out", out]
     flags += ["--precision", 90, "--to", folder / "done.csv", "--concurrency", 64, *provider.flags]
-    usage = measure([*MOOT, "label", sheet, *flags])
+    usage = measure([*MOOT, "label", sheet, "--no-report", *flags])
     report = subprocess.check_output([*MOOT, "report", out, "--json"])
     done = json.loads(report)["labelling"]
     figure = f"{usage}; {provider.tally()['calls']:,} calls; {done['to_review']:,} to review"

@@ -1,4 +1,7 @@
-"""Whole-process time of one debate in moot, in a bare aiohttp loop and in AutoGen."""
+"""Whole-process time of one debate in moot, in a bare aiohttp loop and in AutoGen.
+
+moot runs with --no-report, as the others draw no page either.
+"""
 
 import argparse
 import sys
@@ -43,7 +46,7 @@ def main():
             return lambda data: [python, HERE / script, provider.url, data, IN_FLIGHT]
 
         def moot(data):
-            team = ["--team", DEBATE, "--no-baselines", "--concurrency", IN_FLIGHT]
+            team = ["--team", DEBATE, "--no-baselines", "--no-report", "--concurrency", IN_FLIGHT]
             return [*MOOT, "run", data, *team, "--out", mkdtemp(dir=folder), *provider.flags]
 
         def timed(command, questions):
@@ -66,7 +69,12 @@ def main():
     for name, (usage, in_flight) in results.items():
         ratio = usage.seconds / results["bare loop"][0].seconds
         figure = f"{ratio:.2f}×, {usage}, up to {in_flight} calls at the server"
-        show(name, figure, "at most 1.5×" if name == "moot" else "", ratio <= 1.5)
+        show(
+            "moot, with --no-report" if name == "moot" else name,
+            figure,
+            "at most 1.5×" if name == "moot" else "",
+            ratio <= 1.5,
+        )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def one_split(folder, spec, fit, test):
     command = [*MOOT, "train", data, "--test", held_out, "--team", spec, "--margin", "1"]
     command += ["--models", folder.parent / "models.toml", "--out", folder / "run"]
     # The recording has no answer to a follow-up, and no samples for a vote.
-    command += ["--no-follow-up", "--no-baselines", "--json", "--concurrency", "64"]
+    command += ["--no-follow-up", "--no-baselines", "--no-report", "--json", "--concurrency", "64"]
     done = subprocess.run(list(map(str, command)), env=ENVIRONMENT, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)

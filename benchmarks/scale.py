@@ -1,4 +1,7 @@
-"""How moot grows: memory by questions, the journal by rounds, a very large run, and start-up."""
+"""How moot grows: memory by questions, the journal by rounds, a very large run, and start-up.
+
+Jobs run with --no-report, and the page is timed apart, as `moot report`.
+"""
 
 import argparse
 import sqlite3
@@ -17,7 +20,7 @@ KILLED_AT = 0.99
 
 
 def debate(provider, data, out, team=DEBATE):
-    flags = ["--team", team, "--no-baselines", "--concurrency", 300, *provider.flags]
+    flags = ["--team", team, "--no-baselines", "--no-report", "--concurrency", 300, *provider.flags]
     return measure([*MOOT, "run", data, "--out", out, *flags])
 
 
@@ -61,7 +64,7 @@ def large(provider, folder, options):
     questions, out = -(-options.calls // CALLS_FOR_A_QUESTION), folder / "large"
     data = write_questions(folder, questions)
     run = [*MOOT, "run", data, "--preset", "machinesom", "--concurrency", 64, "--out", out]
-    run += provider.flags
+    run += ["--no-report", *provider.flags]
     provider.tally()
     sent = 0
 

@@ -98,7 +98,10 @@ async def main():
     async with aiohttp.ClientSession(connector=connector, raise_for_status=True) as session:
         await crowd(session, options.callers)
         with TemporaryDirectory() as folder, scripted_provider(share_right=1) as provider:
-            for label, flags in {"no journal": [], "with --out": ["--out", folder]}.items():
+            for label, flags in {
+                "no journal": [],
+                "with --out": ["--out", folder, "--no-report"],
+            }.items():
                 with moot_serving(provider, *flags) as (url, server):
                     await added_time(session, label, url, provider)
                     await memory(session, label, url, server, options.requests)

@@ -48,6 +48,13 @@ def isolated(tmp_path, monkeypatch, dead_end):
     monkeypatch.setattr("moot.models.retrying.RETRY_WAITS", (0.001, 0.001))
 
 
+@pytest.fixture(autouse=True)
+def pages_only_where_tested(request, monkeypatch):
+    """Drawing a page takes longer than most tests do, so a job leaves one only where marked."""
+    if not request.node.get_closest_marker("pages"):
+        monkeypatch.setattr("moot.report.ending._write_page", lambda out, summary: None)
+
+
 @pytest.fixture
 def real_waits(monkeypatch):
     """Puts back the real number of attempts, with their waits multiplied by `scale`."""

@@ -91,6 +91,10 @@ class Settings(Layout, frozen=True, kw_only=True):
         str,
         Option(f"{STUDIES} serve demo", "DIR", "The run's folder; the same command resumes there."),
     ] = ""
+    report: Annotated[
+        bool,
+        Option(f"{STUDIES} serve demo", None, "Write DIR/report.html at the end (default: do)."),
+    ] = True
     limit: Annotated[
         Count | None, Option(STUDIES, "N", "Only the first N questions of one seeded order.")
     ] = None

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -33,6 +34,7 @@ def small_engine(monkeypatch):
     monkeypatch.setenv("MOOT_CONTEXT", "1024")
 
 
+@pytest.mark.pages
 def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monkeypatch):
     monkeypatch.setattr("moot.cli.demo.QUESTIONS", 1)
     monkeypatch.setitem(DEMO, "models", [f"local/{TINY}"])
@@ -49,6 +51,8 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
         "moot report",
     ):
         assert part in outcome.out
+    pages = re.findall("Report: (.*)", outcome.err)
+    assert [Path(page).exists() for page in pages] == [True, True]
 
 
 def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl):

@@ -19,6 +19,7 @@ from moot.common.hashing import digest
 from moot.jobs import STUDIES, prepare_ask
 from moot.questions import as_text
 from moot.report import labelled_table
+from moot.report.ending import leave_page
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
@@ -96,7 +97,7 @@ async def label_async(data: Data, **options: Any) -> Any:
 
 
 def _labelled(data: Any, job: Job[None]) -> Any:
-    run = load(job.out)
+    run = _ended(job)
     with read_folder(job.out) as folder:
         if to := job.plan.settings.to:
             write_table(*labelled_table(folder, None), Path(to).expanduser())
@@ -140,17 +141,18 @@ async def probe_async(data: Data, **options: Any) -> Run:
 def _run_study(name: str, data: Data | None, given: dict[str, Any]) -> Run:
     job = _prepare(name, data, given)
     job.run(Progress())
-    return _gated(job)
+    return _ended(job)
 
 
 async def _run_study_async(name: str, data: Data | None, given: dict[str, Any]) -> Run:
     job = await asyncio.to_thread(_prepare, name, data, given)
     await job.run_async(Progress())
-    return await asyncio.to_thread(_gated, job)
+    return await asyncio.to_thread(_ended, job)
 
 
-def _gated(job: Job[None]) -> Run:
+def _ended(job: Job[None]) -> Run:
     run = load(job.out)
+    leave_page(job.plan.settings, job.out, run.summary)
     if job.plan.manifest.job == "run":
         require_accuracy(run.summary, job.plan.teams, job.plan.settings.min_accuracy)
     return run

@@ -12,6 +12,7 @@ from moot.analysis.comparison import Comparison
 from moot.analysis.gates import require_no_loss
 from moot.common.errors import MootError
 from moot.report import labelled_table, long_rows, long_table, summary_view
+from moot.report.ending import PAGE_FILE
 from moot.run_folder import TEAM_FILE, read_folder, summary_of
 from moot.run_folder.comparison import compare_folders
 from moot.teams import Transcript
@@ -31,7 +32,8 @@ class Run:
         console = Console(width=100, color_system=None, force_jupyter=False, highlight=False)
         with console.capture() as captured:
             console.print(summary_view(self.summary))
-        return f"Run in {self.path}\n{captured.get()}"
+        page = f"Report: {path}\n" if (path := self.path / PAGE_FILE).exists() else ""
+        return f"Run in {self.path}\n{page}{captured.get()}"
 
     @property
     def team_file(self) -> Path:

@@ -38,6 +38,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from moot.jobs import STUDIES, prepare_run
     from moot.questions import arithmetic
     from moot.report import plain, question_view, summary_view, transcript_view
+    from moot.report.ending import leave_page
     from moot.run_folder import read_folder, summary_of
     from moot.study.settings import gather_settings
 
@@ -58,8 +59,14 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         training.run(bar)
     with read_folder(training.out) as run:
         trained = summary_of(run)
+
+    def leave_pages() -> None:
+        leave_page(settings, job.out, summary)
+        leave_page(settings, training.out, trained)
+
     if json:
         print_json(replace(summary, training=trained.training))
+        leave_pages()
         return
     question, debate = max(debates, key=lambda pair: _minds_changed(pair[1]))
     out.print(plain("\nThe debate in which most minds changed:\n"), question_view(question))
@@ -70,6 +77,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         summary_view(trained),
         sep="\n",
     )
+    leave_pages()
     out.print(
         plain(
             "\nNext, try\n"

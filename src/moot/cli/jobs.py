@@ -101,6 +101,7 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
     from moot.jobs import STUDIES
     from moot.report import labelled_table, summary_view
+    from moot.report.ending import leave_page
     from moot.report.spreadsheets import check_destination, write_table
     from moot.run_folder import TEAM_FILE, read_folder, summary_of
 
@@ -122,6 +123,7 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
         print_json(summary)
     else:
         out.print(summary_view(summary))
+    leave_page(settings, job.out, summary)
     if summary.stopped:
         raise MootError(summary.stopped)
     path, team = str(job.out), job.out / TEAM_FILE
@@ -165,6 +167,7 @@ def serve(
 ) -> None:
     """Offer teams as OpenAI-compatible models."""
     import moot.cli.console  # noqa: F401  (shows notices)
+    from moot.report.ending import leave_page
     from moot.serve import ServerConfig, serve_until_stopped
 
     config = ServerConfig(host, port, api_key, max_queue, max_body, bare, log_content)
@@ -174,4 +177,13 @@ def serve(
         name, spec = pair.groups() if pair else (team, team)
         if teams.setdefault(name, spec) != spec:
             raise BadInput(f"Two teams are named {name!r}.")
-    serve_until_stopped(settings_from(flags, plugins, teams=teams), config)
+    settings = settings_from(flags, plugins, teams=teams)
+    out = Path(settings.out).expanduser() if settings.out else None
+    try:
+        serve_until_stopped(settings, config)
+    except KeyboardInterrupt:  # The usual way to end a server.
+        if out:
+            leave_page(settings, out)
+        raise
+    if out:
+        leave_page(settings, out)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 
@@ -10,6 +11,7 @@ from moot.analysis import Summary
 from moot.analysis.words import distinguishing_words
 from moot.common.text import counted, dollars
 from moot.report.content import Section
+from moot.report.ending import PAGE_FILE
 from moot.report.figures import light_svg
 from moot.report.files import output_file, writing_to
 from moot.report.markup import latex_table, markdown_table
@@ -17,9 +19,9 @@ from moot.report.page.archive import Archive
 from moot.report.page.html import page_html
 from moot.report.sections import Findings, sections_of
 from moot.run_folder import RunFolder
+from moot.run_folder.completeness import Gaps, gaps_of
 from moot.teams import Turn
 
-PAGE_FILE = "report.html"
 TABLES_FOLDER = "tables"
 FIGURES_FOLDER = "figures"
 CALLS_FOR_WORDS = 10_000
@@ -32,6 +34,8 @@ class Report:
     title: str
     facts: list[tuple[str, str]]
     """Names and values for the top of the page."""
+    incomplete: str
+    """Why the run is not complete; empty if it is."""
     sections: list[Section]
     archive: Archive
 
@@ -44,7 +48,9 @@ class Report:
             folder.mkdir(parents=True, exist_ok=True)
         with output_file(folder / PAGE_FILE) as file:
             svgs = {one.name: light_svg(one) for its in self.sections for one in its.figures}
-            page = page_html(self.title, self.facts, self.sections, svgs, self.archive)
+            page = page_html(
+                self.title, self.facts, self.incomplete, self.sections, svgs, self.archive
+            )
             file.writelines(piece.encode() for piece in page)
         if tables:
             as_text = TABLE_FORMATS[tables]
@@ -63,9 +69,10 @@ def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
         archive = Archive(list(run.manifest.teams), spool)
         stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
         words = distinguishing_words(_archived_turns(run, archive, stride))
-        sections = sections_of(Findings(summary, words, stride, _unfinished(run)))
+        gaps = gaps_of(run)
+        sections = sections_of(Findings(summary, words, stride, gaps.transcripts))
         title = Path(run.dataset.source).name or run.path.resolve().name
-        yield Report(title, _facts(run, summary), sections, archive)
+        yield Report(title, _facts(run, summary), _incomplete(gaps), sections, archive)
 
 
 def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[Turn]:
@@ -77,15 +84,12 @@ def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[T
             yield from dict.fromkeys(turn for one in transcripts for turn in one.turns())
 
 
-def _unfinished(run: RunFolder) -> int:
-    """Count the transcripts that the run should have and does not."""
-    manifest = run.manifest
-    if manifest.job in ("train", "tune", "serve"):
-        return 0  # These choose their work as they go.
-    questions = run.questions()
-    graded = sum(question.graded for question in questions)
-    due = (graded if name in manifest.baselines else len(questions) for name in manifest.teams)
-    return max(0, sum(due) * manifest.trials - len(run.journal.finished()))
+def _incomplete(gaps: Gaps) -> str:
+    reasons = [
+        gaps.stopped or (gaps.under_way and "The job was interrupted, or is still going on."),
+        gaps.transcripts and f"Missing or failed: {counted(gaps.transcripts, 'transcript')}.",
+    ]
+    return " ".join(reason for reason in reasons if reason)
 
 
 def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
@@ -105,6 +109,7 @@ def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
         "Calls paid for": f"{spend.calls:,}",
         "Tokens in / out": f"{spend.input_tokens:,} / {spend.output_tokens:,}",
         "Cost": dollars(spend.cost) if spend.cost else "",
+        "Page made": f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
     }
     return [(name, value) for name, value in facts.items() if value]
 

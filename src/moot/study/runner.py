@@ -327,10 +327,13 @@ class Job(Generic[T]):
             paid = runner.folder.journal.ledger.calls()
             reuse = f"; the folder holds {paid:,} already" if paid else ""
             log.info("%s: %s%s", self.title, describe_estimate(self.estimate), reuse)
+            runner.folder.journal.put_documents(under_way=True)
+            result = None
             try:
                 await runner.regrade()
                 await runner.check_judge()
-                return await self.work(runner)
+                result = await self.work(runner)
             except BudgetSpent as spent:
                 runner.folder.update_manifest(stopped=str(spent))
-                return None
+            runner.folder.journal.put_documents(under_way=False)
+            return result

@@ -18,6 +18,7 @@ SCRIPTS = ("tables.js", "archive.js", "transcript.js", "browser.js")
 def page_html(
     title: str,
     facts: Sequence[tuple[str, str]],
+    incomplete: str,
     sections: Sequence[Section],
     svgs: Mapping[str, str],
     archive: Archive,
@@ -38,6 +39,7 @@ def page_html(
     return environment.from_string(_asset("page.html")).generate(
         title=title,
         facts=facts,
+        incomplete=incomplete,
         sections=sections,
         images={name: (_data_url(svg), _data_url(darkened(svg))) for name, svg in svgs.items()},
         transcripts=len(archive),
