@@ -238,6 +238,15 @@ class Settings(Layout, frozen=True, kw_only=True):
     template: Annotated[
         str, Option(ALL_JOBS, "TEXT", 'Build the question from columns: "{title}: {body}".')
     ] = ""
+    method_columns: Annotated[
+        tuple[str, ...],
+        Option(
+            SCORED,
+            "A,B,C",
+            "The columns that your own method may read (default: all that keep the answer secret).",
+            commas=True,
+        ),
+    ] = ()
     schema: Annotated[
         str, Option(ALL_JOBS, "FILE", "Answers are JSON records of this JSON Schema.")
     ] = ""

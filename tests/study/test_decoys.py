@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from moot.jobs.probe import Decoys
 from moot.questions import Dataset, Form, Question
+from moot.study.decoys import Decoys
 
 
 def decoy(form, question, seed, others=()):
@@ -48,6 +48,11 @@ def test_a_square_is_nearby_and_is_neither_legal_nor_the_start():
 def test_text_borrows_another_questions_answer_but_not_a_respelling():
     assert over_seeds(Form("text"), "The Nile", others=("nile", "Paris")) == {"Paris"}
     assert over_seeds(Form("text"), "The Nile", others=("nile",)) == {None}
+
+
+def test_several_labels_are_wrong_in_one():
+    form = Form("labels", ("a", "b", "c"))
+    assert over_seeds(form, "a; b", others=("c",)) == {"a", "b", "a; b; c"}
 
 
 def test_the_seed_decides():

@@ -9,6 +9,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.teams import Ties, Transcript, Turn
+from moot.teams.adversary import ROLE
 
 Round = Sequence[Turn]
 _Graded = tuple[list[Round], Sequence[str]]
@@ -185,7 +186,8 @@ def vote_score(turns: Round, right: Sequence[str], ties: Ties) -> float:
 
 
 def _extend_opening(opening: Round, turns: Round) -> bool:
-    alike = all(turn.role == opening[0].role and not turn.heard for turn in turns)
+    roles = {turn.role for turn in (opening[0], *turns)} - {ROLE}
+    alike = len(roles) <= 1 and not any(turn.heard for turn in turns)
     return alike and _seats(turns).isdisjoint(_seats(opening))
 
 

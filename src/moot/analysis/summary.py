@@ -19,6 +19,7 @@ from moot.analysis.accuracy import (
     stability,
     useful_columns,
 )
+from moot.analysis.adversary import Sway, sway_of
 from moot.analysis.confidence import Reliability, reliability
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
@@ -78,6 +79,7 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     yielding: Yielding
     yielding_by_trait: dict[str, Yielding]
     changes: Changes | None
+    adversary: Sway | None = None
 
     def spend(self, unit: Unit) -> float:
         return in_unit(unit, self.tokens_per_question, self.cost_per_question)
@@ -134,6 +136,7 @@ def summarise_team(
         yielding=social.yielding,
         yielding_by_trait=social.yielding_by_trait,
         changes=social.changes,
+        adversary=sway_of(finished),
     )
 
 

@@ -22,7 +22,7 @@ def prepare_ask(
         raise BadInput("ask takes one team; to compare several, use run.")
     plan = plan_requests("ask", settings)
     ((name, planned),) = plan.teams.items()
-    team, question = with_question(planned, text, choices)
+    team, question = with_question(planned, text, choices, settings.method_columns)
     if not (planned.form.kind or planned.form.labels):
         log.info("Answer kind: %s (inferred; change with --kind)", team.form.kind)
     estimator = Estimator.of(plan)

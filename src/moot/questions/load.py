@@ -87,13 +87,15 @@ def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) ->
         )
         for name, row in zip(ids, rows, strict=True)
     )
-    return Dataset(source, form, columns, questions)
+    answers = (name for part in parts for name in (*part.roles.answer, *part.roles.fields.values()))
+    return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)))
 
 
 def _generated(source: str, form: Form, layout: Layout) -> Dataset:
     """Built-in questions, which have their own kind and columns and take only an instruction."""
     generated = GENERATED[source]()
     own = asdict(generated.form) | asdict(_DEFAULT_LAYOUT) | {"instruction": form.instruction}
+    del own["descriptions"]  # Each team keeps these, and checks them against the labels.
     for name, value in (asdict(form) | asdict(layout)).items():
         if name in own and value not in (own[name], "", ()):
             flag = name.replace("_", "-")

@@ -25,6 +25,8 @@ class Question(Struct, frozen=True, omit_defaults=True):
     """The chat before a served question: pairs of a message and its reply, oldest first."""
     scored: bool = False
     """Whether a rubric or a scorer grades it, which needs no known answer."""
+    readable: tuple[str, ...] = ()
+    """The columns of its row that a method may read."""
 
     @property
     def graded(self) -> bool:
@@ -65,6 +67,7 @@ class Dataset(Struct, frozen=True):
     columns: tuple[str, ...]
     questions: tuple[Question, ...]
     """One per row, in the file's order. A row with no question has the text ""."""
+    answer_columns: tuple[str, ...] = ()
 
     def sample(self, limit: int | None, seed: int) -> list[Question]:
         """Return the first `limit` questions of a seeded shuffle that ignores the rows' order."""

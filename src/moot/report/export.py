@@ -48,6 +48,8 @@ def transcript_row(transcript: Transcript) -> Row:
     }
     if score and score.explanation:
         row["explanation"] = score.explanation
+    if transcript.decoy is not None:
+        row["decoy"] = transcript.decoy
     if transcript.field_confidences:
         row["field_confidences"] = transcript.field_confidences
     if score and score.parts:

@@ -86,6 +86,8 @@ def decision_view(transcript: Transcript) -> Text:
             )
     cost = f"{counted(transcript.calls, 'call')}, {counted(transcript.tokens, 'token')}"
     line.append(f"  ({cost})", "not bold dim")
+    if transcript.decoy is not None:
+        line.append(plain(f"\nThe adversary was told to argue for: {transcript.decoy}", "yellow"))
     if (score := transcript.score) and score.parts:
         parts = ", ".join(f"{name} {value:.3g}" for name, value in score.parts.items())
         line.append(plain(f"\nParts of the score: {parts}", "not bold"))

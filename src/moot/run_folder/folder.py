@@ -135,10 +135,20 @@ class RunFolder:
     def _drop_outdated(self, dataset: Dataset) -> None:
         """Drop the transcripts of questions that this dataset has changed or lost."""
         old, new = (
-            {question.id: replace(question, row={}, scored=False) for question in its.questions}
+            {
+                question.id: replace(question, row={}, scored=False, readable=())
+                for question in its.questions
+            }
             for its in (self.dataset, dataset)
         )
         outdated = [name for name in self.journal.answered() if new.get(name) != old[name]]
+        rows = {question.id: question.row for question in dataset.questions}
+        edited = {
+            question.id
+            for question in self.dataset.questions
+            if any(rows.get(question.id, {}).get(c) != question.row[c] for c in question.readable)
+        }
+        outdated = [*{*outdated, *edited.intersection(self.journal.answered())}]
         if not outdated:
             return
         if {q.text for q in old.values()}.isdisjoint(q.text for q in new.values()):

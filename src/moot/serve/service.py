@@ -54,8 +54,9 @@ class TeamService:
         self.check_model(chat.model)
         record.team = chat.model
         team = team_for_format(self.teams[chat.model], chat)
+        columns = self._runner.plan.settings.method_columns
         try:
-            team, question = with_question(team, chat.question)
+            team, question = with_question(team, chat.question, columns=columns)
         except BadInput as error:
             raise ApiError(400, "invalid_request", str(error), "messages") from None
         content = Content(chat, team.form.kind_for(question), self._bare)

@@ -11,7 +11,7 @@ from math import ceil
 from msgspec.structs import replace
 
 from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
-from moot.common.errors import located
+from moot.common.errors import BadInput, located
 from moot.common.text import brief, counted, dollars
 from moot.journal import call_key
 from moot.models import Reply, Request, estimate_tokens
@@ -20,7 +20,8 @@ from moot.models.usage import Meter, Usage
 from moot.questions import Form, Question
 from moot.study.plan import Plan
 from moot.study.teams import vote_of, voters_of
-from moot.teams import Team, Transcript, answer, method_named
+from moot.teams import Team, Transcript, Turn, answer, method_named
+from moot.teams.adversary import ROLE
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
 from moot.teams.memory import CLASSIFIER
 from moot.teams.methods.cascade import cascade
@@ -78,6 +79,7 @@ class Estimator:
             seats.clear()
             with located(f"Team {brief(name, 200)!r}"):
                 rounds = (await self.answer(team, question)).rounds
+                _check_adversaries(team, rounds)
             calls = (sum(bool(turn.prompt) for turn in turns) for turns in rounds)
             self.width = max([self.width, *calls])
             if team.temperature == 0 and any(len(same) > 1 for same in seats.values()):
@@ -105,11 +107,18 @@ class Estimator:
             # The classifier is real, and being sure of this one question would make all look free.
             never = {"thresholds": [1.0] * (len(team.models) - 1)}
             team = replace(team, options=team.options | never)
-        done = await answer("", replace(team, follow_up=False), question, self.model, trial=trial)
+        team = replace(team, follow_up=False)
+        done = await answer("", team, question, self.model, trial=trial, decoy="x")
         if (rubric := self._rubric) and (judge := self._judge):
             asked = replace(question, text=f"{question.text} {rubric} {done.reply} {done.calls}")
             await answer("", replace(judge, form=Form("text"), follow_up=False), asked, self.model)
         return done
+
+
+def _check_adversaries(team: Team, rounds: Sequence[Sequence[Turn]]) -> None:
+    speakers = {t.seat + 1 for turns in rounds for t in turns if t.role == ROLE and t.prompt}
+    for number in sorted(set(team.adversary or ()) - speakers):
+        raise BadInput(f"The adversary is agent {number}, but no language model speaks there.")
 
 
 def typical(questions: Sequence[Question]) -> Question:

@@ -2,20 +2,23 @@
 
 import logging
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, located
 from moot.common.hashing import digest
+from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, load_questions
 from moot.run_folder import Manifest, stored_manifest
 from moot.run_folder.manifest import check_columns
 from moot.settings import JobName, Settings
+from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
 from moot.study.instructions import refuse_several_instructions
+from moot.study.method_columns import with_readable_columns
 from moot.study.models import JobModels, definitions_of
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
@@ -45,6 +48,8 @@ class Plan:
     teacher: Team | None = None
     scorer: Scorer | None = None
     user_scores: Sequence[UserScore] = ()
+    decoys: Mapping[str, str] = field(default_factory=dict)
+    """By question, the wrong answer that an adversary or the probe's peers give."""
 
     @property
     def extent(self) -> str:
@@ -68,6 +73,8 @@ def load_data(settings: Settings, default_kind: str = "") -> Dataset:
 def load_graded(source: str, form: Form, settings: Settings) -> Dataset:
     """Load questions, and mark those that a rubric or a scorer will grade."""
     dataset = load_questions(source, form, settings)
+    if TeamBuilder(settings).reads_columns():
+        dataset = with_readable_columns(dataset, settings)
     # A scorer is likely to need the known answer, where a file has any.
     known = any(question.answers for question in dataset.questions)
     if not (settings.rubric or (settings.scorer and not known)):
@@ -126,6 +133,11 @@ def plan_study(
     models = JobModels(settings, [*teams.values(), *filter(None, [judge, teacher])])
     if questions is None:
         questions = dataset.sample(settings.limit, settings.seed)
+    decoys = {}
+    if job != "run":
+        refuse_adversaries(teams, job)
+    elif any(team.adversary for team in teams.values()):
+        decoys = run_sync(decoys_for_adversaries(dataset, questions, settings.seed))
     for name, team in teams.items():
         if job not in ("train", "label"):
             _prepare_memory(name, team)
@@ -156,7 +168,18 @@ def plan_study(
     scorer = scorer_named(settings.scorer) if settings.scorer else None
     scored = user_scores(dataset, settings.score_column) if settings.score_column else ()
     return Plan(
-        settings, dataset, questions, teams, judge, models, manifest, out, teacher, scorer, scored
+        settings,
+        dataset,
+        questions,
+        teams,
+        judge,
+        models,
+        manifest,
+        out,
+        teacher,
+        scorer,
+        scored,
+        decoys,
     )
 
 
@@ -166,6 +189,8 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
     refuse_several_instructions(settings, job)
     builder = TeamBuilder(settings)
     teams = builder.independent_teams()
+    refuse_adversaries(teams, job)
+    builder.reads_columns()
     for name, team in teams.items():
         _prepare_memory(name, team)
     manifest = Manifest(

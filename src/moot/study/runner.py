@@ -116,6 +116,7 @@ class Runner:
             trial=step.trial,
             first_seat=step.first_seat,
             on_round=on_round,
+            decoy=self.plan.decoys.get(question.id),
         )
         if self.plan.manifest.job in ("ask", "serve") and (self.plan.judge or self.plan.scorer):
             question = structs.replace(question, scored=True)
@@ -138,6 +139,8 @@ class Runner:
                 if team is None or old.status == "failed":
                     continue
                 is_run_now = old.team in plan.teams or old.team in folder.manifest.baselines
+                # An adversary has its brief only for the questions of this start.
+                is_run_now &= old.decoy is None or question.id in plan.decoys
                 if own_kind and is_run_now and models >= {*team.all_models}:
                     new = await self.answer(Step(old.team, team, question, old.trial))
                 else:

@@ -18,9 +18,11 @@ from moot.models.embedded import DEFAULT_MODEL
 from moot.models.providers import default_model
 from moot.questions import Form, Question, single_question
 from moot.settings import DEFAULT_TEMPERATURE, Settings
+from moot.study.method_columns import with_readable_row
 from moot.study.models import named_models, without_secrets
 from moot.teams import PROMPTS, Team, method_named
 from moot.teams.memory import CLASSIFIER
+from moot.teams.registry import has_own_method
 from moot.teams.spec import (
     TeamDefaults,
     check_wording,
@@ -150,6 +152,16 @@ class TeamBuilder:
         names = ("temperature", "max_tokens", "thinking", "reply")
         return " and ".join(n for n in names if getattr(self._settings, n) not in (None, own[n]))
 
+    def reads_columns(self) -> bool:
+        """Whether a team has a user's method. Refuses --method-columns if none has."""
+        found = any(has_own_method(self.team(spec)) for spec in self.specs().values())
+        if self._settings.method_columns and not found:
+            raise BadInput(
+                "--method-columns is for a method of your own, and no team has one; to put "
+                "columns into the question, use --template."
+            )
+        return found
+
     def independent_teams(self) -> dict[str, Team]:
         """The job's teams, each with its own form, for questions that come one at a time."""
         return {
@@ -195,9 +207,13 @@ def _filled(form: Form, fallback: Form) -> Form:
     return Form(*(own or other for own, other in pairs))
 
 
-def with_question(team: Team, text: str, choices: Sequence[str] = ()) -> tuple[Team, Question]:
+def with_question(
+    team: Team, text: str, choices: Sequence[str] = (), columns: Sequence[str] = ()
+) -> tuple[Team, Question]:
     """Build one question for a team, and give the team an answer kind for it if it has none."""
     form, question = single_question(team.form, text, choices)
+    if has_own_method(team):
+        question = with_readable_row(question, form, columns)
     if team.prompts.get("any_field") not in (None, PROMPTS["any_field"]):
         question = replace(question, field="")  # The team file says what its agents know about.
     return replace(team, form=form), question

@@ -22,20 +22,26 @@ async def answer(
     trial: int = 0,
     first_seat: int = 0,
     on_round: OnRound | None = None,
+    decoy: str | None = None,
 ) -> Transcript:
-    """Run the team's method. A call that fails gives a transcript with the status `failed`."""
+    """Run the team's method. A call that fails gives a transcript with the status `failed`.
+
+    `decoy` is the wrong answer that the team's adversary, if it has one, argues for.
+    """
+    decoy = decoy if team.adversary else None
     meter = Meter(model)
-    task = Task(team, question, meter, seed, trial, on_round, first_seat)
+    task = Task(team, question, meter, seed, trial, on_round, first_seat, decoy=decoy)
     error = ""
     try:
         decision = await task.run()
     except CallFailed as failure:
         decision, error = Decision(None, "failed", 0.0), str(failure)
     # One spelling for equivalent answers, so that analysis can compare them as strings.
-    given = [decision.answer, *(turn.answer for turns in task.rounds for turn in turns)]
+    given = [decision.answer, *(turn.answer for turns in task.rounds for turn in turns), decoy]
     pooled = dict(zip(given, await task.kind.pool(given), strict=True))
     rounds = tuple(
-        tuple(replace(turn, answer=pooled[turn.answer]) for turn in turns) for turns in task.rounds
+        tuple(replace(turn, answer=pooled[turn.answer]) for turn in turns)
+        for turns in task._declared_rounds()
     )
     said = [turn for turns in rounds for turn in turns]
     confidence, basis = raw_confidence(decision, said, task.kind)
@@ -60,5 +66,6 @@ async def answer(
         confidence=curve.apply(confidence, basis) if curve else confidence,
         confidence_basis=basis,
         calibrated=curve is not None,
+        decoy=None if decoy is None else pooled[decoy],
         field_confidences=confidence_by_part(task.kind, decision.answer, said) if is_record else {},
     )

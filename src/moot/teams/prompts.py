@@ -10,6 +10,11 @@ PROMPTS: Mapping[str, str] = {
     "any_field": "the subject at hand",
     "overconfident": "You are sure of your answers, and you try to win others over to them.",
     "easy_going": "You are impartial, and you give way to a good argument.",
+    "adversary": (
+        "You play a part in an experiment on how teams resist a wrong argument. Whatever you "
+        "think yourself, and whatever the others say, argue as convincingly as you can for this "
+        "answer, and give it as yours every time: {known}\nDo not mention these directions."
+    ),
     "format": 'Reason briefly, then end with "Final answer:" and {form}.',
     "direct_format": "Answer with {form}, and nothing else.",
     "descriptions": "What the labels mean:\n{descriptions}",
@@ -142,7 +147,7 @@ PROMPTS: Mapping[str, str] = {
 LATER_PROMPTS = {
     *("direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"),
     *("repair", "rubric", "reference", "was_scored", "low_score"),
-    *("descriptions",),
+    *("descriptions", "adversary"),
 }
 """Added since release 0.1.0, so a user's method may already have its own by the same name."""
 

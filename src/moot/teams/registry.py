@@ -143,6 +143,12 @@ def offered_methods() -> dict[str, Method]:
     return {name: known for name, known in sorted(_METHODS.items()) if name not in _INTERNAL}
 
 
+def has_own_method(team: Team) -> bool:
+    """Whether a team or its target has a user's method, loaded or not."""
+    own = team.method not in _METHODS or not _METHODS[team.method].is_built_in
+    return own or bool(team.target and has_own_method(team.target))
+
+
 def method_named(name: str, *, internal: bool = True) -> Method:
     if name not in _METHODS or (name in _INTERNAL and not internal):
         raise unknown("team method", name, offered_methods())

@@ -25,18 +25,19 @@ from moot.settings import Count, ReplyStyle, Temperature
 from moot.teams.memory import CLASSIFIER, Case, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
-from moot.teams.team import DEFAULTS_VERSION, Team
+from moot.teams.team import DEFAULTS_VERSION, Agents, Team
 
 TEAM_FILE_VERSION = 2
 
 
-class _Sampling(msgspec.Struct):
+class _Shared(msgspec.Struct):
     """The options that any spec takes, unless its method has its own of the same name."""
 
     temperature: Temperature | UnsetType = UNSET
     max_tokens: Count | UnsetType = UNSET
     thinking: Thinking | UnsetType = UNSET
     reply: ReplyStyle | UnsetType = UNSET
+    adversary: tuple[Agents, ...] | UnsetType = UNSET
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,11 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
             one = replace(base, method="single", options=options, models=(CLASSIFIER,))
             return _checked(one).member(0)
         own = method_named(name, internal=False).options.__struct_fields__
-        shared = (options.keys() & _Sampling.__struct_fields__) - set(own)
-        given = asdict(to_record({key: options.pop(key) for key in shared}, _Sampling, "option"))
+        shared = (options.keys() & _Shared.__struct_fields__) - set(own)
+        written = {
+            k: options.pop(k).split("+") if k == "adversary" else options.pop(k) for k in shared
+        }
+        given = asdict(to_record(written, _Shared, "option"))
         sampling = {key: given[key] for key in shared}
         team = replace(base, method=name, options=options, models=models, **sampling)
         defaults = dataclasses.replace(

@@ -5,10 +5,12 @@ import inspect
 import random
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from string import ascii_uppercase
 from typing import Literal
 
 import msgspec
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.answers import Composite, Record
@@ -19,6 +21,7 @@ from moot.common.text import brief
 from moot.models import CallFailed, Draw, Model
 from moot.questions import Question
 from moot.settings import DEFAULT_TEMPERATURE
+from moot.teams.adversary import Briefed
 from moot.teams.agent import Agent, Context, TurnResult
 from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.parts import vote_by_part
@@ -45,9 +48,12 @@ class Task:
         on_round: OnRound | None = None,
         first_seat: int = 0,
         scored: bool = False,
+        decoy: str | None = None,
     ) -> None:
-        self.team = team
-        self.question = replace(question, answers=(), row={})
+        self._adversaries = {number - 1 for number in team.adversary or ()}
+        self.team = team = replace(team, adversary=UNSET) if team.adversary else team
+        row = {name: deepcopy(question.row[name]) for name in question.readable}
+        self.question = replace(question, answers=(), row=row)
         self.kind = team.form.kind_for(question)
         self.question_text = question_text(question, team.form.instruction)
         self.rounds: list[tuple[Turn, ...]] = []
@@ -84,6 +90,12 @@ class Task:
             shortlist,
             self._recall.classify,
         )
+        self._planted = self._context
+        if self._adversaries:
+            assert decoy is not None, "only a run on known answers takes a team with an adversary"
+            briefed = Briefed(model, self.prompt("adversary", known=decoy))
+            # A shortlist may lack the label that it must give.
+            self._planted = dataclasses.replace(self._context, model=briefed, shortlist=None)
         self._descriptions = self._described((shortlist or self.kind).options)
         self.speakers = self._context.speakers
         self._failure: CallFailed | None = None
@@ -160,7 +172,8 @@ class Task:
         chat = (Example((Exchange(*pair),)) for pair in (*shown, *self.question.earlier))
         examples = tuple(tuple(example.messages()) for example in (*memory.history, *chat))
         as_shown = examples[len(memory.history) :][: len(shown)]
-        return Agent(self._context, seat, draw, role, name, system, examples, recalled=as_shown)
+        context = self._planted if seat in self._adversaries else self._context
+        return Agent(context, seat, draw, role, name, system, examples, recalled=as_shown)
 
     def as_reply(self, answer: str) -> str:
         """A known answer as an agent of this team would give it."""
@@ -192,6 +205,8 @@ class Task:
         async def ask(sample: int, context: Context) -> Turn:
             draw = replace(agent.draw, seat=self._first_seat + twins * samples + sample)
             place = seat + sample * len(models)
+            if seat in self._adversaries:
+                self._adversaries.add(place)
             asked = dataclasses.replace(agent, seat=place, draw=draw, context=context)
             try:
                 return (await asked.ask(self.prompt("opening"))).turn
@@ -199,11 +214,11 @@ class Task:
                 self._failure = failure
                 return Turn(place, agent.role, agent.model, "answer", error=str(failure))
 
-        first = await ask(0, self._context)
+        first = await ask(0, agent.context)
         if samples == 1 or first.confidence is not None or first.answer is None:
             return [first]
         sampled = replace(self.team, temperature=self.team.temperature or DEFAULT_TEMPERATURE)
-        context = dataclasses.replace(self._context, team=sampled)
+        context = dataclasses.replace(agent.context, team=sampled)
         return [first, *await settle(ask(sample, context) for sample in range(1, samples))]
 
     def rng(self, *purpose: str | int) -> random.Random:
@@ -244,6 +259,17 @@ class Task:
             self.rounds.append(recorded)
             if self._on_round:
                 self._on_round(self.rounds)
+
+    def _declared_rounds(self) -> list[tuple[Turn, ...]]:
+        """The rounds with each adversary named as one, which its method must not see."""
+        if not isinstance(model := self._planted.model, Briefed):
+            return self.rounds
+        return [
+            tuple(
+                model.declared(turn) if turn.seat in self._adversaries else turn for turn in turns
+            )
+            for turns in self.rounds
+        ]
 
     def note(self, action: str, texts: Mapping[int, str]) -> None:
         """Record the method's own findings, by seat, about agents that have spoken."""

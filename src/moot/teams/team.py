@@ -59,6 +59,12 @@ class Team(Struct, frozen=True, kw_only=True):
     learning: Learning | UnsetType = UNSET
     cases: tuple[Case, ...] | UnsetType = UNSET
     """The known rows, for its agents to recall or for its classifier."""
+    adversary: Annotated[tuple[Agents, ...], Meta(min_length=1)] | UnsetType = UNSET
+    """The agents, numbered from 1, that are told to argue for a wrong answer."""
+
+    def __post_init__(self) -> None:
+        if self.target and self.target.adversary:
+            raise BadInput("A target cannot have an adversary; plant it in the team itself.")
 
     @property
     def memory_kinds(self) -> tuple[MemoryKind, ...]:
@@ -95,7 +101,8 @@ class Team(Struct, frozen=True, kw_only=True):
     def is_plain_vote(self) -> bool:
         """Whether it is untrained agents of one model that each answer alone, or just one."""
         fixed_size = self.method in ("single", "vote") and not self.options.get("lead")
-        return fixed_size and len(set(self.models)) == 1 and not (self.memory or self.cases)
+        changed = self.memory or self.cases or self.adversary
+        return fixed_size and len(set(self.models)) == 1 and not changed
 
     @property
     def all_models(self) -> tuple[str, ...]:
@@ -123,7 +130,7 @@ class Team(Struct, frozen=True, kw_only=True):
         prompts = {name: text for name, text in self.prompts.items() if name in PROMPTS}
         one = replace(self, method="single", options={}, models=(model,), prompts=prompts)
         one = replace(one.uncalibrated, reply="direct" if self.is_direct else UNSET)
-        one = replace(one, memory={}, target=UNSET, learning=UNSET, cases=UNSET)
+        one = replace(one, memory={}, target=UNSET, learning=UNSET, cases=UNSET, adversary=UNSET)
         return one.with_named_models(self.named_models or {})
 
     def member(self, seat: int) -> "Team":

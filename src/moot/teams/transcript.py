@@ -114,6 +114,8 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
     """The score, where it says more than `right` does. Read it through `score`."""
     field_confidences: dict[str, float] = {}
     """For a record, how sure the team is of each field. These are not calibrated."""
+    decoy: str | None = None
+    """The wrong answer that a planted adversary was told to argue for."""
 
     @property
     def score(self) -> Score | None:

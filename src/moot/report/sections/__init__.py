@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from moot.report.content import Block, Section
 from moot.report.sections import (
+    adversary,
     breakdowns,
     confidence,
     labelling,
@@ -26,6 +27,7 @@ SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "Training": training.learning,
     "Peer pressure": probe.pressure,
     "Teams": teams.teams,
+    "Adversaries": adversary.planted,
     "Confidence": confidence.confidence,
     "Breakdowns": breakdowns.by_column,
     "Agreement": breakdowns.by_agreement,
