@@ -252,7 +252,7 @@ def test_the_command_prints_the_curve_and_the_digits_are_balanced(cli, server):
     server.script = lambda call: "Final answer: 2"
     outcome = cli("train", "--preset", "chatllm-digits", "--stages", 1, *server.flags)
     assert outcome.code == 0
-    assert "1 kept" in outcome.out and "Members on test" in outcome.out
+    assert "1 kept" in outcome.out and "Members on test, by stage" in outcome.out
     assert "largest" not in "".join(call.everything for call in server.calls)
     questions = digits(300).questions
     for question in questions:

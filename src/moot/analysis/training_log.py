@@ -1,13 +1,17 @@
 """What a team was told in each stage of its training, and what its agents kept of it."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from moot.analysis.training import Training
 from moot.questions import Question
 from moot.teams import Turn, agent_name
 from moot.teams.memory import Memory
+
+T = TypeVar("T")
 
 
 class FeedbackGiven(Struct, frozen=True):
@@ -55,3 +59,29 @@ class TrainingLog(Struct, frozen=True):
 
     stages: tuple[StageLog, ...] = ()
     """From stage 0, which has what the team knew at the start."""
+
+
+def reseated(
+    training: Training, log: TrainingLog, seats: Mapping[int, int]
+) -> tuple[Training, TrainingLog]:
+    """Rename the agents in the stages' records after a fit, which gave them these new seats."""
+    names = {agent_name(old): agent_name(new) for old, new in seats.items()}
+
+    def renamed(by_agent: Mapping[str, T]) -> dict[str, T]:
+        return {names.get(agent, agent): value for agent, value in by_agent.items()}
+
+    stages = tuple(
+        replace(stage, validation=replace(scores, members=renamed(scores.members)))
+        if (scores := stage.validation)
+        else stage
+        for stage in training.stages
+    )
+    trials = tuple(replace(t, agent=names.get(t.agent, t.agent)) for t in training.trials)
+    logs = tuple(
+        StageLog(
+            tuple(replace(one, agent=names.get(one.agent, one.agent)) for one in stage.feedback),
+            renamed(stage.memory),
+        )
+        for stage in log.stages
+    )
+    return replace(training, stages=stages, trials=trials), TrainingLog(logs)

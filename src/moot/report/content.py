@@ -176,7 +176,26 @@ class Table:
         )
 
 
-Block = Table | Figure | Paragraph | str
+@dataclass(frozen=True)
+class Passage:
+    """Text that keeps its line breaks, such as a prompt, under a label."""
+
+    label: str
+    text: str
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Long reading that the page shows once its title is clicked. No other format shows it."""
+
+    title: str
+    parts: "Sequence[Fold | Passage]"
+    about: str = ""
+    """A few words beside the title."""
+
+
+Block = Table | Figure | Paragraph | Fold | str
 """A string is a paragraph that only the full report shows."""
 
 
@@ -186,6 +205,7 @@ class Section:
     paragraphs: Sequence[Paragraph]
     figures: Sequence[Figure]
     tables: Sequence[Table]
+    folds: Sequence[Fold] = ()
 
     @classmethod
     def of(cls, title: str, blocks: Iterable[Block]) -> "Section | None":
@@ -194,7 +214,9 @@ class Section:
         paragraphs = [b for b in blocks if isinstance(b, Paragraph) and b.text]
         figures = [b for b in blocks if isinstance(b, Figure) and not b.plot.is_empty]
         tables = [b.without_blank_columns() for b in blocks if isinstance(b, Table) and b.rows]
-        return cls(title, paragraphs, figures, tables) if paragraphs or figures or tables else None
+        folds = [b for b in blocks if isinstance(b, Fold) and b.parts]
+        parts = (paragraphs, figures, tables, folds)
+        return cls(title, *parts) if any(parts) else None
 
     def summarised(self) -> "Section":
         """Keep only what is printed at the end of a job."""

@@ -136,8 +136,8 @@ def _percent(share: float, _position: object) -> str:
 
 
 def _legend(canvas: Canvas, entries: Sequence[tuple[Artist, str]]) -> None:
-    names = [_label(name, LEGEND_LINE_LENGTH) for _, name in entries]
-    handles = [handle for handle, _ in entries]
+    named = {name: handle for handle, name in entries}  # Series of one name share an entry.
+    names, handles = [_label(name, LEGEND_LINE_LENGTH) for name in named], list(named.values())
     for columns in range(min(5, len(names)), 0, -1):
         legend = canvas.legend(handles, names, loc="outside lower center", ncols=columns)
         if columns == 1 or legend.get_window_extent().width < canvas.bbox.width * 0.97:

@@ -20,6 +20,7 @@ from moot.report.page.html import page_html
 from moot.report.sections import Findings, sections_of
 from moot.run_folder import RunFolder
 from moot.run_folder.completeness import Gaps, gaps_of
+from moot.run_folder.learned import learned_of
 from moot.teams import Turn
 
 TABLES_FOLDER = "tables"
@@ -70,7 +71,8 @@ def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
         stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
         words = distinguishing_words(_archived_turns(run, archive, stride))
         gaps = gaps_of(run)
-        sections = sections_of(Findings(summary, words, stride, gaps.transcripts))
+        learned = learned_of(run, summary.training)
+        sections = sections_of(Findings(summary, words, stride, gaps.transcripts, learned))
         title = Path(run.dataset.source).name or run.path.resolve().name
         yield Report(title, _facts(run, summary), _incomplete(gaps), sections, archive)
 

@@ -46,10 +46,19 @@ def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Gr
         for remark in _remarks(turn, before.get(turn.seat)):
             line.append(plain(f"  {remark}", "yellow"))
         parts.append(line)
-        if prompts:
-            parts.append(Padding(plain(turn.prompt, "dim italic"), (0, 0, 1, 8), expand=False))
+        for text in _told(turn) if prompts else ():
+            parts.append(Padding(plain(text, "dim italic"), (0, 0, 1, 8), expand=False))
         parts.append(Padding(plain(turn.text, "dim"), (0, 0, 0, 6), expand=False))
     return Group(*parts)
+
+
+def _told(turn: Turn) -> Iterator[str]:
+    if turn.system:
+        yield f"System: {turn.system}"
+    if turn.recalled:
+        cases = (f"  {text} → {answer}" for text, answer in turn.recalled)
+        yield "\n".join(["Cases recalled, nearest first:", *cases])
+    yield turn.prompt
 
 
 def _remarks(turn: Turn, before: Turn | None) -> Iterator[str]:

@@ -8,6 +8,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import Aim, Fit, Member, Training, scores
+from moot.analysis.training_log import TrainingLog, reseated
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.jobs.run import add_singles, compare
@@ -62,6 +63,9 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
         rivals = classifier_baseline(team, job.known) if later else {}
     else:
         fitted = await Fitter(metered).fit(team, job.fit_rows, aim)
+        if stored := folder.document("training_log", TrainingLog):
+            training, stored = reseated(training, stored, _seats_after(fitted, team))
+            folder.journal.put_documents(training_log=stored)
         training = replace(
             training, fit=_record(fitted, team, aim), tokens={name: meter.usage.tokens}
         )
@@ -102,6 +106,13 @@ async def _test(runner: Runner, name: str, team: Team, training: Training, each:
     folder.set_main_team(name, team)
     folder.journal.put_documents(training=training)
     await compare(runner, {name: team}, each)
+
+
+def _seats_after(fitted: Fitted, untrained: Team) -> dict[int, int]:
+    """Each member's seat after the fit. Those that it left out follow the rest."""
+    seats = new_seats(untrained.models, fitted.team.models)
+    left_out = (seat for seat in range(len(untrained.models)) if seat not in seats)
+    return seats | {seat: new for new, seat in enumerate(left_out, len(fitted.team.models))}
 
 
 def _record(fitted: Fitted, untrained: Team, aim: Aim) -> Fit:

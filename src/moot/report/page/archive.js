@@ -36,6 +36,7 @@ class Archive {
     const question = questions[stored.question];
     const withTexts = (turn) => ({
       ...turn, text: texts[turn.text], prompt: turn.prompt.map((piece) => texts[piece]).join(""),
+      system: texts[turn.system], recalled: turn.recalled.map(([text, answer]) => [texts[text], answer]),
     });
     return {
       ...row,

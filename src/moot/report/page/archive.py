@@ -123,6 +123,8 @@ class _Chunk:
             quotes = [question.text, *(latest[seat].text for seat in turn.heard if seat in latest)]
             prompt = [self._text(piece) for piece in _cut_around(quotes, turn.prompt)]
             fields = msgspec.to_builtins(turn)
+            fields["system"] = self._text(turn.system)
+            fields["recalled"] = [(self._text(text), answer) for text, answer in turn.recalled]
             self._packed_turns.append(fields | {"prompt": prompt, "text": self._text(turn.text)})
         return number
 

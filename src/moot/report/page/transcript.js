@@ -38,6 +38,11 @@ function turnView(turn, before, transcript, severalModels) {
       !turn.remark && badge(grade, sign + brief(turn.answer ?? "no answer", 60)),
       ...notes.filter(Boolean).map((note) => badge("problem", note))),
     element("p", "text reply", turn.text),
+    turn.recalled.length && element("details", "",
+      element("summary", "", `${counted(turn.recalled.length, "case")} recalled, nearest first`),
+      ...turn.recalled.map(([text, answer]) => element("p", "text case", text, "\n", element("b", "", answer)))),
+    turn.system && element("details", "",
+      element("summary", "", "System prompt"), element("p", "text system", turn.system)),
     turn.prompt && element("details", "",
       element("summary", "", "Prompt"), element("p", "text prompt", turn.prompt)));
 }

@@ -9,6 +9,7 @@ from moot.analysis import Summary, TeamSummary
 from moot.analysis.words import Word
 from moot.common.text import counted
 from moot.report.content import Cell
+from moot.run_folder.learned import Learned
 
 Interval = tuple[float, float]
 
@@ -23,6 +24,7 @@ class Findings:
     """The words were counted on one question in this many."""
     unfinished: int = 0
     """How many of the teams' transcripts are missing or failed."""
+    learned: Learned | None = None
 
     @cached_property
     def ranked(self) -> list[TeamSummary]:

@@ -61,7 +61,7 @@ def _lessons(what: Learned) -> Table:
         "Each agent's lessons",
         ["Agent", "Lesson", "Learned in stage", "Rows gained"],
         rows,
-        "Rows gained is how many more training rows the team got right when the lesson was checked.",
+        "Rows gained is how many more rows the team got right when the lesson was checked.",
         text_columns=2,
     )
 
@@ -103,7 +103,9 @@ def _agent(agent: str, training: Training, what: Learned) -> Fold:
             parts.append(Passage(f"System prompt, as sent with {question.id}", turn.system))
         if turn.recalled:
             cases = [Passage(answer, text) for text, answer in turn.recalled]
-            parts.append(Fold(f"Cases recalled for: {brief(question.text)}", cases, "nearest first"))
+            parts.append(
+                Fold(f"Cases recalled for: {brief(question.text)}", cases, "nearest first")
+            )
     elif what.first_turns:
         about.append("did not answer in the test")
     parts += _stages(agent, training, what)
@@ -128,9 +130,7 @@ def _stages(agent: str, training: Training, what: Learned) -> Iterator[Fold]:
             for given in after.feedback
             if given.agent == agent
         ]
-        times: dict[str, int] = defaultdict(int)
-        for change in changes:
-            times[change.label.lower()] += 1
+        times = Counter(change.label.lower() for change in changes)
         about = [label if n == 1 else f"{label} × {n}" for label, n in times.items()]
         if feedback:
             about.append(f"feedback on {counted(len(feedback), 'example')}")

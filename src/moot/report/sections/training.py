@@ -1,6 +1,6 @@
 """A training run's learning curves."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from moot.analysis import Fit, Summary
 from moot.analysis.accuracy import wilson
@@ -40,8 +40,10 @@ def learning(found: Findings) -> Iterator[Block]:
     if not (training.staged and (stages := training.stages)):
         return
     yield Paragraph(_outcome(training), in_summary=True)
-    yield _curve("validation", {s.stage: s.validation for s in stages if s.validation}, training)
-    yield _curve("test", {s.stage: s.test for s in stages if s.test}, training)
+    validated = {stage.stage: stage.validation for stage in stages if stage.validation}
+    tested = {stage.stage: stage.test for stage in stages if stage.test}
+    yield _curve("validation", validated, training)
+    yield _curve("test", tested, training)
     yield _contests(
         "stages",
         "Judged against the untrained network",
@@ -54,14 +56,13 @@ def learning(found: Findings) -> Iterator[Block]:
     yield Table(
         "stages",
         "Stages",
-        [
-            *("Stage", "Examples", "Training tokens", "Validation"),
-            *("Members on validation", "Test", "Members on test", "Against untrained"),
-        ],
+        ["Stage", "Examples", "Training tokens", "Validation", "Test", "Against untrained"],
         [_stage_row(stage, training.chosen) for stage in stages],
         note,
         in_summary=Excerpt(without=["Training tokens"], note=note),
     )
+    yield _agents_by_stage("validation", validated, in_summary=not tested)
+    yield _agents_by_stage("test", tested, in_summary=True)
     if training.fit:
         return
     yield Table(
@@ -96,31 +97,17 @@ def _parts(training: Training) -> Iterator[Block]:
     )
     members = training.members
     paired = len(members) == 2 and members["untrained"].members
-    agents = list(members["trained"].members) if paired else []
+    agents = in_seat_order(members["trained"].members) if paired else []
+    rows = [
+        [agent_title(agent), *(percent(its.members.get(agent)) for its in members.values())]
+        for agent in agents
+    ]
     yield Table(
         "agents",
         "Each agent on the test",
         ["Agent", *map(str.capitalize, members)],
-        [[a, *(percent(its.members.get(a)) for its in members.values())] for a in agents]
-        if len(agents) > 1
-        else [],
+        rows if len(agents) > 1 else [],
         in_summary=Excerpt(),
-    )
-    yield Table(
-        "lessons",
-        "Changes to the lessons that were tried",
-        ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Rows gained"],
-        [
-            [
-                *(trial.agent, trial.new or "(none)", trial.old),
-                Cell("kept", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
-                str(trial.stage),
-                f"{trial.gain:+g} of {trial.checked}",
-            ]
-            for trial in training.trials
-        ],
-        "The changes that one mistake prompted are checked together, on other training rows.",
-        text_columns=4,
     )
 
 
@@ -178,17 +165,41 @@ def _stage_row(stage: Stage, chosen: int | None) -> list[str | Cell]:
         f"{stage.examples:,}",
         f"{stage.training_tokens:,}",
         percent(stage.validation.network) if stage.validation else "",
-        _shares(stage.validation)
-        if stage.validation and not test and len(stage.validation.members) > 1
-        else "",
         gauge_cell(test.network, wilson(test.network, test.n)) if test else "",
-        _shares(test) if test else "",
         _tally(stage.against_untrained),
     ]
 
 
-def _shares(scores: Scores) -> str:
-    return " ".join(f"{share:4.0%}" for share in scores.members.values())
+def _agents_by_stage(split: str, stages: Mapping[int, Scores], *, in_summary: bool) -> Table:
+    agents = _agents_in(stages)
+    rows = [
+        [agent_title(agent), *(_whole_percent(its.members.get(agent)) for its in stages.values())]
+        for agent in agents
+    ]
+    return Table(
+        f"agents-{split}",
+        f"Members on {split}, by stage",
+        ["Agent", *(f"Stage {number}" for number in stages)],
+        rows if len(agents) > 1 else [],
+        in_summary=Excerpt() if in_summary else None,
+    )
+
+
+def _agents_in(stages: Mapping[int, Scores]) -> list[str]:
+    return in_seat_order({name for scores in stages.values() for name in scores.members})
+
+
+def _whole_percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+def agent_title(name: str) -> str:
+    """Write a team file's `agent1` as transcripts do."""
+    return name.replace("agent", "Agent ")
+
+
+def in_seat_order(agents: Iterable[str]) -> list[str]:
+    return sorted(agents, key=lambda name: int(name.removeprefix("agent")))
 
 
 def _tally(contest: Contest | None) -> str:
@@ -196,21 +207,30 @@ def _tally(contest: Contest | None) -> str:
 
 
 def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
-    members = list(dict.fromkeys(name for scores in stages.values() for name in scores.members))
+    members = _agents_in(stages)
     network = [Point(x, s.network, wilson(s.network, s.n)) for x, s in stages.items()]
     lines = [Series("team", network, colour="blue")]
     # A leader's answer is the team's, so its line would hide that one.
     leads = members and all(s.members.get(members[-1]) == s.network for s in stages.values())
     shown = members[:-1] if leads else members
-    for name, colour in zip(shown, _MEMBER_COLOURS, strict=False):
+    note = "Stage 0 is before any feedback. The band is the team's 95% interval."
+    styles: list[tuple[str, Colour]] = list(
+        zip(map(agent_title, shown), _MEMBER_COLOURS, strict=False)
+    )
+    if len(shown) > len(_MEMBER_COLOURS):
+        styles = [(f"each of {counted(len(shown), 'member')}", "grey")] * len(shown)
+        note += " The table of members names each."
+    if leads and shown:
+        note += f" {agent_title(members[-1])} scores as the team does, and shares its line."
+    for name, (label, colour) in zip(shown, styles, strict=True):
         own = [Point(x, s.members[name]) for x, s in stages.items() if name in s.members]
-        lines.append(Series(name, own, "dashed", colour))
+        lines.append(Series(label, own, "dashed", colour))
     kept = None if training.chosen is None else (training.chosen, "stage kept")
     return Figure(
         f"learning-{split}",
         f"Accuracy on the {split} questions",
         XY(lines, "Stage", "Accuracy", mark=kept),
-        "Stage 0 is before any feedback. The band is the team's 95% interval.",
+        note,
     )
 
 
