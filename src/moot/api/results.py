@@ -11,7 +11,7 @@ from moot.analysis import Summary
 from moot.analysis.comparison import Comparison
 from moot.analysis.gates import require_no_loss
 from moot.common.errors import MootError
-from moot.report import labelled_table, long_rows, long_table, summary_view
+from moot.report import labelled_table, long_rows, long_table, summary_view, turns_table
 from moot.report.ending import PAGE_FILE
 from moot.run_folder import TEAM_FILE, read_folder, summary_of
 from moot.run_folder.comparison import compare_folders
@@ -45,8 +45,13 @@ class Run:
         with read_folder(self.path) as folder:
             return list(long_rows(folder))
 
+    def turns(self, team: str | None = None) -> list[dict[str, Any]]:
+        """One row per turn, as `moot export --turns` gives them."""
+        with read_folder(self.path) as folder:
+            return list(turns_table(folder, team)[1])
+
     def to_pandas(self, team: str | None = None, *, labelled: bool = False) -> "DataFrame":
-        """Those rows, or if `labelled` your own rows with one team's answers added."""
+        """The `rows`, or if `labelled` your own rows with one team's answers added."""
         try:
             import pandas
         except ImportError:

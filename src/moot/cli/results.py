@@ -152,14 +152,14 @@ def show(
         out.print(transcript_view(transcript, prompts=prompts))
 
 
-Format = Literal["jsonl", "csv", "xlsx"]
+Format = Literal["jsonl", "csv", "xlsx", "parquet"]
 
 
 def export(
     folder: Annotated[Path, Argument(metavar="DIR", help="The run's folder.")],
     file_format: Annotated[
         Format | None,
-        Option("--format", help="jsonl, csv or xlsx. Default: as --to ends, else jsonl."),
+        Option("--format", help="jsonl, csv, xlsx or parquet. Default: as --to ends, else jsonl."),
     ] = None,
     to: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
     team: Annotated[
@@ -168,17 +168,23 @@ def export(
     long: Annotated[
         bool, Option("--long", help="One row per team, question and trial, as jsonl has.")
     ] = False,
+    turns: Annotated[
+        bool, Option("--turns", help="One row per turn: each reply of each agent.")
+    ] = False,
 ) -> None:
     """Write a run's results, or your own rows with the answers added."""
     import moot.cli.console  # noqa: F401  (shows notices)
-    from moot.report.export import labelled_table, long_rows, long_table
+    from moot.report.export import TURN_COLUMNS, labelled_table, long_rows, long_table, turns_table
     from moot.report.files import output_file
-    from moot.report.spreadsheets import write_csv, write_json_lines, write_xlsx
+    from moot.report.spreadsheets import write_csv, write_json_lines, write_parquet, write_xlsx
     from moot.run_folder import JOURNAL_FILE, read_folder
 
     chosen = file_format or (to.suffix.lower().removeprefix(".") if to else "")
-    if chosen == "xlsx" and to is None and sys.stdout.isatty():
-        raise BadInput("A workbook needs a file: add --to FILE.xlsx.")
+    if chosen in ("xlsx", "parquet") and to is None and sys.stdout.isatty():
+        what = "A workbook" if chosen == "xlsx" else "Parquet"
+        raise BadInput(f"{what} needs a file: add --to FILE.{chosen}.")
+    if long and turns:
+        raise BadInput("Give either --long or --turns.")
     with read_folder(folder) as run:
         if to and to.resolve() in (
             Path(run.dataset.source).resolve(),
@@ -186,13 +192,15 @@ def export(
         ):
             raise BadInput(f"{to} is this run's own data; export to a new file.")
         with output_file(to) if to else nullcontext(sys.stdout.buffer) as file:
-            table = long_table if long else labelled_table
+            table = turns_table if turns else long_table if long else labelled_table
             if chosen == "xlsx":
                 write_xlsx(*table(run, team), file)
             elif chosen == "csv":
                 write_csv(*table(run, team), file, bom=to is not None)
+            elif chosen == "parquet":
+                write_parquet(*table(run, team), file, TURN_COLUMNS if turns else None)
             else:
-                write_json_lines(long_rows(run, team), file)
+                write_json_lines(table(run, team)[1] if turns else long_rows(run, team), file)
 
 
 def compare(

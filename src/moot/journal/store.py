@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -36,6 +36,25 @@ def request_options(request: Request) -> dict[str, object]:
         "params": request.params,
     }
     return {name: value for name, value in options.items() if value}
+
+
+class StoredCall(NamedTuple):
+    """A stored call, with hashes in place of its texts."""
+
+    question: str
+    trial: int
+    seat: int
+    model: str
+    temperature: float
+    prompt: bytes
+    reply: bytes
+    conversation: bytes
+    continues: bytes | None
+    """The conversation up to the prompt before this one, if there was one."""
+    system: str
+    """The system message itself, if the prompt comes straight after it."""
+    input_tokens: int
+    output_tokens: int
 
 
 class Journal:
@@ -118,6 +137,20 @@ class Journal:
                 ),
             )
         await self._commit_soon()
+
+    def stored_calls(self) -> Iterator[StoredCall]:
+        """Every call, oldest first."""
+        rows = self._db.execute(
+            "SELECT json_extract(requested, '$.draw.question'),"
+            " json_extract(requested, '$.draw.trial'), json_extract(requested, '$.draw.seat'),"
+            " model, json_extract(requested, '$.temperature'), last.text, calls.text, last.hash,"
+            " previous.parent, ifnull(body, ''), input_tokens, output_tokens"
+            " FROM calls JOIN messages AS last ON last.hash = last_message"
+            " LEFT JOIN messages AS previous ON previous.hash = last.parent"
+            " LEFT JOIN texts ON previous.role = 'system' AND texts.hash = previous.text"
+            " ORDER BY calls.rowid"
+        )
+        return map(StoredCall._make, rows)
 
     def add_transcript(
         self, key: tuple[str, str, int], body: object, texts: Iterable[str], *, failed: bool

@@ -1,6 +1,6 @@
 """A run's results as terminal text, a web page, figures and exported files."""
 
-from moot.report.export import labelled_table, long_rows, long_table, transcript_row
+from moot.report.export import labelled_table, long_rows, long_table, transcript_row, turns_table
 from moot.report.terminal import plain, summary_view
 from moot.report.transcripts import decision_view, question_view, round_view, transcript_view
 
@@ -15,4 +15,5 @@ __all__ = [
     "summary_view",
     "transcript_row",
     "transcript_view",
+    "turns_table",
 ]

@@ -8,6 +8,7 @@ from moot.common.errors import BadInput, unknown
 from moot.report.review import Sheet, confidence_cells, field_cells
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, summary_of
+from moot.run_folder.turn_tokens import TurnTokens
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
@@ -20,6 +21,27 @@ ADDED_COLUMNS = (
     "moot_calibrated",
 )
 SCORE_COLUMNS = ("moot_score", "moot_reason")
+TURN_COLUMNS: dict[str, type] = {
+    "team": str,
+    "id": str,
+    "question": str,
+    "trial": int,
+    "round": int,
+    "agent": int,
+    "trait": str,
+    "model": str,
+    "action": str,
+    "heard": list,
+    "text": str,
+    "answer": str,
+    "correct": bool,
+    "confidence": float,
+    "input_tokens": int,
+    "output_tokens": int,
+    "forced": bool,
+    "cut_off": bool,
+    "error": str,
+}
 
 
 def transcript_row(transcript: Transcript) -> Row:
@@ -87,6 +109,48 @@ def _flat(row: Row) -> Row:
     for group in ("parts", "field_confidences", "row"):
         row |= {f"{group}.{name}": value for name, value in row.pop(group, {}).items()}
     return row
+
+
+def turns_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
+    """Return a row per turn, with the columns of `TURN_COLUMNS`."""
+    check_team(folder, team)
+    tokens = TurnTokens(folder)
+    rows = (
+        row
+        for question in folder.questions()
+        for transcript in folder.transcripts(question.id)
+        if team in (None, transcript.team)
+        for row in _turn_rows(tokens.added_to(transcript), question.text)
+    )
+    return list(TURN_COLUMNS), rows
+
+
+def _turn_rows(transcript: Transcript, question: str) -> Iterator[Row]:
+    right = None if transcript.correct is None else transcript.right
+    for number, turns in enumerate(transcript.rounds):
+        for turn in turns:
+            no_answer_due = turn.answer is None and (turn.remark or turn.error)
+            yield {
+                "team": transcript.team,
+                "id": transcript.id,
+                "question": question,
+                "trial": transcript.trial,
+                "round": number,
+                "agent": turn.seat,
+                "trait": turn.role,
+                "model": turn.model,
+                "action": turn.action,
+                "heard": list(turn.heard),
+                "text": turn.text,
+                "answer": turn.answer,
+                "correct": None if right is None or no_answer_due else turn.answer in right,
+                "confidence": turn.confidence,
+                "input_tokens": turn.input_tokens,
+                "output_tokens": turn.output_tokens,
+                "forced": turn.forced,
+                "cut_off": turn.cut_off,
+                "error": turn.error or transcript.error or None,
+            }
 
 
 def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:

@@ -1,4 +1,4 @@
-"""Rows as CSV or as a workbook, in which text never runs as a formula."""
+"""Rows as files. In CSV and in a workbook, text never runs as a formula."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from functools import cache
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -85,6 +86,36 @@ def _as_text(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def write_parquet(
+    columns: Sequence[str], rows: Rows, file: BinaryIO, types: Mapping[str, type] | None = None
+) -> None:
+    """Write rows as Parquet. A column has its type in `types`, or else that of its values."""
+    # pyarrow is slow to import and has no type annotations.
+    arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
+    stored = {str: "string", int: "int64", float: "double", bool: "bool"}
+    held, arrays = list(rows), []
+    for column in columns:
+        values = [row.get(column) for row in held]
+        kind = (types or {}).get(column) or _shared_type(values)
+        if kind is str:
+            values = [None if value is None else _as_text(value) for value in values]
+        arrays.append(
+            arrow.array(values, arrow.list_(arrow.int64()) if kind is list else stored[kind])
+        )
+    parquet.write_table(arrow.table(arrays, names=list(columns)), file)
+
+
+def _shared_type(values: Sequence[Any]) -> type:
+    """The one type that holds all these values exactly, or else text."""
+    kinds = {type(value) for value in values if value is not None}
+    largest = max((abs(value) for value in values if type(value) is int), default=0)
+    if kinds == {int} and largest < 2**63:
+        return int
+    if float in kinds and kinds <= {int, float} and largest <= 2**53:
+        return float
+    return bool if kinds == {bool} else str
 
 
 def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:

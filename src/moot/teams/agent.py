@@ -76,8 +76,8 @@ class Agent:
             answer = self._read(reply) if turn.answer is None else turn.answer
             turn = structs.replace(turn, answer=answer)
             if (follow_up := self.context.follow_up) and (answer is None or _holds_thinking(reply)):
-                answer = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
-                turn = turn if answer is None else structs.replace(turn, answer=answer, forced=True)
+                again = await agent._after(prompt, reply.text)._follow_up(follow_up, reply)
+                turn = self._with_follow_up(turn, reply, again) if again else turn
         agent = self.context.speakers[self.seat] = agent._after(prompt, turn.said)
         return TurnResult(turn, agent)
 
@@ -104,6 +104,8 @@ class Agent:
             cut_off=reply.finish == "length",
             refused=reply.finish == "refusal",
             dropped=self._length - agent._length,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
             system="" if self.conversation else self._system_message(bare=bare),
             recalled=tuple(
                 (case[0].content, case[1].content)
@@ -132,7 +134,16 @@ class Agent:
         )
         return structs.replace(turn, text=text, answer=answer, confidence=confidence)
 
-    async def _follow_up(self, prompt: str, unread: Reply) -> str | None:
+    def _with_follow_up(self, turn: Turn, first: Reply, again: Reply) -> Turn:
+        turn = structs.replace(
+            turn,
+            input_tokens=first.input_tokens + again.input_tokens,
+            output_tokens=first.output_tokens + again.output_tokens,
+        )
+        answer = None if again.finish == "refusal" else self._read(again)
+        return turn if answer is None else structs.replace(turn, answer=answer, forced=True)
+
+    async def _follow_up(self, prompt: str, unread: Reply) -> Reply | None:
         """Ask for the bare answer, after a reply from which none could be read."""
         kind = self.context.shortlist or self.context.kind
         grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
@@ -150,9 +161,7 @@ class Agent:
             )
         except (ContextOverflow, NotStored):
             return None
-        if reply.finish == "refusal":
-            return None
-        return self._read(reply)
+        return reply
 
     def _read(self, reply: Reply) -> str | None:
         kind = self.context.kind
