@@ -68,7 +68,11 @@ def test_a_doubtful_index_is_settled_by_the_flag(load):
         ([{"text": "a"}], {"kind": "label"}, "--labels"),
         ([{"text": "a"}], {"question_column": "txt"}, "did you mean 'text'"),
         ([{"text": "a"}], {"template": "{txt}"}, "--template name 'txt'"),
-        ([{"pros": "it is cheap", "cons": "it is slow"}], {}, "'pros', 'cons'.*--question-column"),
+        (
+            [{"pros": "it is cheap", "cons": "it is slow"}],
+            {},
+            "(?s)'pros', 'cons'.*--question-column",
+        ),
     ],
 )
 def test_rows_that_do_not_fit(load, rows, flags, message):

@@ -10,9 +10,9 @@ from moot.answers.labels import NO_LABEL, is_unambiguous, split_labels
 from moot.answers.record import Field
 from moot.common.errors import BadInput
 from moot.common.text import brief, counted
-from moot.questions.columns import ColumnRoles
 from moot.questions.known_answers import distinct_labels, numbers_in, unknown_answer
 from moot.questions.question import Form
+from moot.questions.roles import ColumnRoles
 from moot.questions.rows import ParsedRow
 from moot.questions.table import NO_VALUE, as_list, as_text
 from moot.settings import Layout

@@ -1,16 +1,13 @@
 """Infer the kind of answer that questions need, when the user has not given --kind."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_uppercase
 
-from moot.common.text import brief
 from moot.questions.known_answers import RATING_SCALE, decimal_marks, distinct_labels
 from moot.questions.question import Form, Question
-from moot.questions.rows import ParsedRow, is_boxed
-
-log = logging.getLogger("moot")
+from moot.questions.rows import ParsedRow
+from moot.questions.solutions import is_boxed
 
 CHESS_INSTRUCTION = (
     "Below are the moves of a chess game so far, each written as the square that a piece left and "
@@ -21,7 +18,8 @@ CHESS_INSTRUCTION = (
 _SAMPLE_ROWS = 1000
 _MAX_SHORT_QUESTION_CHARS = 4000
 _MAX_LABELS = 100
-_MAX_LABEL_CHARS = 50
+_MAX_REPEATED_LABELS = 1000
+MAX_LABEL_CHARS = 50
 _YES_NO_LABELS = {"yes", "no", "true", "false", "maybe"}
 
 # Patterns in questions. The loose ones are used only together with known answers.
@@ -90,37 +88,55 @@ def _kind_from_wording(text: str) -> str:
 
 def _kind_from_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: bool) -> str:
     """Infer the kind from the known answers, looking at the questions where they leave doubt."""
-    texts = [row.text for row in rows[:_SAMPLE_ROWS] if row.text]
+    texts = _texts(rows)
     answers = [answer for row in rows for answer in row.answers]
     distinct = set(answers)
     if all(map(_SQUARE.fullmatch, distinct)) and "chess" in f"{form.instruction}{texts}".lower():
         return "square"
-    if all(map(_LETTER.fullmatch, distinct)) and _share(_LOOSE_INLINE_OPTIONS.search, texts) > 0.5:
+    if all(map(is_letter, distinct)) and are_lettered(rows):
         return "choice"
     if _share(is_boxed, _solutions(rows[:_SAMPLE_ROWS])) > 0.5:
         return "math"
     labels = distinct_labels(answers)
-    numbers = {text for text in distinct if decimal_marks(text) or _FRACTION.fullmatch(text)}
+    numbers = set(filter(is_number, distinct))
     if numbers == distinct:
         hinted = bool(form.instruction) or in_label_column
+        codes = in_label_column and _are_codes(labels, len(answers))
+        if not codes and (len(labels) < 2 or not set(labels) <= RATING_SCALE):
+            return "number"
         return "label" if _are_ratings(labels, len(answers), texts, form, hinted) else "number"
     others = distinct - numbers
     classes = _are_classes(labels, len(answers), form, in_label_column)
     if _share(_LATEX.search, others) >= 0.3:
         return "math"
     # Classes such as 2a and 3b read as algebra too, so there the questions decide.
-    may_be_math = not classes or _share(_is_mathematical, texts) >= 0.5
+    may_be_math = not classes or are_mathematical(rows)
     if may_be_math and _share(_is_expression, others) > 0.8:
         return "math"
-    # A few words among numbers are mistakes, which are reported when the answers are normalised.
-    numeric = _share(numbers.__contains__, answers)
-    if numeric >= 0.9:
+    if _share(numbers.__contains__, answers) >= 0.9:
         return "number"
-    if numeric > 0.5:
-        odd = next(row for row in rows if others.intersection(row.answers))
-        shown = brief(odd.answers[0])
-        log.warning("%s: %r is not a number, so no answer is compared as one", odd.location, shown)
     return "label" if classes else "text"
+
+
+def is_number(text: str) -> bool:
+    return bool(decimal_marks(text) or _FRACTION.fullmatch(text))
+
+
+def is_letter(text: str) -> bool:
+    return bool(_LETTER.fullmatch(text))
+
+
+def are_lettered(rows: Sequence[ParsedRow]) -> bool:
+    """Whether most questions list options in their own text."""
+    return _share(_LOOSE_INLINE_OPTIONS.search, _texts(rows)) > 0.5
+
+
+def are_mathematical(rows: Sequence[ParsedRow]) -> bool:
+    return _share(_is_mathematical, _texts(rows)) >= 0.5
+
+
+def _texts(rows: Sequence[ParsedRow]) -> list[str]:
+    return [row.text for row in rows[:_SAMPLE_ROWS] if row.text]
 
 
 def split_options(text: str) -> tuple[str, tuple[str, ...]]:
@@ -143,11 +159,19 @@ def are_move_lists(rows: Sequence[ParsedRow]) -> bool:
 
 def _are_classes(labels: Sequence[str], count: int, form: Form, in_label_column: bool) -> bool:
     """Whether the answers are few and short enough, and repeat enough, to be labels."""
-    if not 2 <= len(labels) <= _MAX_LABELS or max(map(len, labels)) > _MAX_LABEL_CHARS:
+    if in_label_column and 2 <= len(labels) <= min(_MAX_REPEATED_LABELS, count / 1.5):
+        return True
+    if not 2 <= len(labels) <= _MAX_LABELS or max(map(len, labels)) > MAX_LABEL_CHARS:
         return False
     hinted = in_label_column or (bool(form.instruction) and count > len(labels))
     are_yes_no = {label.casefold() for label in labels} <= _YES_NO_LABELS
     return hinted or are_yes_no or count >= 2 * len(labels)
+
+
+def _are_codes(labels: Sequence[str], count: int) -> bool:
+    """Whether whole numbers repeat and leave few gaps, as the numbers of classes do."""
+    numbered = all(text.isdecimal() and int(text) < 2 * len(labels) for text in labels)
+    return numbered and 2 <= len(labels) <= min(_MAX_REPEATED_LABELS, count / 1.5)
 
 
 def _is_expression(text: str) -> bool:
@@ -158,8 +182,6 @@ def _are_ratings(
     labels: Sequence[str], count: int, texts: list[str], form: Form, hinted: bool
 ) -> bool:
     """Whether small whole numbers are ratings or classes, and not the results of calculations."""
-    if len(labels) < 2 or not set(labels) <= RATING_SCALE:
-        return False
     if _LOOSE_ASKS_FOR_NUMBER.search(form.instruction) or _share(_is_mathematical, texts) >= 0.5:
         return False
     return hinted or (count > len(labels) and _share(lambda text: "?" in text, texts) < 0.5)

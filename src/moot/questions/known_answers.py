@@ -9,8 +9,8 @@ from string import ascii_uppercase
 
 from moot.answers import kind_named
 from moot.common.text import brief
-from moot.questions.columns import ColumnRoles
 from moot.questions.question import Form
+from moot.questions.roles import ColumnRoles
 from moot.questions.rows import ParsedRow
 from moot.questions.table import as_text, half_width
 from moot.settings import Layout

@@ -12,15 +12,6 @@ from moot.answers import KINDS, Labels, Record, kind_named
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.questions.benchmarks import BENCHMARKS, is_benchmark_name, read_benchmark
-from moot.questions.columns import (
-    LABEL_NAMES,
-    POSSIBLE_ANSWER_NAMES,
-    USUAL_NAMES,
-    ColumnRoles,
-    find_roles,
-    name_key,
-    placeholders,
-)
 from moot.questions.composite_answers import (
     check_label_list,
     labels_listed,
@@ -32,10 +23,18 @@ from moot.questions.formats.grid import Hints
 from moot.questions.generate import GENERATED
 from moot.questions.inference import CHESS_INSTRUCTION, are_move_lists, infer_kind
 from moot.questions.known_answers import distinct_labels, normalise_answers
+from moot.questions.names import USUAL_NAMES, name_key
+from moot.questions.odd_answers import (
+    settle_odd_answers,
+    warn_of_numbers_as_words,
+    warn_of_patterns,
+)
 from moot.questions.question import Dataset, Form, Question
+from moot.questions.roles import ColumnRoles, announce_roles, find_roles, question_rows
 from moot.questions.rows import ParsedRow, assign_ids, parse_rows
 from moot.questions.subjects import field_of
 from moot.questions.table import Table, check_shape, unique_names
+from moot.questions.template import placeholders
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
@@ -51,20 +50,27 @@ class _Part(NamedTuple):
     rows: list[ParsedRow]
 
 
-def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) -> Dataset:
-    """Load and check the questions of a file, a folder, a benchmark or a generator."""
+def load_questions(
+    source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT, *, seed: int = 0
+) -> Dataset:
+    """Load and check the questions of a file, a folder, a benchmark or a generator.
+
+    The seed orders options that a file gives as right and wrong ones.
+    """
     if source in GENERATED:
         return _generated(source, form, layout)
     if form.kind:
         kind_named(form.kind, form.labels)
     tables, layout, folder = _read_source(source, form, layout)
-    parts = [_parse_table(table, form, layout) for table in tables if table.rows]
+    parts = [_parse_table(table, form, layout, seed) for table in tables if table.rows]
     rows = [row for part in parts for row in part.rows]
     _check_texts(source, rows)
+    form = _with_marked_labels(form, parts)
     ids = assign_ids(rows)
-    columns = tuple(dict.fromkeys(name for table in tables for name in table.columns))
+    columns = tuple(dict.fromkeys(name for part in parts for name in part.table.columns))
     with located(source):
         check_shape(len(rows), len(columns))
+        settle_odd_answers(rows, form, any(part.roles.labelled for part in parts))
         form = _complete_form(form, parts, rows)
     for table, roles, part_rows in parts:
         asked = [row for row in part_rows if row.text]
@@ -74,6 +80,7 @@ def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) ->
             normalise_label_sets(asked, roles, form, layout)
         else:
             normalise_answers(asked, roles, table.delimiter, form, layout)
+    warn_of_patterns(source, rows, form)
     if folder:
         columns = unique_names((*columns, "file"))
     questions = tuple(
@@ -84,10 +91,12 @@ def load_questions(source: str, form: Form, layout: Layout = _DEFAULT_LAYOUT) ->
             row.answers if row.text else (),
             field_of(row, form.kind),
             _cells(row, columns, folder),
+            row.system,
+            row.earlier,
         )
         for name, row in zip(ids, rows, strict=True)
     )
-    answers = (name for part in parts for name in (*part.roles.answer, *part.roles.fields.values()))
+    answers = (name for part in parts for name in part.roles.telling)
     return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)))
 
 
@@ -104,20 +113,25 @@ def _generated(source: str, form: Form, layout: Layout) -> Dataset:
     return replace(generated, form=replace(generated.form, instruction=instruction))
 
 
-def _parse_table(table: Table, form: Form, layout: Layout) -> _Part:
+def _parse_table(table: Table, form: Form, layout: Layout, seed: int) -> _Part:
     with located(table.source):
+        table = question_rows(table, form, layout)
         roles = find_roles(table, form, layout)
-    if roles.question != {"question": "question"} or roles.answer != ("answer",):
-        log.info(
-            "%s: questions from %s, answers from %s (change with --question-column and "
-            "--answer-column)",
-            table.source,
-            " and ".join(map(repr, roles.question.values())),
-            " or ".join(map(repr, roles.answer))
-            or ", ".join(map(repr, roles.fields.values()))
-            or "no column",
-        )
-    return _Part(table, roles, parse_rows(table, roles, form))
+    announce_roles(table, roles, chosen=bool(form.template or layout.question_column))
+    return _Part(table, roles, parse_rows(table, roles, form, seed))
+
+
+def _with_marked_labels(form: Form, parts: list[_Part]) -> Form:
+    """Make labels of marked options that are the same in every row, such as Yes and No."""
+    if form.kind or not all(part.roles.marked and not part.roles.choices for part in parts):
+        return form
+    rows = [row for part in parts for row in part.rows if row.options]
+    if len(rows) < 2 or len({frozenset(row.choices) for row in rows}) > 1:
+        return form
+    labels = tuple(sorted(rows[0].choices, key=str.casefold))
+    for row in rows:
+        row.answers, row.options = tuple(row.options[letter] for letter in row.answers), {}
+    return replace(form, labels=labels)
 
 
 def _check_texts(source: str, rows: list[ParsedRow]) -> None:
@@ -145,6 +159,8 @@ def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> For
         check_label_list(labels)
     if not form.kind and not form.labels:
         log.info("Answer kind: %s (inferred; change with --kind)", kind)
+        if kind in ("label", "text"):
+            warn_of_numbers_as_words(rows)
     explanation = CHESS_INSTRUCTION if kind == "square" and are_move_lists(rows) else ""
     return replace(form, kind=kind, labels=labels, instruction=form.instruction or explanation)
 
@@ -153,8 +169,7 @@ def _shared_kind(form: Form, parts: list[_Part]) -> str:
     """Infer one kind for all the parts, falling back to text if no kind fits them all."""
 
     def kind_of(some: list[_Part]) -> str:
-        keys = {name_key(name) for part in some for name in part.roles.answer}
-        labelled = bool(keys & {*LABEL_NAMES, *POSSIBLE_ANSWER_NAMES} - {"output"})
+        labelled = any(part.roles.labelled for part in some)
         return infer_kind([row for part in some for row in part.rows if row.text], form, labelled)
 
     kinds = {kind_of([part]) for part in parts if any(row.text for row in part.rows)}

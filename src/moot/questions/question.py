@@ -20,9 +20,9 @@ class Question(Struct, frozen=True, omit_defaults=True):
     row: dict[str, Any] = {}
     """The user's own row, carried through to exports."""
     system: str = ""
-    """The caller's system message, for a question sent to the server."""
+    """The system message, for a question that ends a chat."""
     earlier: tuple[tuple[str, str], ...] = ()
-    """The chat before a served question: pairs of a message and its reply, oldest first."""
+    """The chat before the question: pairs of a message and its reply, oldest first."""
     scored: bool = False
     """Whether a rubric or a scorer grades it, which needs no known answer."""
     readable: tuple[str, ...] = ()

@@ -2,27 +2,26 @@
 
 import json
 import logging
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from string import ascii_uppercase
 from typing import Any
 
 from moot.answers import Composite
+from moot.common.errors import BadInput
+from moot.common.hashing import digest
 from moot.common.text import brief, counted
-from moot.questions.columns import ColumnRoles, fill_template, name_key
+from moot.questions.conversation import Conversation, read_conversation
+from moot.questions.names import is_plural
+from moot.questions.nested import cell_at
+from moot.questions.options import items_of, marked_options, read_options, without_letters
 from moot.questions.question import Form, Question, content_id
-from moot.questions.table import (
-    MAX_CHOICES,
-    MAX_QUESTION_CHARS,
-    NO_VALUE,
-    Location,
-    Row,
-    Table,
-    as_list,
-    as_text,
-)
+from moot.questions.roles import ColumnRoles
+from moot.questions.solutions import answers_in
+from moot.questions.table import MAX_QUESTION_CHARS, NO_VALUE, Location, Table, as_list, as_text
+from moot.questions.template import fill_template
 
 log = logging.getLogger("moot")
 
@@ -38,94 +37,107 @@ class ParsedRow:
     options: dict[str, str]
     """Each option's text under its key in the file: a letter, or a label such as "1"."""
     answers: tuple[str, ...]
+    system: str = ""
+    earlier: tuple[tuple[str, str], ...] = ()
+    shuffled: bool = False
 
     @property
     def choices(self) -> tuple[str, ...]:
         return tuple(self.options.values())
 
 
-def parse_rows(table: Table, roles: ColumnRoles, form: Form) -> list[ParsedRow]:
+def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> list[ParsedRow]:
     """Extract each row's id, question, options and answers."""
-    plural_columns = {name for name in roles.answer if name_key(name).endswith("s")}
-    kind, rows = form.kind and form.kind_for(Question("", "")), []
-    for location, cells in table.rows:
-        parts = {name: as_text(cells.get(column)) for name, column in roles.question.items()}
-        text = fill_template(form.template, parts) if form.template else _join_parts(parts)
-        options = _options(Row(location, cells), roles.choices) if roles.choices else {}
-        if len(text) + sum(map(len, options.values())) > MAX_QUESTION_CHARS:
+    composite = bool(form.kind) and isinstance(form.kind_for(Question("", "")), Composite)
+    plural = {name for name in roles.answer if is_plural(name)}
+
+    def answers(cell: Any, column: str) -> tuple[str, ...]:
+        if roles.marked:
+            right = tuple(text for text, is_right in marked_options(cell).items() if is_right)
+            return _whole_answer(list(right)) if composite else right
+        return _whole_answer(cell) if composite else answers_in(cell, column in plural)
+
+    rows = []
+    for location, own in table.rows:
+        cells = own | {path: cell_at(own, path) for path in roles.paths} if roles.paths else own
+        try:
+            chat = _conversation(cells, roles, form)
+            known = next(filter(None, (answers(cells.get(c), c) for c in roles.answer)), ())
+            options = _options(cells, roles, form, known)
+        except BadInput as error:
+            raise location.error(str(error)) from None
+        before = sum(map(len, chain([chat.system], *chat.earlier)))
+        if before + len(chat.question) + sum(map(len, options.values())) > MAX_QUESTION_CHARS:
             raise location.error(
                 f"This question is over the limit of {MAX_QUESTION_CHARS:,} characters; shorten it."
             )
-        given = (_answers(cells.get(name), name in plural_columns) for name in roles.answer)
-        if isinstance(kind, Composite):
-            given = (_whole_answer(cells.get(name)) for name in roles.answer)
-        answers = next(filter(None, given), ())
+        known = answers(chat.reply, "") if roles.replied else known
         given_id = as_text(cells.get(roles.id))
-        rows.append(ParsedRow(location, cells, given_id, text, options, answers))
+        row = ParsedRow(location, cells, given_id, chat.question, options, known)
+        row.system, row.earlier = chat.system, chat.earlier
+        if roles.shuffled and options:
+            _shuffle(row, seed)
+        rows.append(row)
     if len(rows) > 1 and rows[-1].text.casefold().rstrip(":") in ("total", "totals"):
         log.warning("%s: this looks like a row of totals, so it is not asked", rows[-1].location)
         rows[-1].text = ""
+    _drop_letters([row for row in rows if row.options])
     _drop_missing_answers(rows, form.labels)
     return rows
 
 
-def _join_parts(parts: dict[str, str]) -> str:
-    return "\n\n".join(filter(None, parts.values()))
+def _conversation(cells: dict[str, Any], roles: ColumnRoles, form: Form) -> Conversation:
+    """The question's text, and the messages around it if it is part of a chat."""
+    if form.template:
+        parts = {name: as_text(cells.get(column)) for name, column in roles.question.items()}
+        return Conversation(question=fill_template(form.template, parts))
+    *context, main = roles.question.values()
+    if roles.conversation:
+        return read_conversation(cells.get(main))
+    texts = {column: _passage(cells.get(column), column) for column in context}
+    texts[main] = as_text(cells.get(main))
+    shown = (f"{c}: {text}" if roles.captioned else text for c, text in texts.items() if text)
+    return Conversation(question="\n\n".join(shown))
 
 
-def _options(row: Row, columns: Sequence[str]) -> dict[str, str]:
-    cells = [row.cells.get(column) for column in columns]
-    given_keys, items = _listed_options(cells[0]) if len(cells) == 1 else ([], cells)
-    if len(items) > MAX_CHOICES:
-        raise row.location.error(
-            f"A question may have at most {MAX_CHOICES} choices, and this has {len(items)}; "
-            "for a longer list use --labels."
-        )
-    keys = [as_text(key).upper() for key in given_keys]
-    if len(set(keys)) != len(items):
-        keys = list(ascii_uppercase)
-    options = {key: text for key, item in zip(keys, items, strict=False) if (text := as_text(item))}
-    if len(options) == 1 and isinstance(cells[0], str) and len(cells) == 1:
-        raise row.location.error(
-            f"The column {columns[0]!r} holds no list of choices; separate them with |, or give "
-            "--choices-columns none."
+def _passage(cell: Any, column: str) -> str:
+    paragraphs = isinstance(cell, list) and is_plural(column)
+    return "\n\n".join(map(as_text, cell)) if paragraphs else as_text(cell)
+
+
+def _options(
+    cells: dict[str, Any], roles: ColumnRoles, form: Form, known: Sequence[str]
+) -> dict[str, str]:
+    if roles.marked and not roles.choices and not form.labels and form.kind in ("", "choice"):
+        return read_options([list(marked_options(cells.get(roles.answer[0])))])
+    if not roles.choices:
+        return {}
+    if roles.shuffled:
+        wrong = (items_of(cells.get(c), c) for c in roles.choices if c not in roles.answer)
+        return read_options([list(dict.fromkeys(chain(known, *wrong)))])
+    given = [cells.get(column) for column in roles.choices]
+    options = read_options(given)
+    if len(options) == 1 and isinstance(given[0], str) and len(given) == 1:
+        raise BadInput(
+            f"The column {roles.choices[0]!r} holds no list of choices; separate them with |, or "
+            "give --choices-columns none."
         )
     return options
 
 
-def _listed_options(cell: Any) -> tuple[list[Any], list[Any]]:
-    """Return the keys, if there are any, and the options from one cell that holds them all."""
-    match cell:
-        case {"text": list(texts), "label": list(labels)}:
-            return labels, texts
-        case {"text": list(texts)}:
-            return [], texts
-        case dict():
-            return list(cell), list(cell.values())
-        case list() if all(isinstance(item, dict) and "text" in item for item in cell):
-            return [item.get("label") for item in cell], [item["text"] for item in cell]
-        case list():
-            return [], cell
-    text = as_text(cell)
-    if text.startswith("{"):
-        (parsed,) = (as_list(f"[{text}]") or [None])[:1]
-        if isinstance(parsed, dict):
-            return _listed_options(parsed)
-    if (items := as_list(text)) is not None:
-        return _listed_options(items)
-    separator = next((mark for mark in "\n|;" if mark in text), ",")
-    return [], re.split(r",(?!\d{3}\b)", text) if separator == "," else text.split(separator)
+def _shuffle(row: ParsedRow, seed: int) -> None:
+    """Put the options in an order drawn for this question, and the answers as their letters."""
+    order = sorted(row.choices, key=lambda option: digest(seed, row.text, option))
+    row.options, row.shuffled = dict(zip(ascii_uppercase, order, strict=False)), True
+    letters = {text: letter for letter, text in row.options.items()}
+    row.answers = tuple(letters.get(text, text) for text in row.answers)
 
 
-def _answers(cell: Any, may_list: bool) -> tuple[str, ...]:
-    if isinstance(cell, dict):
-        cell = cell.get("text", cell.get("aliases", cell))
-    # Unless the column's name is plural, "[1, 2]" is one answer: an interval.
-    if isinstance(cell, str) and (may_list or cell.startswith(('["', "['"))):
-        listed = as_list(as_text(cell))
-        cell = cell if listed is None else listed
-    texts = map(as_text, cell if isinstance(cell, list) else [cell])
-    return tuple(_final_answer(text) for text in texts if text)
+def _drop_letters(rows: Sequence[ParsedRow]) -> None:
+    """Take the file's own letters off its options. In a few rows, "A. thaliana" is a name."""
+    bare = [(row, options) for row in rows if (options := without_letters(row.options))]
+    for row, options in bare if 2 * len(bare) > len(rows) else ():
+        row.options = options
 
 
 def _whole_answer(cell: Any) -> tuple[str, ...]:
@@ -152,34 +164,6 @@ def _drop_missing_answers(rows: list[ParsedRow], labels: Sequence[str]) -> None:
         row.answers = ()
 
 
-# Worked solutions
-
-_BOX = re.compile(r"\\(?:boxed|fbox)\b\s*")
-_BRACE = re.compile(r"\\.|[{}]")
-
-
-def is_boxed(solution: str) -> bool:
-    return bool(_BOX.search(solution))
-
-
-def _final_answer(solution: str) -> str:
-    """Return what follows GSM8K's "####" or fills MATH's last box, or else the whole text."""
-    _, marked, last = solution.rpartition("####")
-    if marked and last.strip() and "\n" not in last.strip():
-        return last.strip()
-    *before, rest = _BOX.split(solution)
-    if not before:
-        return solution
-    if not rest.startswith("{"):
-        return rest.partition("$")[0].strip().rstrip(".") or solution
-    depth = 0
-    for brace in _BRACE.finditer(rest):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if depth == 0:
-            return rest[1 : brace.start()].strip() or solution
-    return solution
-
-
 def assign_ids(rows: Sequence[ParsedRow]) -> list[str]:
     """Return each row's given id, or else a hash of its content with -2, -3 for repeats."""
     given: dict[str, Location] = {}
@@ -194,7 +178,10 @@ def assign_ids(rows: Sequence[ParsedRow]) -> list[str]:
     copies: Counter[str] = Counter()
 
     def generate_id(row: ParsedRow) -> str:
-        stem = content_id(row.text, row.choices)
+        # The seed is no part of an id, and the chat before a question is.
+        choices = sorted(row.choices) if row.shuffled else row.choices
+        chat = filter(None, chain([row.system], *row.earlier))
+        stem = content_id(row.text, (*choices, *chat))
         while True:
             copies[stem] += 1
             name = stem if copies[stem] == 1 else f"{stem}-{copies[stem]}"

@@ -10,13 +10,16 @@ from msgspec.structs import replace
 from moot.answers import KINDS, Labels
 from moot.common.errors import BadInput
 from moot.common.text import well_formed
-from moot.questions.columns import fill_template, find_roles, name_key, placeholders
 from moot.questions.composite_answers import check_label_list
 from moot.questions.inference import infer_kind, split_options
+from moot.questions.names import name_key
+from moot.questions.nested import cell_at
 from moot.questions.question import Form, Question, content_id
+from moot.questions.roles import find_roles
 from moot.questions.rows import parse_rows
 from moot.questions.subjects import FIELD_OF_KIND
 from moot.questions.table import MAX_CHOICES, Location, Row, Table, json_safe
+from moot.questions.template import fill_template, placeholders
 from moot.settings import Layout
 
 _LOOKS_LIKE_A_ROW = re.compile(r"""\{\s*(?:["'].*)?\}""", re.DOTALL)
@@ -61,6 +64,7 @@ def _json_row(text: str, template: str) -> dict[str, Any] | None:
         raise BadInput(f"The row is not valid JSON: {error}.") from None
     present = {name_key(column) or column for column in row}
     missing = [name for name in dict.fromkeys(names) if (name_key(name) or name) not in present]
+    missing = [name for name in missing if cell_at(row, name) is None]
     if end < len(text) or (missing and is_filled_in):
         return None
     if missing:

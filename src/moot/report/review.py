@@ -13,9 +13,9 @@ from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.text import brief
 from moot.questions import Form, Question, as_text
-from moot.questions.columns import name_key
 from moot.questions.formats import read_file
 from moot.questions.formats.grid import Hints
+from moot.questions.names import name_key
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
 from moot.run_folder.corrections import Correction, corrections_of, wording

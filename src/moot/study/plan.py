@@ -20,6 +20,7 @@ from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
 from moot.study.instructions import refuse_several_instructions
 from moot.study.method_columns import with_readable_columns
 from moot.study.models import JobModels, definitions_of
+from moot.study.preview import first_question
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
 from moot.study.user_scores import UserScore, user_scores
@@ -67,12 +68,14 @@ def load_data(settings: Settings, default_kind: str = "") -> Dataset:
         )
     if settings.rubric and not form.labels:
         default_kind = "text"
-    return load_graded(settings.data, replace(form, kind=form.kind or default_kind), settings)
+    dataset = load_graded(settings.data, replace(form, kind=form.kind or default_kind), settings)
+    log.info("%s", first_question(dataset, settings))
+    return dataset
 
 
 def load_graded(source: str, form: Form, settings: Settings) -> Dataset:
     """Load questions, and mark those that a rubric or a scorer will grade."""
-    dataset = load_questions(source, form, settings)
+    dataset = load_questions(source, form, settings, seed=settings.seed)
     if TeamBuilder(settings).reads_columns():
         dataset = with_readable_columns(dataset, settings)
     # A scorer is likely to need the known answer, where a file has any.

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from moot.common.text import brief, counted
-from moot.questions.columns import name_key
+from moot.questions.names import name_key
 from moot.questions.table import (
     NO_VALUE,
     Location,

@@ -10,9 +10,10 @@ from typing import Any
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.questions.columns import QUESTION_NAMES, name_key
+from moot.questions.conversation import is_conversation
 from moot.questions.formats.grid import Hints, Line, non_blank, to_table
 from moot.questions.formats.text import read_text
+from moot.questions.names import QUESTION_NAMES, name_key
 from moot.questions.table import (
     MAX_ROWS,
     MAX_UNPACKED_BYTES,
@@ -132,7 +133,7 @@ def _records_in(document: Any, hints: Hints) -> list[Any] | None:
         return [{name: column.get(key) for name, column in document.items()} for key in keys]
     if asked and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
         return [dict(zip(document, cells, strict=True)) for cells in zip(*values, strict=True)]
-    lists = [value for value in values if _holds_records(value)]
+    lists = [value for value in values if _holds_records(value) and not is_conversation(value)]
     return list(lists[0]) if len(lists) == 1 else None
 
 

@@ -1,0 +1,200 @@
+"""Find the columns that make up the question, and keep out any that gives the answer away."""
+
+import logging
+import re
+from collections.abc import Sequence
+
+from moot.common.errors import BadInput
+from moot.questions.answer_column import is_recoding
+from moot.questions.columns import Columns, ambiguous, listed
+from moot.questions.conversation import is_conversation
+from moot.questions.names import (
+    ASKING_NAMES,
+    CONTEXT_NAMES,
+    PASSAGE_WORDS,
+    QUESTION_NAMES,
+    sounds_like_answer,
+    words,
+)
+from moot.questions.options import series
+from moot.questions.solutions import answers_in
+from moot.questions.table import as_text
+
+log = logging.getLogger("moot")
+
+_STATES_ANSWER = re.compile(r"####|\\boxed|\b(?:answer|ans|label)\b(?: is|[.:])\W*(.{1,80})", re.I)
+
+
+def holds_conversations(columns: Columns, column: str) -> bool:
+    return any(map(is_conversation, columns.cells(column)[:10]))
+
+
+def main_columns(columns: Columns) -> tuple[str, ...]:
+    """Claim the column that is plainly the question, after any context with a usual name."""
+    chats = [column for column in columns.free if holds_conversations(columns, column)]
+    # A column called "Question" may only number the questions.
+    usual = columns.matching(QUESTION_NAMES)
+    found = [column for column in usual if columns.is_textual(column)]
+    if len(chats) == 1 and not any(columns.key(column) in ASKING_NAMES for column in found):
+        return columns.claim(chats)
+    if found:
+        (main,) = columns.claim(found[:1])
+        needs_context = columns.key(main) in ("question", "input")
+        return (*(columns.each_of(CONTEXT_NAMES) if needs_context else ()), main)
+    textual = [column for column in columns.free if columns.is_textual(column)]
+    prose = [column for column in textual if columns.is_prose(column)]
+    hinted = [c for c in prose or textual if {*re.split(r"[\W_]+", c.lower())} & {*QUESTION_NAMES}]
+    for candidates in (hinted, prose, textual, usual):
+        if len(candidates) == 1:
+            return columns.claim(candidates)
+    return ()
+
+
+def complete_question(
+    columns: Columns, main: Sequence[str], answer: Sequence[str], *, has_task: bool
+) -> tuple[tuple[str, ...], bool]:
+    """Claim all the question's columns. Also return whether each needs its name as a caption."""
+    prose = [column for column in columns.free if columns.is_prose(column)]
+    safe = [column for column in prose if not _gives_away(columns, column, answer)]
+    if not main:
+        found = _equal_parts(columns, prose, safe, has_task=has_task)
+        return columns.claim(found), len(found) > 1 and words(found[0]) != ("column",)
+    *context, last = main
+    for column in context:
+        if _is_answer(columns, column, answer):
+            columns.free.append(column)
+    main = [column for column in main if column not in columns.free]
+    if holds_conversations(columns, last):
+        return (last,), False
+    _check_single(columns, last)
+    safe = [c for c in safe if not any(_repeats(columns, c, part) for part in main)]
+    if len(safe) == 1 and not context and not columns.is_prose(last) and _is_cue(columns, last):
+        return (*columns.claim(safe), last), True
+    asks = {*words(last)} & {*ASKING_NAMES, "stem"}
+    passages = PASSAGE_WORDS if asks else {"context", "passage", "instruction"}
+    # Unlike "pre_text", "translated_text" or "question_text" is no passage.
+    found = tuple(c for c in safe if words(c)[-1] in passages and "question" not in words(c))
+    return (*columns.claim(found), *main), False
+
+
+def _is_cue(columns: Columns, column: str) -> bool:
+    """Whether the column only says which of a few things to ask, as "cause" or "effect" does."""
+    texts = columns.texts(column)
+    few = len(set(texts)) <= max(2, len(texts) // 10)
+    return few and all(text.isalpha() for text in texts) and columns.key(column) in ASKING_NAMES
+
+
+def _equal_parts(
+    columns: Columns, prose: Sequence[str], safe: Sequence[str], *, has_task: bool
+) -> Sequence[str]:
+    """The columns of a question such as a pair of sentences, none of which is the main one."""
+    numbered = next(filter(None, (series(columns, name) for name in QUESTION_NAMES)), ())
+    whole = [
+        column
+        for n, column in enumerate(safe[:20])
+        if not any(_is_within(columns, column, c) for c in safe[n + 1 : 20])
+        and not any(
+            _is_within(columns, column, c) and not _is_within(columns, c, column) for c in safe[:n]
+        )
+    ]
+    # With no other task, the second text may be the answer to the first.
+    longest = max(prose, key=lambda column: sum(map(len, columns.texts(column))), default="")
+    if numbered or (has_task and (len(whole) == 2 or whole == [longest])):
+        return numbered or whole
+    raise _no_question(columns, prose, whole)
+
+
+def _no_question(columns: Columns, prose: Sequence[str], parts: Sequence[str]) -> BadInput:
+    candidates = prose or [c for c in columns.free if columns.cells(c)] or columns.table.columns
+    readings = [columns.template_flag(parts)] if len(parts) > 1 else []
+    for column in candidates[:4]:
+        reading = columns.flag("question-column", column)
+        others = [other for other in candidates if other != column]
+        if len(others) == 1 and column == candidates[0]:
+            readings.append(f"{reading} {columns.flag('answer-column', *others)}")
+        elif others and set(others) == set(series(columns, columns.key(others[0])[:-1])):
+            readings.append(f"{reading} {columns.flag('choices-columns', *others)}")
+        readings.append(reading)
+    return ambiguous(
+        f"Cannot tell which column holds the questions, of {listed(candidates)}", readings
+    )
+
+
+def _check_single(columns: Columns, column: str) -> None:
+    cells = columns.cells(column)
+    if columns.key(column) == "questions" and all(isinstance(cell, list) for cell in cells):
+        first = f"{column}.0"
+        raise ambiguous(
+            f"The column {column!r} holds several questions in a row; give each its own row, or "
+            "ask only the first",
+            [columns.flag("question-column", path) for path in columns.fields(first) or [first]],
+        )
+
+
+def _is_within(columns: Columns, part: str, whole: str) -> bool:
+    found = [
+        as_text(a).casefold() in as_text(b).casefold() for a, b in columns.together(part, whole)
+    ]
+    return sum(found) > 0.9 * len(found)
+
+
+def _repeats(columns: Columns, column: str, part: str) -> bool:
+    """Whether the column is a piece of the question, or a finished prompt made from it."""
+    is_prompt = columns.is_prose(part) and _is_within(columns, part, column)
+    return is_prompt or _is_within(columns, column, part)
+
+
+def _is_answer(columns: Columns, column: str, answer: Sequence[str]) -> bool:
+    """Whether most of the column's cells are the known answer, or announce it."""
+
+    def tells(cell: object, known: object) -> bool:
+        text, answers = as_text(cell).casefold(), [a.casefold() for a in answers_in(known, False)]
+        stated = (found[1] or text[found.end() :] for found in _STATES_ANSWER.finditer(text))
+        return text in answers or any(s.strip(" {").startswith(tuple(answers)) for s in stated)
+
+    found = [tells(*row) for one in answer for row in columns.together(column, one)]
+    return 2 * sum(found) > len(found)
+
+
+def _gives_away(columns: Columns, column: str, answer: Sequence[str]) -> bool:
+    """Whether the column's name or contents suggest that it tells the answer."""
+    return (
+        sounds_like_answer(column)
+        or _is_answer(columns, column, answer)
+        or any(columns.has_classes(a) and is_recoding(columns, column, a) for a in answer)
+    )
+
+
+def report_left_out(
+    columns: Columns,
+    unused: Sequence[str],
+    question: Sequence[str],
+    answer: Sequence[str],
+    *,
+    chosen: bool,
+) -> None:
+    """Name the columns that the model will not see. `chosen` says that the user chose the rest."""
+    rest = [column for column in unused if columns.cells(column)]
+    prose = [column for column in rest if columns.is_prose(column)]
+    telling = [column for column in prose if _gives_away(columns, column, answer)]
+    text = [
+        c for c in prose if c not in telling and not any(_repeats(columns, c, q) for q in question)
+    ]
+    source = columns.table.source
+    if text:
+        log.log(
+            logging.INFO if chosen else logging.WARNING,
+            "%s: the model does not see the text in %s; to send it, add %s",
+            source,
+            listed(text),
+            columns.template_flag([*text[:8], *question]),
+        )
+    if telling:
+        log.info(
+            "%s: the model does not see %s, which may give the answer away; to send it, add %s",
+            source,
+            listed(telling),
+            columns.template_flag([*telling[:8], *question]),
+        )
+    if others := [column for column in rest if column not in (*text, *telling)]:
+        log.info("%s: not sent: %s (--template can name any column)", source, listed(others))
