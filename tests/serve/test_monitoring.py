@@ -110,8 +110,7 @@ def test_a_cascade_escalates_only_when_its_first_model_is_not_enough(serve, serv
 
 
 def test_a_caller_who_hangs_up_is_logged_and_calls_that_finish_later_are_counted(serve, server):
-    served = serve("single", "--budget-tokens", 10_000, "--seed", 3)
-    assert "--seed has no effect" in served.notices
+    served = serve("single", "--budget-tokens", 10_000)
     gate = Gate(server)
     with served.chat("single", stream=True):
         assert gate.reached.wait(30)

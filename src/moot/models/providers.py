@@ -102,6 +102,10 @@ class Providers:
         config = self._configs.get(name)
         return config.profile if config else profile_of(name, self._named)
 
+    @property
+    def has_embedded_model(self) -> bool:
+        return any(config.prefix == EMBEDDED for config in self._configs.values())
+
     def fetch(self) -> None:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
         local = {name: c for name, c in self._configs.items() if c.prefix == EMBEDDED}
