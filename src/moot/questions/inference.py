@@ -39,6 +39,7 @@ _CALCULATION = re.compile(
     re.I,
 )
 _LOOSE_CALCULATION = re.compile(rf"\d ?[-+*×÷=^] ?\d|\\[a-z]{{3,}}|\b(?:{_OPERATOR_WORD}|sum of)\b")
+_CAPTION = re.compile(r"^(?:question|sentence|text)\d: ", re.I | re.M)
 _MATH_COMMAND = re.compile(r"\\(?:frac|sqrt|boxed)")
 
 # Patterns in known answers.
@@ -136,7 +137,7 @@ def are_mathematical(rows: Sequence[ParsedRow]) -> bool:
 
 
 def _texts(rows: Sequence[ParsedRow]) -> list[str]:
-    return [row.text for row in rows[:_SAMPLE_ROWS] if row.text]
+    return [_CAPTION.sub("", row.text) for row in rows[:_SAMPLE_ROWS] if row.text]
 
 
 def split_options(text: str) -> tuple[str, tuple[str, ...]]:
