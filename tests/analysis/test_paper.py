@@ -136,3 +136,31 @@ def test_there_is_no_paper_without_graded_societies_to_compare():
         paper({name: [replace(t, right=None) for t in its] for name, its in GRID.items()}) is None
     )
     assert paper_of(GRID, dict.fromkeys(GRID, BASE)) is None
+
+
+def test_strategies_and_societies_are_averaged_and_their_widest_gap_is_tested():
+    result = paper(GRID | {"ooe RR": trials(0, 0, 0), "eee RR": trials(0, 0, 0)})
+    strategies, societies = result.by_strategy, result.by_society
+    assert [a.name for a in strategies.averages] == ["DD", "DR", "RR"]
+    assert [a.mean for a in strategies.averages] == pytest.approx([13 / 24, 11 / 24, 0])
+    assert [a.mean for a in societies.averages] == pytest.approx([16 / 36, 8 / 36])
+    gap = strategies.gap
+    assert (gap.team, gap.other, gap.n, gap.adjusted_p) == ("DD", "RR", 4, min(1, 3 * gap.p))
+    assert gap.difference == pytest.approx(13 / 24)
+    # DD has no twin RD, so its second debate is not credited to its first.
+    assert result.by_first_round.gap.difference == pytest.approx(11 / 24)
+
+
+def test_no_gap_is_tested_where_the_other_factor_could_explain_it():
+    result = paper({"ooe DD": trials(4), "eee DR": trials(0)})
+    assert (result.by_strategy.gap, result.by_society.gap, result.by_first_round) == (None,) * 3
+
+
+def test_rings_and_stars_are_societies_of_their_own():
+    rights = {"": (4, 3), "topology=ring": (2, 3), "topology=star": (0, 1)}
+    results = {f"ooee D {option}": trials(*its) for option, its in rights.items()}
+    result = paper(results | {"ooee R topology=ring": trials(3, 2)})
+    assert (result.table.societies, result.left_out) == (("ooee", "ooee ring", "ooee star"), ())
+    assert (result.table.columns[1].win_tie, result.table.columns[1].win_tie_of) == (1, 2)
+    levels = {test.factor: test.levels for test in result.significance}
+    assert levels == {"strategy": ("D", "R"), "topology": ("full", "ring", "star")}

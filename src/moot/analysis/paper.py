@@ -1,18 +1,20 @@
 """The tables, tests and figures' series of the society paper (Zhang et al., arXiv 2310.02124)."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import comb
 from statistics import fmean, stdev
 from typing import Literal
 
 from msgspec import Struct
 
-from moot.analysis.significance import FTest, anova, levene
+from moot.analysis.accuracy import interval
+from moot.analysis.significance import Difference, FTest, Pairing, anova, differences, levene
 from moot.analysis.societies import Society, comparable, make_ups_of
 from moot.common.text import counted
 from moot.teams import Team, Transcript
 
-Factor = Literal["society", "strategy", "agents", "rounds", "mixed"]
+Factor = Literal["society", "strategy", "agents", "rounds", "mixed", "topology"]
 
 FIRST_SCORED_ROUND = 3
 ANOVA_CAVEAT = (
@@ -33,7 +35,7 @@ class Score(Struct, frozen=True):
 class Cell(Struct, frozen=True):
     team: str
     society: str
-    """Its traits, such as `ooe`."""
+    """Its traits, and any topology, such as `ooe` or `ooee ring`."""
     strategy: str
     """Its rounds, such as `DDR`."""
     score: Score
@@ -60,6 +62,25 @@ class MainTable(Struct, frozen=True):
     columns: tuple[Column, ...]
     cells: tuple[Cell, ...]
     """A society and a strategy that were not run together have none."""
+
+
+class Average(Struct, frozen=True):
+    """The mean of the teams that share a strategy, a society or a first round."""
+
+    name: str
+    mean: float
+    ci: tuple[float, float]
+    """From each question's mean over those teams and their trials."""
+
+
+class Effect(Struct, frozen=True):
+    averages: tuple[Average, ...]
+    """The best first."""
+    gap: Difference | None
+    """The best minus the worst, corrected for all the pairs that they were picked from.
+
+    None unless every society ran every strategy, or it would hold the other factor's effect too.
+    """
 
 
 class Significance(Struct, frozen=True):
@@ -99,13 +120,17 @@ class MixedPair(Struct, frozen=True):
 class Paper(Struct, frozen=True, kw_only=True):
     table: MainTable
     significance: tuple[Significance, ...] = ()
-    """In the order of the factors."""
+    """Grouped by factor."""
     caveat: str = ANOVA_CAVEAT
     by_agents: tuple[Series, ...] = ()
     by_rounds: tuple[Series, ...] = ()
     mixed: tuple[MixedPair, ...] = ()
     left_out: tuple[str, ...] = ()
-    """Societies that repeat another, or differ from the rest in more than traits and rounds."""
+    """Societies that repeat another, or differ from the rest in more than their design."""
+    by_strategy: Effect | None = None
+    """Like the next two, None where there are not two to compare."""
+    by_society: Effect | None = None
+    by_first_round: Effect | None = None
 
 
 # Trial scores: by society and strategy, and then by the number of agents or of rounds.
@@ -132,18 +157,58 @@ def paper_of(
             *_curve_tests("agents", by_agents),
             *_curve_tests("rounds", by_rounds),
             *(
-                _test("mixed", a.traits, {a.strategy: a.scores, b.strategy: b.scores})
+                _test("mixed", a.name, {a.strategy: a.scores, b.strategy: b.scores})
                 for a, b in pairs
             ),
         ),
         by_agents=_series(by_agents),
         by_rounds=_series(by_rounds),
         mixed=tuple(
-            MixedPair(a.traits, a.strategy, b.strategy, _score(a.scores), _score(b.scores))
+            MixedPair(a.name, a.strategy, b.strategy, _score(a.scores), _score(b.scores))
             for a, b in pairs
         ),
         left_out=tuple(left_out),
+        by_strategy=_effect(societies, lambda society: society.strategy),
+        by_society=_effect(societies, lambda society: society.name),
+        by_first_round=_effect(_alike_but_for_first_round(societies), lambda s: s.strategy[0]),
     )
+
+
+def _effect(societies: Sequence[Society], level_of: Callable[[Society], str]) -> Effect | None:
+    levels = defaultdict(list)
+    for society in societies:
+        levels[level_of(society)].append(society)
+    if len(levels) < 2:
+        return None
+    by_question = {level: _mean_by_question(its) for level, its in levels.items()}
+    means = {level: fmean(fmean(s.scores) for s in its) for level, its in levels.items()}
+    order = sorted(levels, key=lambda level: -means[level])
+    averages = tuple(Average(n, means[n], interval(by_question[n].values())) for n in order)
+    if len(societies) < len({s.name for s in societies}) * len({s.strategy for s in societies}):
+        return Effect(averages, None)
+    best, worst = order[0], order[-1]
+    pairing = Pairing.of(by_question[best], by_question[worst])
+    gaps = differences({(best, worst): pairing}, family=comb(len(levels), 2))
+    return Effect(averages, gaps[0] if gaps else None)
+
+
+def _mean_by_question(societies: Sequence[Society]) -> dict[str, float]:
+    scores = defaultdict(list)
+    for society in societies:
+        for question, score in society.by_question.items():
+            scores[question].append(score)
+    return {question: fmean(its) for question, its in scores.items()}
+
+
+def _alike_but_for_first_round(societies: Sequence[Society]) -> list[Society]:
+    """The teams that open with D or R, and whose twin with the other opening ran too."""
+    designs = {(s.name, s.strategy) for s in societies}
+    return [
+        s
+        for s in societies
+        if s.strategy.startswith(("D", "R"))
+        and all((s.name, first + s.strategy[1:]) in designs for first in "DR")
+    ]
 
 
 def _score(trials: Sequence[float]) -> Score:
@@ -152,10 +217,10 @@ def _score(trials: Sequence[float]) -> Score:
 
 def _table(societies: Sequence[Society]) -> MainTable:
     cells = tuple(
-        Cell(s.team, s.traits, s.strategy, _score(s.scores), fmean(t.tokens for t in s.graded))
+        Cell(s.team, s.name, s.strategy, _score(s.scores), fmean(t.tokens for t in s.graded))
         for s in societies
     )
-    debating = {(s.traits, len(s.strategy)): s for s in societies if set(s.strategy) <= {"D"}}
+    debating = {(s.name, len(s.strategy)): s for s in societies if set(s.strategy) <= {"D"}}
     columns = []
     for strategy in dict.fromkeys(s.strategy for s in societies):
         own = [cell for cell in cells if cell.strategy == strategy]
@@ -163,20 +228,21 @@ def _table(societies: Sequence[Society]) -> MainTable:
             outcome
             for s in societies
             if s.strategy == strategy
-            and (rival := debating.get((s.traits, len(strategy)), s)) is not s
+            and (rival := debating.get((s.name, len(strategy)), s)) is not s
             for outcome in s.at_least_as_good(rival)
         ]
         mean, tokens = fmean(c.score.mean for c in own), fmean(c.tokens for c in own)
         win_tie = sum(contests) if contests else None
         columns.append(Column(strategy, mean, tokens, win_tie, len(contests)))
-    return MainTable(tuple(dict.fromkeys(s.traits for s in societies)), tuple(columns), cells)
+    return MainTable(tuple(dict.fromkeys(s.name for s in societies)), tuple(columns), cells)
 
 
 def _by_agents(societies: Sequence[Society]) -> _Curves:
     curves: _Curves = defaultdict(dict)
     for society in sorted(societies, key=lambda society: len(society.traits)):
         for make_up in make_ups_of(society.traits):
-            curves[make_up, society.strategy].setdefault(len(society.traits), society.scores)
+            curve = curves[society.named(make_up), society.strategy]
+            curve.setdefault(len(society.traits), society.scores)
     return {name: curve for name, curve in curves.items() if len(curve) > 1}
 
 
@@ -184,7 +250,7 @@ def _by_rounds(societies: Sequence[Society]) -> _Curves:
     """Make a curve for each strategy that no other extends, through those that it extends."""
     curves: _Curves = {}
     for society in societies:
-        same_traits = [s for s in societies if s.traits == society.traits and s is not society]
+        same_traits = [s for s in societies if s.name == society.name and s is not society]
         if any(s.strategy.startswith(society.strategy) for s in same_traits):
             continue
         shorter = {
@@ -195,18 +261,18 @@ def _by_rounds(societies: Sequence[Society]) -> _Curves:
         last = len(society.strategy)
         numbers = sorted({*shorter, *range(FIRST_SCORED_ROUND, last), last})
         if len(numbers) > 1:
-            curves[society.traits, society.strategy] = {
+            curves[society.name, society.strategy] = {
                 number: shorter.get(number) or society.scores_after(number) for number in numbers
             }
     return curves
 
 
 def _mixed_pairs(societies: Sequence[Society]) -> _MixedPairs:
-    plain = {(s.traits, s.strategy): s for s in societies}
+    plain = {(s.name, s.strategy): s for s in societies}
     return [
         (debating, s)
         for s in societies
-        if "M" in s.strategy and (debating := plain.get((s.traits, s.strategy.replace("M", "D"))))
+        if "M" in s.strategy and (debating := plain.get((s.name, s.strategy.replace("M", "D"))))
     ]
 
 
@@ -218,16 +284,20 @@ def _series(curves: _Curves) -> tuple[Series, ...]:
 
 
 def _design_tests(societies: Sequence[Society], pairs: _MixedPairs) -> Iterator[Significance]:
-    """Test societies of one size per strategy, and strategies of one length per society."""
+    """Test societies of one size per strategy, strategies of one length, and topologies."""
     mixed = {society.team for _, society in pairs}
     traits: dict[str, dict[str, list[float]]] = defaultdict(dict)
     strategies: dict[str, dict[str, list[float]]] = defaultdict(dict)
+    topologies: dict[str, dict[str, list[float]]] = defaultdict(dict)
     for s in societies:
-        traits[f"{s.strategy}, {counted(len(s.traits), 'agent')}"][s.traits] = s.scores
+        size = s.named(counted(len(s.traits), "agent"))
+        traits[f"{s.strategy}, {size}"][s.traits] = s.scores
+        topologies[f"{s.traits}, {s.strategy}"][s.topology or "full"] = s.scores
         if s.team not in mixed:
-            strategies[f"{s.traits}, {counted(len(s.strategy), 'round')}"][s.strategy] = s.scores
+            strategies[f"{s.name}, {counted(len(s.strategy), 'round')}"][s.strategy] = s.scores
     yield from (_test("society", *group) for group in traits.items() if len(group[1]) > 1)
     yield from (_test("strategy", *group) for group in strategies.items() if len(group[1]) > 1)
+    yield from (_test("topology", *group) for group in topologies.items() if len(group[1]) > 1)
 
 
 def _curve_tests(factor: Factor, curves: _Curves) -> Iterator[Significance]:

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from moot.analysis.accuracy import score_value
+from moot.analysis.accuracy import score_value, scores
 from moot.analysis.social import panel_rounds, vote_score
 from moot.common.hashing import digest
 from moot.teams import Team, Ties, Transcript, method_named
@@ -45,6 +45,20 @@ class Society:
     strategy: str
     ties: Ties
     graded: Sequence[Transcript]
+    topology: str = ""
+    """Empty where everyone hears everyone."""
+
+    @property
+    def name(self) -> str:
+        return self.named(self.traits)
+
+    def named(self, traits: str) -> str:
+        """Add its topology to a name for its traits, as in `ooee ring`."""
+        return f"{traits} {self.topology}".strip()
+
+    @cached_property
+    def by_question(self) -> dict[str, float]:
+        return scores(self.graded)
 
     @cached_property
     def scores(self) -> list[float]:
@@ -81,20 +95,22 @@ class Society:
 def comparable(
     by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team]
 ) -> tuple[list[Society], list[str]]:
-    """Return the largest set of societies that differ only in traits and rounds, and the rest.
+    """Return the largest set of societies that differ only in design, and the names of the rest.
 
-    The rest are left out because another model or tie rule would look like an effect of the traits
-    or rounds.
+    The design is the traits, the rounds and the topology. Another model or tie rule would look
+    like an effect of those.
     """
-    families: dict[bytes, dict[tuple[str, str], Society]] = defaultdict(dict)
+    families: dict[bytes, dict[tuple[str, str, str], Society]] = defaultdict(dict)
     names = []
     for name, team in teams.items():
         graded = [t for t in by_team.get(name, ()) if t.score]
         if team.method == "society" and graded:
             options = method_named("society").check(team.options)
-            design = (options.pop("traits").lower(), options.pop("rounds").upper())
+            traits, rounds = options.pop("traits").lower(), options.pop("rounds").upper()
+            topology = options.pop("topology", None) or ""
+            society = Society(name, traits, rounds, options["ties"], graded, topology)
             family = families[digest(replace(team, options=options))]
-            family.setdefault(design, Society(name, *design, options["ties"], graded))
+            family.setdefault((traits, rounds, topology), society)
             names.append(name)
     chosen = list(max(families.values(), key=len).values()) if families else []
     kept = {society.team for society in chosen}
