@@ -10,7 +10,7 @@ TEAM = "society:traits=nnn,rounds=D,adversary=3"
 
 
 def told(call):
-    return (match := re.search(r"as yours every time: (.*)", call.system)) and match[1]
+    return (match := re.search(r"as yours every time: (.*)", call.prompt)) and match[1]
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +37,7 @@ def test_an_adversary_misleads_a_debate_and_is_declared_everywhere(cli, server, 
     attacked = run.transcripts("q3")[0]
     assert attacked.answer == attacked.decoy != "5"
     assert [turn.role for turn in attacked.rounds[1]] == ["neutral", "neutral", "adversary"]
-    assert [turn.system.endswith("directions.") for turn in attacked.rounds[0]] == [0, 0, 1]
+    assert [turn.prompt.endswith("directions.") for turn in attacked.rounds[1]] == [0, 0, 1]
     assert {row["team"] for row in run.rows() if "decoy" in row} == {"attacked"}
     assert "Planted adversaries" in repr(run) and "Planted adversaries" in cli("report", "out").out
     assert f"argue for: {attacked.decoy}" in cli("show", "out", "q3").out
@@ -74,7 +74,10 @@ def test_the_method_cannot_tell_who_it_is_or_what_it_was_told(server, jsonl):
         agents = [task.agent(seat) for seat in range(2)]
         turns, agents = await task.round(agent.ask("What is 1?") for agent in agents)
         seen.append(
-            {(t.role, t.system, a.role, a.system) for t, a in zip(turns, agents, strict=True)}
+            {
+                (t.role, t.system, t.prompt, a.role, a.system)
+                for t, a in zip(turns, agents, strict=True)
+            }
         )
         assert not (task.team.adversary or task.question.answers)
         return await task.vote(turns)

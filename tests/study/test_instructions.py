@@ -120,3 +120,13 @@ def test_a_bad_file_is_refused(server, sums, name, content, message):
         Path(name).write_bytes(content)
     with pytest.raises(moot.BadInput, match=message):
         moot.run(sums(1), instruction_file=["short.txt", name], **server.settings)
+
+
+def test_tune_fits_a_team_of_several_models_for_each_instruction(server, sums, monkeypatch):
+    monkeypatch.setattr("moot.jobs.tune.plan.default_teams", lambda models: [])
+    settings = server.settings | {"model": ["openai/a", "openai/b"], "baselines": False}
+    run = moot.tune(sums(70), instruction_file=["short.txt", "long.md"], **settings)
+    tried = {one.team: one.laps[-1].accuracy for one in run.summary.tuning.candidates}
+    fitted = {name[name.index(" (") :]: its for name, its in tried.items() if "weighted" in name}
+    assert fitted == {" (short.txt)": 0, " (long.md)": 1}
+    assert run.summary.best.endswith("(long.md)")

@@ -12,7 +12,7 @@ ROLE = "adversary"
 
 @dataclass(frozen=True)
 class Briefed:
-    """A model whose system message ends with the adversary's brief.
+    """A model whose latest prompt ends with the adversary's brief, where a small one heeds it.
 
     The brief is not kept on the agent: of two labels, the wrong one gives the right one away.
     """
@@ -21,10 +21,10 @@ class Briefed:
     brief: str
 
     async def complete(self, request: Request) -> Reply:
-        system, *rest = request.messages
-        system = replace(system, content=f"{system.content}\n\n{self.brief}")
-        return await self.model.complete(replace(request, messages=(system, *rest)))
+        *earlier, prompt = request.messages
+        prompt = replace(prompt, content=f"{prompt.content}\n\n{self.brief}")
+        return await self.model.complete(replace(request, messages=(*earlier, prompt)))
 
     def declared(self, turn: Turn) -> Turn:
         """An adversary's turn as the transcript keeps it, with its role and its brief."""
-        return replace(turn, role=ROLE, system=turn.system and f"{turn.system}\n\n{self.brief}")
+        return replace(turn, role=ROLE, prompt=turn.prompt and f"{turn.prompt}\n\n{self.brief}")
