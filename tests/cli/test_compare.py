@@ -109,6 +109,23 @@ def test_an_incomplete_old_run_and_one_with_no_result_do_not_pass(cli):
     assert outcome.code == 1 and "8 failed of 8 rows" in outcome.err
 
 
+def test_a_run_that_stopped_while_regrading_does_not_pass(cli):
+    model, refusing = moot.scripted("Final answer: 2"), []
+
+    @moot.scorer
+    def wide(answer, row):
+        return 2 if refusing else 1
+
+    options = {"team": "single", "model": model, "scorer": "wide", "min_accuracy": 50}
+    moot.run(sums(8), out="old", **options)
+    moot.run(sums(8), out="new", **options)
+    refusing.append(True)
+    with pytest.raises(moot.BadInput, match="needs scores from 0 to 1"):
+        moot.run(sums(8), out="new", **options)
+    outcome = cli("compare", "old", "new", "--fail-if-worse", 1)
+    assert outcome.code == 1 and "was interrupted" in outcome.err
+
+
 def test_questions_are_paired_across_new_ids_and_a_new_template():
     run("old", wrong={0})
     run("renumbered", rows=[row | {"id": f"q{39 - n}"} for n, row in enumerate(sums())])

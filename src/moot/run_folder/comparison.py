@@ -8,7 +8,10 @@ from moot.analysis import Training, Tuning
 from moot.analysis.comparison import Caveat, Comparison, Side, compare_runs
 from moot.analysis.labelling import Labelling
 from moot.common.errors import BadInput, MootError, located, unknown
+from moot.run_folder.completeness import gaps_of
 from moot.run_folder.folder import RunFolder, read_folder
+
+_UNDER_WAY = "Its last start was interrupted, or is still going on."
 
 
 def compare_folders(
@@ -98,6 +101,7 @@ def _side(folder: RunFolder, names: Sequence[str]) -> Side:
             f"{folder.path} has no graded question; a comparison needs known answers, a rubric "
             "or a scorer."
         )
+    gaps = gaps_of(folder)
     return Side(
         name=str(folder.path),
         questions=questions,
@@ -105,7 +109,7 @@ def _side(folder: RunFolder, names: Sequence[str]) -> Side:
         transcripts=transcripts,
         trials=manifest.trials,
         scored_by=_scored_by(folder),
-        stopped=manifest.stopped,
+        stopped=gaps.stopped or (_UNDER_WAY if gaps.under_way else ""),
     )
 
 

@@ -42,13 +42,13 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     """Why the call failed, in a team that went on without this member."""
     field_confidences: tuple[tuple[str, float], ...] = ()
     """For a record, each field and the probability of its value."""
-    input_tokens: int | None = None
-    """With those of its follow-up. None if it made no call, or was stored by release 0.1.0."""
-    output_tokens: int | None = None
     system: str = ""
     """The system message. This and `recalled` are given only with an agent's first turn."""
     recalled: tuple[tuple[str, str], ...] = ()
     """The cases that the agent was shown, each as a question and its answer, nearest first."""
+    input_tokens: int | None = None
+    """With those of its follow-up. None if it made no call, or was stored by release 0.1.0."""
+    output_tokens: int | None = None
 
     @property
     def said(self) -> str:
