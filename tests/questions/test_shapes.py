@@ -473,6 +473,18 @@ RIGHT = {
         ),
         ("text", MELTS, set(), ["Tin"]),
     ),
+    "belebele.jsonl": (
+        records(
+            "flores_passage|question|mc_answer1|mc_answer2|correct_answer_num",
+            (BEES, "Who flies?", "scouts", "queens", "1"),
+            (TIDES, "What pulls?", "wind", "the moon", "2"),
+        ),
+        ("choice", f"{BEES}\n\nWho flies?", {"scouts", "queens"}, ["scouts"]),
+    ),
+    "quiz.csv": (
+        sheet("Question|Right|Wrong 1|Wrong 2", (MELTS, "Tin", "Iron", "Copper")),
+        ("choice", MELTS, METALS, ["Tin"]),
+    ),
     "banking.csv": (
         sheet("text|category", *(row[3:5] for row in TICKETS)),
         ("label", "My parcel has not come", set(), ["late"]),

@@ -1,12 +1,13 @@
 """Find the column with the known answers, and refuse a file that leaves it in doubt."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.questions.columns import Columns, ambiguous
+from moot.questions.columns import STAMP, Columns, ambiguous
 from moot.questions.names import (
     ANSWER_NAMES,
     ANSWER_WORDS,
@@ -14,6 +15,7 @@ from moot.questions.names import (
     LABEL_SET_NAMES,
     OUTCOME_WORDS,
     POSSIBLE_ANSWER_NAMES,
+    QUESTION_NAMES,
     TRUE_WORDS,
     UNTRUE_WORDS,
     name_key,
@@ -24,6 +26,12 @@ from moot.questions.question import Form
 from moot.questions.solutions import answers_in
 from moot.questions.table import NO_VALUE, as_text
 
+log = logging.getLogger("moot")
+
+_BOOKKEEPING_WORDS = {
+    *("id", "idx", "index", "no", "source", "author", "user", "name", "note"),
+    *("subject", "role", "type", "level", "difficulty", "language", "split"),
+}
 _ASSERTION = re.compile(
     r"(?:not-)?(?:i?contains|equals|regex|starts-with|similar|javascript|python|fn|grade|file|"
     r"factuality|levenshtein|(?:llm|model|is)-\w+)[-\w]*(?:\([\d.]+\))?:"
@@ -158,20 +166,34 @@ def likely_answer(
         return _only(columns, holding, holding)
     if choices:
         fitting = [column for column in filled if names_options(columns, column, choices)]
-        fitting = [column for column in fitting if not _counts_rows(columns.texts(column))]
-        sure = [c for c in fitting if columns.is_textual(c) or sounds_right(c)]
+        fitting = [column for column in fitting if not _is_bookkeeping(columns, column)]
+        sure = [c for c in fitting if columns.is_textual(c) or _sounds_right(c)]
         return columns.first_of(["correct"]) or _only(columns, sure, fitting)
     alone = bool(form.instruction or form.kind in ("label", "labels")) and len(columns.free) == 1
     if sure := [c for c in possible if alone or columns.key(c) in ("sentiment", "output")]:
         return columns.claim(sure[:1])
     if form.instruction or form.kind not in ("", "label"):
         return ()
-    candidates = [c for c in filled if could_be_answer(c) and not columns.fields(c)]
+    candidates = [c for c in filled if _could_be_answer(c) and not columns.fields(c)]
     if not asks:
         candidates += [c for c in filled if c in possible or _may_classify(columns, c)]
+    if not (candidates or form.template):
+        candidates = _sole_companion(columns, [c for c in filled if c not in possible])
     candidates = sorted(dict.fromkeys(candidates), key=lambda column: column not in called)
     sure = [c for c in candidates if c in called and not asks]
     return _only(columns, sure if len(candidates) == 1 else [], candidates)
+
+
+def _sole_companion(columns: Columns, filled: Sequence[str]) -> list[str]:
+    """The one column beside the questions, if no name is known, as in another language."""
+    rest = [column for column in filled if not _is_bookkeeping(columns, column)]
+    if len(rest) != 1 or columns.has_classes(rest[0]) or columns.is_prose(rest[0]):
+        return []
+    if all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns):
+        return rest
+    flag = columns.flag("answer-column", *rest)
+    log.warning("No answers are known; if they are in %s, add %s", columns.described(rest), flag)
+    return []
 
 
 def _may_classify(columns: Columns, column: str) -> bool:
@@ -179,20 +201,28 @@ def _may_classify(columns: Columns, column: str) -> bool:
     return columns.has_classes(column) and (called or not columns.is_prose(column))
 
 
-def sounds_right(column: str) -> bool:
+def _sounds_right(column: str) -> bool:
     its = set(words(column))
     return bool(its & (ANSWER_WORDS | TRUE_WORDS)) and its.isdisjoint(UNTRUE_WORDS)
 
 
-def could_be_answer(column: str) -> bool:
+def _could_be_answer(column: str) -> bool:
     its = words(column)
-    return its[-1] in ANSWER_WORDS | OUTCOME_WORDS and UNTRUE_WORDS.isdisjoint(its)
+    called = "answer" in its or its[-1] in ANSWER_WORDS | OUTCOME_WORDS
+    return called and UNTRUE_WORDS.isdisjoint(its)
 
 
 def _holds_labels(columns: Columns, column: str, form: Form) -> bool:
     labels = {label.casefold() for label in form.labels}
     texts = [text for text in columns.texts(column) if text not in NO_VALUE]
     return 2 * sum(text.casefold() in labels for text in texts) > len(texts)
+
+
+def _is_bookkeeping(columns: Columns, column: str) -> bool:
+    """Whether the column numbers or dates the rows, or says who or where they are from."""
+    texts = columns.texts(column)
+    called = words(column)[-1] in _BOOKKEEPING_WORDS and not _sounds_right(column)
+    return called or _counts_rows(texts) or all(map(STAMP.match, texts))
 
 
 def _counts_rows(texts: list[str]) -> bool:

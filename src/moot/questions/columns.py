@@ -16,6 +16,8 @@ _SAMPLE_ROWS = 1000
 _MAX_LISTED = 8
 _MAX_OPENED_FIELDS = 50
 _MAX_LABEL_CHARS = 50
+STAMP = re.compile(r"\d+[-/.]\d+[-/.]\d|[^\s@]{1,64}@|https?://")
+"""The start of a date, an e-mail address or a link."""
 _PLAIN_NAME = re.compile(r"[^\W\d][^{}\"\\,\x00-\x1f\x7f-\x9f]*")
 
 
@@ -119,9 +121,10 @@ class Columns:
         """Whether the column holds a few short values that repeat, as labels do."""
         texts = self.texts(column)
         distinct = set(texts)
-        is_date = any(re.match(r"\d+[-/.]\d+[-/.]\d|\S+@", text) for text in distinct)
         short = all(len(text) <= _MAX_LABEL_CHARS and text[0] not in "[{" for text in distinct)
-        return short and not is_date and 2 <= len(distinct) <= 0.7 * len(texts)
+        return (
+            short and not any(map(STAMP.match, distinct)) and 2 <= len(distinct) <= 0.7 * len(texts)
+        )
 
     # Advice to the user
 

@@ -37,7 +37,7 @@ USUAL_NAMES = frozenset(
 PASSAGE_WORDS = {
     *CONTEXT_NAMES,
     *("article", "story", "paragraph", "document", "premise", "scenario", "background"),
-    *("sentence", "text", "content", "dialogue", "transcript", "abstract", "table"),
+    *("dialogue", "transcript", "abstract", "table"),
 }
 ANSWER_WORDS = {"answer", "label", "target", "truth", "gold", "expected", "ideal", "solution"}
 CLASS_WORDS = {"label", "sentiment", "class", "intent", "category", "topic"}
@@ -51,7 +51,7 @@ UNTRUE_WORDS = {"incorrect", "wrong", "distractor", "plausible", "predicted", "p
 _EXPLAINING_WORDS = {
     *("explanation", "exp", "rationale", "reasoning", "reason", "justification", "support"),
     *("supporting", "analysis", "hint", "cot", "resolution", "reply", "summary", "note"),
-    *("highlight", "chosen", "rejected", "translation"),
+    *("highlight", "chosen", "rejected", "translation", "tag"),
 }
 
 

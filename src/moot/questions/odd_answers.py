@@ -37,7 +37,7 @@ def settle_odd_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: b
         _drop_units(known, form)
     if form.kind in ("", "choice") and are_lettered(known) and (odd := _few(known, is_letter)):
         _leave_ungraded([row for row in odd if not _take_as_option(row)], "a letter")
-    elif form.kind in ("", "number") and (odd := _few(known, is_number)):
+    elif form.kind in ("", "number") and (odd := _few_non_numbers(known)):
         number = kind_named("number")
         odd = [row for row in odd if None in map(number.known, row.answers)]
         # With them the file may be one of mathematics, or of ratings and a label "unsure".
@@ -61,6 +61,13 @@ def _few(rows: Sequence[ParsedRow], fits: Callable[[str], bool]) -> list[ParsedR
     return odd if len(odd) <= max(len(rows) // 10, min(3, len(rows) // 3)) else []
 
 
+def _few_non_numbers(rows: Sequence[ParsedRow]) -> list[ParsedRow]:
+    """In a short quiz, "about 4.5" is an odd cell, but "Paris" is an answer like any other."""
+    odd = _few(rows, is_number)
+    meant = (re.search(r"\b\d", row.answers[0]) or are_mathematical([row]) for row in odd)
+    return odd if 10 * len(odd) <= len(rows) or all(meant) else []
+
+
 def _drop_units(rows: Sequence[ParsedRow], form: Form) -> None:
     """Make "9 (jars)" 9, where the questions ask for numbers and nearly all get one."""
     bare = {}
@@ -75,7 +82,7 @@ def _drop_units(rows: Sequence[ParsedRow], form: Form) -> None:
         return text in bare or is_number(text)
 
     if all(fits(text) for row in rows for text in row.answers) or _few(rows, fits):
-        first = next(row for row in rows if row.answers[0] in bare or row is rows[-1])
+        first = next(row for row in rows if any(text in bare for text in row.answers))
         log.info(
             "%s: numbers are compared without their units (--kind text keeps them)", first.location
         )
@@ -120,6 +127,11 @@ def warn_of_patterns(source: str, rows: Sequence[ParsedRow], form: Form) -> None
             "check the file and --answer-column",
             source,
             brief(known[0].answers[0]),
+        )
+    if form.kind == "label" and (several := [row for row in known if row.answers[1:]]):
+        log.warning(
+            "%s: any one of these labels counts as right; --kind labels asks for them all",
+            several[0].location,
         )
     if form.kind == "label" and len(known) >= 10 * len(counts):
         rare = [row for row in known if counts[row.answers] == 1]

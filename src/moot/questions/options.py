@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from moot.common.errors import BadInput
 from moot.questions.columns import Columns
-from moot.questions.names import CHOICES_NAMES, is_plural, name_key
+from moot.questions.names import CHOICES_NAMES, UNTRUE_WORDS, is_plural, name_key, words
 from moot.questions.nested import field_named, structured
 from moot.questions.table import MAX_CHOICES, as_text
 
@@ -24,9 +24,14 @@ def option_columns(columns: Columns, answer: Sequence[str]) -> tuple[str, ...]:
     """Claim a column that lists the options, or a series such as A, B, C or option1, option2."""
     if found := columns.first_of(CHOICES_NAMES):
         return found
-    # "sol1" and "opa" are short for such names.
+    # "sol1" and "opa" are short for such names, and "mc_answer1" ends in one.
     short = (word[:end] for word in _OPTION_WORDS for end in range(len(word), 1, -1))
-    for prefix in dict.fromkeys([*_OPTION_PREFIXES, *short]):
+    longer = (
+        columns.key(c)[:-1]
+        for c in columns.free
+        if words(c)[-1] in _OPTION_WORDS and UNTRUE_WORDS.isdisjoint(words(c))
+    )
+    for prefix in dict.fromkeys([*_OPTION_PREFIXES, *short, *islice(longer, MAX_CHOICES)]):
         found = series(columns, prefix)
         if found and (prefix in _OPTION_PREFIXES or _is_pointed_at(columns, found, answer)):
             return columns.claim(found)

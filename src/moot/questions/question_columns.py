@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from statistics import fmean
 
 from moot.common.errors import BadInput
 from moot.questions.answer_column import is_recoding
@@ -11,6 +12,7 @@ from moot.questions.conversation import is_conversation
 from moot.questions.names import (
     ASKING_NAMES,
     CONTEXT_NAMES,
+    OUTCOME_WORDS,
     PASSAGE_WORDS,
     QUESTION_NAMES,
     sounds_like_answer,
@@ -22,7 +24,9 @@ from moot.questions.table import as_text
 
 log = logging.getLogger("moot")
 
-_STATES_ANSWER = re.compile(r"####|\\boxed|\b(?:answer|ans|label)\b(?: is|[.:])\W*(.{1,80})", re.I)
+_STATED_ANSWER = re.compile(
+    r"\b(?:answer|label)(?: is:?|:) *\(?([^\n]{1,80}?)\)?(?:\.(?!\d)|$)", re.M
+)
 
 
 def holds_conversations(columns: Columns, column: str) -> bool:
@@ -70,11 +74,25 @@ def complete_question(
     safe = [c for c in safe if not any(_repeats(columns, c, part) for part in main)]
     if len(safe) == 1 and not context and not columns.is_prose(last) and _is_cue(columns, last):
         return (*columns.claim(safe), last), True
-    asks = {*words(last)} & {*ASKING_NAMES, "stem"}
-    passages = PASSAGE_WORDS if asks else {"context", "passage", "instruction"}
-    # Unlike "pre_text", "translated_text" or "question_text" is no passage.
-    found = tuple(c for c in safe if words(c)[-1] in passages and "question" not in words(c))
-    return (*columns.claim(found), *main), False
+    passages = [column for column in safe if _is_passage(columns, column, last, answer)]
+    return (*columns.claim(passages), *main), False
+
+
+def _is_passage(columns: Columns, column: str, main: str, answer: Sequence[str]) -> bool:
+    """Whether the question is about this column: by its name, or as a long text before it."""
+    if {*words(main)}.isdisjoint((*ASKING_NAMES, "stem")):
+        return words(column)[-1] in ("context", "passage", "instruction")
+    if words(column)[-1] in PASSAGE_WORDS or columns.key(column) in ("sentence", "text", "content"):
+        return True
+    is_long = fmean(map(len, columns.texts(column))) > 3 * fmean(
+        map(len, columns.texts(main) or [""])
+    )
+    first = next((name for name in columns.table.columns if name in (column, main, *answer)), "")
+    return (
+        is_long
+        and first == column
+        and all(isinstance(c, str) and c[0] not in "[{" for c in columns.cells(column))
+    )
 
 
 def _is_cue(columns: Columns, column: str) -> bool:
@@ -145,15 +163,15 @@ def _repeats(columns: Columns, column: str, part: str) -> bool:
 
 
 def _is_answer(columns: Columns, column: str, answer: Sequence[str]) -> bool:
-    """Whether most of the column's cells are the known answer, or announce it."""
+    """Whether the column's cells are the known answer, or announce it."""
 
     def tells(cell: object, known: object) -> bool:
-        text, answers = as_text(cell).casefold(), [a.casefold() for a in answers_in(known, False)]
-        stated = (found[1] or text[found.end() :] for found in _STATES_ANSWER.finditer(text))
-        return text in answers or any(s.strip(" {").startswith(tuple(answers)) for s in stated)
+        text = as_text(cell).casefold()
+        stated = (text, *answers_in(text, False), *_STATED_ANSWER.findall(text))
+        return any(one.casefold() in stated for one in answers_in(known, False))
 
     found = [tells(*row) for one in answer for row in columns.together(column, one)]
-    return 2 * sum(found) > len(found)
+    return sum(found) > 0.8 * len(found)
 
 
 def _gives_away(columns: Columns, column: str, answer: Sequence[str]) -> bool:
@@ -180,21 +198,23 @@ def report_left_out(
     text = [
         c for c in prose if c not in telling and not any(_repeats(columns, c, q) for q in question)
     ]
+    # Beside a label, a "response" is likelier to be what the label is about than to tell it.
+    judged = [
+        c for c in telling if OUTCOME_WORDS & {*words(c)} and not _is_answer(columns, c, answer)
+    ]
     source = columns.table.source
-    if text:
-        log.log(
-            logging.INFO if chosen else logging.WARNING,
-            "%s: the model does not see the text in %s; to send it, add %s",
-            source,
-            listed(text),
-            columns.template_flag([*text[:8], *question]),
-        )
-    if telling:
-        log.info(
-            "%s: the model does not see %s, which may give the answer away; to send it, add %s",
-            source,
-            listed(telling),
-            columns.template_flag([*telling[:8], *question]),
-        )
+    for left_out, remark, doubtful in (
+        (text, "", True),
+        (telling, ", which may give the answer away", bool(judged)),
+    ):
+        if left_out:
+            log.log(
+                logging.WARNING if doubtful and not chosen else logging.INFO,
+                "%s: the model does not see the text in %s%s; to send it, add %s",
+                source,
+                listed(left_out),
+                remark,
+                columns.template_flag([*question, *left_out[:8]]),
+            )
     if others := [column for column in rest if column not in (*text, *telling)]:
         log.info("%s: not sent: %s (--template can name any column)", source, listed(others))

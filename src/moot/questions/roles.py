@@ -116,7 +116,10 @@ def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
         # One of the columns that the user named as options may always be the right one.
         right = [c for c in choices if name_key(c) in ANSWER_NAMES and len(choices) > 1]
         answer = named_answer(columns, form, choices) or tuple(right[:1])
-    if may_choose and answer and not choices and (wrong := wrong_columns(columns)):
+    wrong = wrong_columns(columns)
+    if seeks_answer and wrong and not answer:
+        answer = columns.first_of(("correct", "right", "true"))
+    if may_choose and wrong and answer and not choices:
         choices = (answer[0], *columns.claim(wrong))
 
     main = tuple(question.values()) or main_columns(columns)
@@ -124,6 +127,7 @@ def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
     replied = chat and seeks_answer and not answer and _ends_in_replies(columns, main[-1])
     if seeks_answer and not (answer or form.schema or replied):
         asks = chat or bool(form.template) or any({*words(c)} & {*ASKING_NAMES} for c in main)
+        asks = asks or any(isinstance(cell, list) for c in main for cell in columns.cells(c))
         answer = likely_answer(columns, form, choices, asks=asks)
     captioned = False
     if not question:

@@ -27,6 +27,9 @@ def _unwrapped(cell: Any) -> Any:
 
 
 _BOX = re.compile(r"\\(?:boxed|fbox)\b\s*")
+_CLOSING = re.compile(
+    r"[.\n] ?\s?(?:The|So the|Therefore, the) (?:final )?answer is:? (\S*\d\S*?)\.?$"
+)
 _BRACE = re.compile(r"\\.|[{}]")
 
 
@@ -35,13 +38,14 @@ def is_boxed(solution: str) -> bool:
 
 
 def _final_answer(solution: str) -> str:
-    """Return what follows GSM8K's "####" or fills MATH's last box, or else the whole text."""
+    """The text after "####", in the last box or in "The answer is 5."; else the whole text."""
     _, marked, last = solution.rpartition("####")
     if marked and last.strip() and "\n" not in last.strip():
         return last.strip()
     *before, rest = _BOX.split(solution)
     if not before:
-        return solution
+        closing = _CLOSING.search(solution[-200:])
+        return closing[1] if closing else solution
     if not rest.startswith("{"):
         return rest.partition("$")[0].strip().rstrip(".") or solution
     depth = 0
