@@ -18,7 +18,6 @@ from moot.report.content import (
 )
 from moot.report.figures import DARK_FOR_LIGHT, LIGHT, darkened, light_svg
 from moot.report.markup import latex_table, markdown_table
-from moot.report.sections.findings import short_names
 from moot.report.terminal import MAX_ROWS, sections_view
 
 
@@ -100,15 +99,3 @@ def test_figures_keep_labels_as_text_in_both_themes():
         assert {*names[:3], "bell\ufffd\ufffd"} <= texts
         assert f"fill: {DARK_FOR_LIGHT[LIGHT['paper']]}" in dark
         assert LIGHT["paper"] not in dark
-
-
-def test_short_names_drop_what_teams_share_and_stay_distinct():
-    names = {
-        "society:traits=ooe,rounds=DD,ties=wrong": "ooe DD",
-        "society:traits=ooe,rounds=DD,ties=wrong,stop=consensus": "ooe DD stop=consensus",
-        "vote:agents=5": "vote 5",
-        "single": "single",
-        "single:models=a/x": "single:models=a/x",
-        "single:models=b/x": "single:models=b/x",
-    }
-    assert short_names(list(names)) == names

@@ -1,6 +1,7 @@
-"""Accuracy and its interval: overall, by a column of the data, and by the agents' agreement.
+"""Accuracy and its interval: overall, by part, by a column, and by the agents' agreement.
 
-The question is the unit, so a question's trials are averaged first.
+The question is the unit, so a question's trials are averaged first. Where answers are scored,
+and not right or wrong, every accuracy here is a mean score.
 """
 
 import re
@@ -114,6 +115,28 @@ class Band(Struct, frozen=True, kw_only=True):
     rest_accuracy: float
     """The accuracy of the rows left unchecked: this band and those above it."""
     rest_ci: tuple[float, float]
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """The mean of one named part of the score, on the `n` questions that have it."""
+
+    name: str
+    n: int
+    mean: float
+    ci: tuple[float, float]
+
+
+def by_part(transcripts: Iterable[Transcript]) -> tuple[Part, ...]:
+    """Return the mean of each field of a record, or of each named number of a scorer."""
+    trials: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for transcript in transcripts:
+        for name, value in (score.parts if (score := transcript.score) else {}).items():
+            trials[name][transcript.id].append(value)
+    means = {name: [*map(fmean, its.values())] for name, its in trials.items()}
+    return tuple(
+        Part(name=name, n=len(its), mean=fmean(its), ci=interval(its))
+        for name, its in means.items()
+    )
 
 
 def by_column(transcripts: Iterable[Transcript], values: Mapping[str, str]) -> tuple[Slice, ...]:

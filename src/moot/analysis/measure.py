@@ -1,7 +1,7 @@
 """What teams are compared by, and how a figure of it is written."""
 
 from collections.abc import Collection, Iterable
-from math import ceil, log10
+from math import log10
 
 from msgspec import Struct
 
@@ -73,8 +73,8 @@ class Measure(Struct, frozen=True):
         return " to ".join(map(self.gap, interval))
 
     def _number(self, value: float, sign: str = "") -> str:
-        # To a thousandth of the span, as a percentage is to a tenth of a point.
-        places = max(0, 3 - ceil(log10(self.span)))
+        # To about a thousandth of the span, as a percentage is to a tenth of a point.
+        places = max(0, 3 - round(log10(self.span)))
         return f"{value:{sign}z,.{places}f}".replace("-", "−")
 
 

@@ -139,13 +139,16 @@ _MixedPairs = list[tuple[Society, Society]]
 
 
 def paper_of(
-    by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team]
+    by_team: Mapping[str, Sequence[Transcript]], teams: Mapping[str, Team], *, recount: bool = True
 ) -> Paper | None:
-    """Compute the paper's results, or None if the run has no graded societies to compare."""
+    """Compute the paper's results, or None if the run has no graded societies to compare.
+
+    `recount` says whether a vote on an earlier round can be scored from the stored answers.
+    """
     societies, left_out = comparable(by_team, teams)
     by_agents, by_rounds, pairs = (
         _by_agents(societies),
-        _by_rounds(societies),
+        _by_rounds(societies, recount),
         _mixed_pairs(societies),
     )
     if len(societies) < 2 and not by_rounds:
@@ -246,7 +249,7 @@ def _by_agents(societies: Sequence[Society]) -> _Curves:
     return {name: curve for name, curve in curves.items() if len(curve) > 1}
 
 
-def _by_rounds(societies: Sequence[Society]) -> _Curves:
+def _by_rounds(societies: Sequence[Society], recount: bool) -> _Curves:
     """Make a curve for each strategy that no other extends, through those that it extends."""
     curves: _Curves = {}
     for society in societies:
@@ -259,7 +262,7 @@ def _by_rounds(societies: Sequence[Society]) -> _Curves:
             if society.strategy.startswith(s.strategy)
         }
         last = len(society.strategy)
-        numbers = sorted({*shorter, *range(FIRST_SCORED_ROUND, last), last})
+        numbers = sorted({*shorter, *(range(FIRST_SCORED_ROUND, last) if recount else ()), last})
         if len(numbers) > 1:
             curves[society.name, society.strategy] = {
                 number: shorter.get(number) or society.scores_after(number) for number in numbers

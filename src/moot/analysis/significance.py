@@ -9,6 +9,7 @@ from math import copysign, inf, sqrt
 from statistics import fmean, median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moot.analysis.accuracy import ALPHA, Z
 from moot.analysis.measure import span_of
@@ -40,6 +41,11 @@ class Difference(Struct, frozen=True, kw_only=True):
     @property
     def clear_loss(self) -> bool:
         return self.significant and self.difference < 0
+
+    def reversed(self) -> "Difference":
+        ci, ratio = (-self.ci[1], -self.ci[0]), 1 / self.spend_ratio if self.spend_ratio else None
+        swapped = replace(self, team=self.other, other=self.team)
+        return replace(swapped, difference=-self.difference, ci=ci, spend_ratio=ratio)
 
 
 class Pairing(Struct, frozen=True):

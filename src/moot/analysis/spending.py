@@ -5,6 +5,8 @@ from statistics import fmean
 from typing import Literal, Protocol
 
 MAX_VOTE_SIZE = 40
+EQUAL_WITHIN = 0.1
+"""A vote's spend counts as equal to a team's when it is within this share of it."""
 
 Unit = Literal["tokens", "dollars"]
 
@@ -31,3 +33,16 @@ def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:
 def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
     """Return the mean spend in this unit, or zero if there is nothing to average."""
     return fmean([in_unit(unit, one.tokens, one.cost) for one in spent] or [0.0])
+
+
+def spend_ratio(own: float, other: float) -> float | None:
+    """Return another's spend as a multiple of one's own; None if only the other spends any."""
+    return other / own if own else None if other else 1.0
+
+
+def other_spent_more(ratio: float | None) -> bool:
+    return ratio is None or round(ratio - 1, 9) > EQUAL_WITHIN
+
+
+def other_spent_less(ratio: float | None) -> bool:
+    return ratio is not None and round(1 - ratio, 9) > EQUAL_WITHIN

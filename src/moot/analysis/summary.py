@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import (
     Band,
+    Part,
     Slice,
     by_agreement,
     by_column,
+    by_part,
     column_values,
     interval,
     scores,
@@ -20,10 +22,12 @@ from moot.analysis.accuracy import (
     useful_columns,
 )
 from moot.analysis.adversary import Sway, sway_of
+from moot.analysis.classes import Classes, LabelledRows
 from moot.analysis.confidence import Reliability, reliability
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
 from moot.analysis.measure import Measure
+from moot.analysis.names import readable_names
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
@@ -33,9 +37,20 @@ from moot.analysis.training import Training
 from moot.analysis.tuning import Tuning
 from moot.analysis.verdict import Verdict, decide
 from moot.analysis.votes import VoteCurve, vote_curve
+from moot.answers import KINDS, Composite
 from moot.journal import Spend
-from moot.questions import Question
+from moot.questions import Form, Question
 from moot.teams import Team, Transcript
+
+
+class Ungraded(Struct, frozen=True, kw_only=True):
+    """In a run where only some questions are graded, a team's part in the others."""
+
+    answered: int
+    tied: int
+    unparsed: int
+    truncated: int
+    failed: int
 
 
 class TeamSummary(Struct, frozen=True, kw_only=True):
@@ -51,6 +66,7 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     answered: int
     """Questions finished, graded or not."""
     accuracy: float | None
+    """The mean score, where the summary's `measure` is not accuracy."""
     ci: tuple[float, float] | None
     stability: float | None
     """The share of questions answered alike in every trial; None with one trial."""
@@ -59,6 +75,7 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     tokens_per_question: float
     cost_per_question: float | None
     tied: int
+    """This and the next three count every row, those of `ungraded` included."""
     unparsed: int
     truncated: int
     failed: int
@@ -80,64 +97,12 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     yielding_by_trait: dict[str, Yielding]
     changes: Changes | None
     adversary: Sway | None = None
+    parts: tuple[Part, ...] = ()
+    classes: Classes | None = None
+    ungraded: Ungraded | None = None
 
     def spend(self, unit: Unit) -> float:
         return in_unit(unit, self.tokens_per_question, self.cost_per_question)
-
-
-def summarise_team(
-    name: str,
-    transcripts: Sequence[Transcript],
-    columns: Mapping[str, Mapping[str, str]],
-    *,
-    baseline: bool,
-    votes: tuple[str, ...],
-    seen: Collection[str] = (),
-) -> TeamSummary:
-    """Compute one team's figures. `columns` maps a column's name to each question's value.
-
-    `seen` has the questions that the team was fitted on.
-    """
-    finished = [t for t in transcripts if t.status != "failed"]
-    costed = [t for t in finished if t.score] or finished
-    has_cost = bool(costed) and all(t.cost is not None for t in costed)
-    values = list(scores(finished).values())
-    statuses = Counter(t.status for t in transcripts)
-    turns = [turn for t in finished for turn in t.turns() if not turn.remark]
-    social = social_of(finished)
-    return TeamSummary(
-        team=name,
-        baseline=baseline,
-        votes=votes,
-        n=len(values),
-        answered=len({t.id for t in finished}),
-        accuracy=fmean(values) if values else None,
-        ci=interval(values) if values else None,
-        stability=stability(finished),
-        calls_per_question=fmean([t.calls for t in costed] or [0]),
-        tokens_per_question=spend_of(costed, "tokens"),
-        cost_per_question=spend_of(costed, "dollars") if has_cost else None,
-        tied=statuses["tie"],
-        unparsed=statuses["unparsed"],
-        truncated=statuses["truncated"],
-        failed=statuses["failed"],
-        replies=len(turns),
-        failed_replies=sum(bool(turn.error) for turn in turns),
-        forced_replies=sum(turn.forced for turn in turns),
-        unread_replies=sum(turn.answer is None and not turn.error for turn in turns),
-        cut_off_replies=sum(turn.cut_off for turn in turns),
-        refused_replies=sum(turn.refused for turn in turns),
-        shortened_replies=sum(turn.dropped > 0 for turn in turns),
-        by_column={column: by_column(finished, cells) for column, cells in columns.items()},
-        by_agreement=by_agreement(finished),
-        confidence=reliability(finished, seen),
-        clusters=social.clusters,
-        conformity=social.conformity,
-        yielding=social.yielding,
-        yielding_by_trait=social.yielding_by_trait,
-        changes=social.changes,
-        adversary=sway_of(finished),
-    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -151,6 +116,14 @@ class Evidence:
     votes: Mapping[str, tuple[str, ...]]
     spend: Spend
     stopped: str = ""
+    form: Form = dataclasses.field(default_factory=Form)
+    candidates: Collection[str] = ()
+    """The teams of a search, which need names too."""
+
+    @property
+    def votes_by_part(self) -> bool:
+        """Whether a vote may give an answer that no agent gave, and so cannot be recounted."""
+        return issubclass(KINDS.get(self.form.kind, object), Composite)
 
     def without_unfinished_questions(self) -> "Evidence":
         """Leave out the questions that a spending cap stopped some teams from finishing."""
@@ -189,39 +162,110 @@ class Summary(Struct, frozen=True, kw_only=True):
     """Why the run is unfinished, if a spending cap stopped it."""
     measure: Measure = Measure()
     judge_agreement: JudgeAgreement | None = None
+    names: dict[str, str] = {}
+    """By team, what the text, the tables and the figures call it."""
+    parts_are_fields: bool = False
+    """Whether the teams' `parts` are the accuracies of a record's fields."""
 
 
 def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
     """Compute a run's summary.
 
-    `margin` is in points of accuracy. Accuracy is broken down by the columns in `by`, or else by
+    `margin` is in points. Accuracy is broken down by the columns in `by`, or else by
     those that sort the questions into a few groups.
     """
     if evidence.stopped:
         evidence = evidence.without_unfinished_questions()
     questions, transcripts = evidence.questions, evidence.transcripts
     columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
-    teams = tuple(
-        summarise_team(
-            name,
-            its,
-            columns,
-            baseline=name in evidence.baselines,
-            votes=evidence.votes.get(name, ()),
-            seen=evidence.teams[name].seen(questions),
-        )
-        for name, its in transcripts.items()
-    )
+    measure = Measure.of(t for its in transcripts.values() for t in its)
+    labelled = LabelledRows(evidence.form, questions)
+    teams = tuple(_team(name, evidence, columns, measure, labelled) for name in transcripts)
     unit = unit_of(t for its in transcripts.values() for t in its if t.status != "failed")
+    names = readable_names([*transcripts, *evidence.candidates], evidence.teams)
+    entries = list(_entries(evidence, teams, unit))
+    recount = measure.name == "accuracy" and not evidence.votes_by_part
     return Summary(
         teams=teams,
-        verdict=decide(list(_entries(evidence, teams, unit)), margin=margin / 100, unit=unit),
+        verdict=decide(entries, margin=margin / 100, unit=unit, measure=measure, names=names),
         spend=evidence.spend,
         unit=unit,
         stopped=evidence.stopped,
-        measure=Measure.of(t for its in transcripts.values() for t in its),
-        vote_curves=tuple(_vote_curves(evidence)),
-        paper=paper_of(transcripts, evidence.teams),
+        measure=measure,
+        vote_curves=tuple(_vote_curves(evidence)) if recount else (),
+        paper=paper_of(transcripts, evidence.teams, recount=recount),
+        names=names,
+        parts_are_fields=bool(evidence.form.schema) and not any(q.scored for q in questions),
+    )
+
+
+def _team(
+    name: str,
+    evidence: Evidence,
+    columns: Mapping[str, Mapping[str, str]],
+    measure: Measure,
+    labelled: LabelledRows,
+) -> TeamSummary:
+    """Compute one team's figures. `columns` maps a column's name to each question's value."""
+    transcripts = evidence.transcripts[name]
+    finished = [t for t in transcripts if t.status != "failed"]
+    costed = [t for t in finished if t.score] or finished
+    has_cost = bool(costed) and all(t.cost is not None for t in costed)
+    values = list(scores(finished).values())
+    statuses = Counter(t.status for t in transcripts)
+    turns = [turn for t in finished for turn in t.turns() if not turn.remark]
+    social = social_of(finished)
+    seen = evidence.teams[name].seen(evidence.questions)
+    return TeamSummary(
+        team=name,
+        baseline=name in evidence.baselines,
+        votes=evidence.votes.get(name, ()),
+        n=len(values),
+        answered=len({t.id for t in finished}),
+        accuracy=fmean(values) if values else None,
+        ci=interval(values) if values else None,
+        stability=stability(costed),
+        calls_per_question=fmean([t.calls for t in costed] or [0]),
+        tokens_per_question=spend_of(costed, "tokens"),
+        cost_per_question=spend_of(costed, "dollars") if has_cost else None,
+        tied=statuses["tie"],
+        unparsed=statuses["unparsed"],
+        truncated=statuses["truncated"],
+        failed=statuses["failed"],
+        replies=len(turns),
+        failed_replies=sum(bool(turn.error) for turn in turns),
+        forced_replies=sum(turn.forced for turn in turns),
+        unread_replies=sum(turn.answer is None and not turn.error for turn in turns),
+        cut_off_replies=sum(turn.cut_off for turn in turns),
+        refused_replies=sum(turn.refused for turn in turns),
+        shortened_replies=sum(turn.dropped > 0 for turn in turns),
+        by_column={column: by_column(finished, cells) for column, cells in columns.items()},
+        by_agreement=by_agreement(finished),
+        # A confidence is a chance, which says nothing of a score on another scale.
+        confidence=reliability(finished, seen) if measure.is_share else None,
+        clusters=social.clusters,
+        conformity=social.conformity,
+        yielding=social.yielding,
+        yielding_by_trait=social.yielding_by_trait,
+        changes=None if evidence.votes_by_part else social.changes,
+        adversary=sway_of(finished),
+        parts=by_part(finished),
+        classes=labelled.classes_of(finished),
+        ungraded=_ungraded(transcripts, evidence.questions) if values else None,
+    )
+
+
+def _ungraded(transcripts: Sequence[Transcript], questions: Sequence[Question]) -> Ungraded | None:
+    ids = {question.id for question in questions if not question.graded}
+    if not (rows := [t for t in transcripts if t.id in ids and not t.score]):
+        return None
+    statuses = Counter(t.status for t in rows)
+    return Ungraded(
+        answered=len({t.id for t in rows if t.status != "failed"}),
+        tied=statuses["tie"],
+        unparsed=statuses["unparsed"],
+        truncated=statuses["truncated"],
+        failed=statuses["failed"],
     )
 
 
@@ -239,7 +283,7 @@ def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> It
             ),
             members=_members_of(evidence.teams[team.team], evidence.teams),
             baseline=team.baseline,
-            failed=team.failed,
+            failed=team.failed - (team.ungraded.failed if team.ungraded else 0),
             plain=evidence.teams[team.team].is_plain_vote,
         )
 

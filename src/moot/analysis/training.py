@@ -3,16 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from math import inf
 from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moot.analysis.accuracy import score_value, scores
+from moot.analysis.accuracy import interval, score_value, scores, wilson
+from moot.analysis.measure import Interval, Measure
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.tuning import Aim
-from moot.analysis.verdict import with_interval
+from moot.analysis.wording import with_interval
 from moot.teams import Transcript, agent_name
 from moot.teams.learning import layers_of
 
@@ -27,6 +29,12 @@ class Scores(Struct, frozen=True):
     n: int
     network: float
     members: dict[str, float]
+    ci: Interval | None = None
+    """Read it through `interval`: records from before scorers have none."""
+
+    @property
+    def interval(self) -> Interval:
+        return self.ci or wilson(self.network, self.n)
 
 
 class Contest(Struct, frozen=True):
@@ -168,7 +176,7 @@ _FINDINGS: dict[Ablation, tuple[str, str, str]] = {
 }
 
 
-def what_helped(training: Training) -> Iterator[str]:
+def what_helped(training: Training, measure: Measure) -> Iterator[str]:
     """Yield a sentence for each part of the training that a baseline did without."""
     gains = {gap.other: gap for gap in training.gains}
     if training.ablations.get("without lessons") == training.team:
@@ -176,7 +184,7 @@ def what_helped(training: Training) -> Iterator[str]:
     for part, (gain, unclear, loss) in _FINDINGS.items():
         if gap := gains.get(training.ablations.get(part, "")):
             finding = gain if gap.clear_win else loss if gap.clear_loss else unclear
-            yield f"{finding} ({with_interval(gap)})."
+            yield f"{finding} ({with_interval(gap, measure)})."
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
@@ -190,7 +198,8 @@ def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
             for turn in chain(*layers_of(transcript.rounds)):
                 members[agent_name(turn.seat)].append(turn.answer in transcript.right)
     network = fmean(map(score_value, graded))
-    return Scores(len(graded), network, {name: fmean(right) for name, right in members.items()})
+    accuracies = {name: fmean(right) for name, right in members.items()}
+    return Scores(len(graded), network, accuracies, interval(scores(graded).values()))
 
 
 def best_stage(stages: Sequence[Stage]) -> int:
@@ -205,4 +214,4 @@ def stages_without_gain(stages: Sequence[Stage]) -> int:
 
 
 def _validated(stage: Stage) -> float:
-    return stage.validation.network if stage.validation else 0.0
+    return stage.validation.network if stage.validation else -inf

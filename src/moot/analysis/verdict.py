@@ -1,17 +1,16 @@
-"""Which team to use, whether any team beats a vote that costs as much, and both in words."""
+"""Which team to use, whether any team beats a vote that costs as much."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from moot.analysis.accuracy import ALPHA, interval
-from moot.analysis.ranking import Entry, Ranking, rank
+from moot.analysis.accuracy import ALPHA
+from moot.analysis.measure import Measure
+from moot.analysis.ranking import Entry, allowed_loss, rank
 from moot.analysis.significance import Difference, Pairing, differences
-from moot.analysis.spending import MAX_VOTE_SIZE, Unit
-from moot.common.text import counted
-
-_EQUAL_VOTE = "a plain vote of equal spend"
+from moot.analysis.spending import Unit, spend_ratio
+from moot.analysis.wording import Wording, is_loss, is_win, nothing_graded
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -19,6 +18,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """None only when nothing was graded. In a close call it is the leader."""
     beats_vote: tuple[str, ...] = ()
     loses_to_vote: tuple[str, ...] = ()
+    """This and `beats_vote` leave out a result that a gap in spend could explain."""
     text: str
     leader: str | None = None
     too_close: bool = False
@@ -34,18 +34,27 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """The teams of several models that are significantly better than each of those alone."""
     against_member: tuple[Difference, ...] = ()
     """Each team of several models minus its best member."""
+    comparisons: str = ""
+    """The sentences of `text` that set the teams against their members and votes."""
 
 
-def decide(entries: Sequence[Entry], *, margin: float, unit: Unit = "tokens") -> Verdict:
+def decide(
+    entries: Sequence[Entry],
+    *,
+    margin: float,
+    unit: Unit = "tokens",
+    measure: Measure | None = None,
+    names: Mapping[str, str] | None = None,
+) -> Verdict:
     """Decide which team to use and which beat their votes.
 
-    `margin` is the loss of accuracy, as a share, that a cheaper team is allowed. `unit` is what
-    the entries' spend is in.
+    `margin` is the loss that a cheaper team is allowed, as a share of the scores' span. `unit` is
+    what the entries' spend is in, and `names` has what the text calls them.
     """
     failed = sum(entry.failed for entry in entries)
     graded = {entry.name: entry for entry in entries if entry.scores}
     if not graded:
-        return Verdict(text=_nothing_graded(failed))
+        return Verdict(text=nothing_graded(failed))
     against_vote = differences(
         {
             (name, vote): Pairing.of(entry.scores, graded[vote].scores)
@@ -54,8 +63,9 @@ def decide(entries: Sequence[Entry], *, margin: float, unit: Unit = "tokens") ->
             if vote in graded
         }
     )
-    won = {(gap.team, gap.other) for gap in against_vote if gap.clear_win}
-    lost = {gap.team for gap in against_vote if gap.clear_loss}
+    against_vote = _with_spends(against_vote, graded)
+    won = {(gap.team, gap.other) for gap in against_vote if is_win(gap)}
+    lost = {gap.team for gap in against_vote if is_loss(gap)}
     beats = tuple(
         name
         for name, entry in graded.items()
@@ -63,26 +73,35 @@ def decide(entries: Sequence[Entry], *, margin: float, unit: Unit = "tokens") ->
     )
     loses = tuple(name for name in graded if name in lost)
     ranking = rank(list(graded.values()), margin)
-    wording = _Wording(graded, ranking, margin, unit, failed)
+    loss = allowed_loss(entries, margin)
+    wording = Wording(graded, ranking, loss, unit, failed, measure or Measure(), names or {})
     against_member, beats_members = _against_members(graded)
     sentences = (
-        wording.advice(),
         wording.members(against_member, beats_members),
         wording.votes(against_vote, beats, loses),
     )
+    comparisons = " ".join(filter(None, sentences))
     return Verdict(
         recommend=ranking.choice.name,
         beats_vote=beats,
         loses_to_vote=loses,
-        text=" ".join(filter(None, sentences)),
+        text=f"{wording.advice()} {comparisons}".strip(),
         leader=ranking.leader.name,
         too_close=bool(ranking.undecided),
         more_questions=ranking.more_questions,
         more_questions_at_most=ranking.more_questions_at_most,
         against_vote=against_vote,
-        against_leader=ranking.against_leader,
+        against_leader=_with_spends(ranking.against_leader, graded),
         beats_members=beats_members,
-        against_member=against_member,
+        against_member=_with_spends(against_member, graded),
+        comparisons=comparisons,
+    )
+
+
+def _with_spends(gaps: Sequence[Difference], graded: Mapping[str, Entry]) -> tuple[Difference, ...]:
+    return tuple(
+        replace(gap, spend_ratio=spend_ratio(graded[gap.team].spend, graded[gap.other].spend))
+        for gap in gaps
     )
 
 
@@ -108,174 +127,3 @@ def _against_members(
         if gap.clear_win and all(its.p < ALPHA for its in pairings[gap.team].values())
     )
     return gaps, beats
-
-
-@dataclass(frozen=True)
-class _SpendWords:
-    verb: str
-    same: str
-    more: str
-    less: str
-
-    def compare(self, spend: float, other: float) -> str:
-        if abs(spend - other) <= other / 100:
-            return f"{self.verb} about {self.same}"
-        if not other:
-            return f"{self.verb} {self.more}"
-        ratio = spend / other
-        if ratio >= 2:
-            return f"{self.verb} {_figure(ratio)} times {self.same}"
-        if ratio > 1:
-            return f"{self.verb} {ratio - 1:.0%} {self.more}"
-        return f"{self.verb} {min(1 - ratio, 0.99 if spend else 1):.0%} {self.less}"
-
-
-_SPEND_WORDS = {
-    "tokens": _SpendWords("uses", "as many tokens", "more tokens", "fewer tokens"),
-    "dollars": _SpendWords("costs", "as much", "more", "less"),
-}
-
-
-def _nothing_graded(failed: int) -> str:
-    if failed:
-        return (
-            f"No question was graded, and {counted(failed, 'row')} failed. "
-            "Run the same command again to retry."
-        )
-    return "No question was graded, so no team can be recommended. Add known answers to some rows."
-
-
-@dataclass(frozen=True)
-class _Wording:
-    """Writes the verdict: one or two sentences of advice, and one about the votes."""
-
-    entries: Mapping[str, Entry]
-    ranking: Ranking
-    margin: float
-    unit: Unit
-    failed: int
-
-    def advice(self) -> str:
-        leader, choice = self.ranking.leader, self.ranking.choice
-        gaps = self.ranking.against_leader
-        if not gaps:
-            low, high = interval(list(leader.scores.values()))
-            return (
-                f"{leader.name} scored {self._score(leader)}, with a 95% interval of "
-                f"{_percent(low)} to {_percent(high)}. "
-                "No other team has a result on these questions to compare it with."
-            )
-        if self.ranking.undecided:
-            return f"{self._close_call()} {self._to_settle()}"
-        use, margin = f"Use {choice.name}, which scored {self._score(choice)}.", _gap(self.margin)
-        if choice is not leader:
-            gap = next(gap for gap in gaps if gap.team == choice.name)
-            return (
-                f"{use} Against the leader, {leader.name}, it {self._compared(gap)}; "
-                f"a true loss of more than {margin} is unlikely."
-            )
-        if near := next((gap for gap in gaps if not gap.clear_loss), None):
-            return (
-                f"{use} The next best, {near.team}, {self._compared(near)}; "
-                f"it may be as good, but is unlikely to be more than {margin} better."
-            )
-        return f"{use} Its lead is clear: the next best, {gaps[0].team}, {self._compared(gaps[0])}."
-
-    def members(self, gaps: Sequence[Difference], beats: Sequence[str]) -> str:
-        if len(gaps) != 1:
-            who = _listed(beats) if beats else "No team of several models"
-            return f"{who} clearly beat the best of its own models alone." if gaps else ""
-        (gap,) = gaps
-        outcome = "beat" if beats else "lost to" if gap.clear_loss else "was not shown to beat"
-        spends = (self.entries[name].spend for name in (gap.team, gap.other))
-        return (
-            f"{gap.team} {outcome} its best member, {gap.other} ({with_interval(gap)}), "
-            f"and {_SPEND_WORDS[self.unit].compare(*spends)}."
-        )
-
-    def votes(self, gaps: Sequence[Difference], beats: Sequence[str], loses: Sequence[str]) -> str:
-        tested = list(dict.fromkeys(gap.team for gap in gaps))
-        if not tested:
-            needless = all(entry.plain or entry.baseline for entry in self.entries.values())
-            return "" if needless else "No plain vote of equal spend was measured for comparison."
-        if len(tested) == 1:
-            said = self._against_its_vote(gaps, bool(beats), bool(loses))
-        else:
-            said = f"{_listed(beats) if beats else 'No team'} clearly beat {_EQUAL_VOTE}"
-            said += f", and {_listed(loses)} clearly lost to one" if loses else ""
-        # A capped vote is a weaker rival, which matters most where the team won.
-        capped = [name for name in tested if self.entries[name].capped]
-        if not capped:
-            return f"{said}."
-        capped.sort(key=lambda name: name not in beats)
-        whom = "the team" if len(tested) == 1 else _listed(capped)
-        return f"{said}; votes stop at {MAX_VOTE_SIZE} samples, so {whom} outspent the vote."
-
-    def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
-        """Describe one team against its vote; of several, the one that decided the outcome."""
-        gap = min(gaps, key=lambda gap: (not gap.clear_loss, gap.clear_win, gap.difference))
-        if gap.clear_win and not beats:
-            missing = set(self.entries[gap.team].votes) - {gap.other for gap in gaps}
-            return f"{gap.team} was not shown to beat {_EQUAL_VOTE}: {min(missing)} has no result"
-        outcome = "beat" if beats else "lost to" if loses else "was not shown to beat"
-        return f"{gap.team} {outcome} {_EQUAL_VOTE}, {gap.other} ({with_interval(gap)})"
-
-    def _close_call(self) -> str:
-        leader, (gap, *rest) = self.ranking.leader, self.ranking.undecided
-        others = f"; {counted(len(rest), 'other team')} cannot be ruled out either" if rest else ""
-        return (
-            f"It is too close to call between {leader.name}, which "
-            f"{'leads with' if gap.difference < 0 else 'scored'} {self._score(leader)}, "
-            f"and {gap.team}, which {self._compared(gap)}{others}."
-        )
-
-    def _to_settle(self) -> str:
-        likely, most = self.ranking.more_questions, self.ranking.more_questions_at_most
-        if likely is None:
-            return "With a margin of zero, no number of questions can settle a tie."
-        if likely == most:
-            return f"About {likely:,} more questions should settle it."
-        otherwise = f"; if not, it could take {most:,}" if most else ""
-        return (
-            f"About {likely:,} more questions would probably settle it if these scores hold"
-            f"{otherwise}."
-        )
-
-    def _score(self, entry: Entry) -> str:
-        left_out = f" (leaving out the run's {counted(self.failed, 'failed row')})"
-        score = f"{_percent(entry.accuracy)} on {counted(len(entry.scores), 'question')}"
-        return score + left_out if self.failed else score
-
-    def _compared(self, gap: Difference) -> str:
-        team, other = self.entries[gap.team], self.entries[gap.other]
-        side = "ahead" if gap.difference > 0 else "behind"
-        placed = f"{_gap(gap.difference)} {side}" if gap.difference else "level"
-        if gap.n < max(len(team.scores), len(other.scores)):
-            placed += f" on the {counted(gap.n, 'question')} that both finished"
-        return f"is {placed} and {_SPEND_WORDS[self.unit].compare(team.spend, other.spend)}"
-
-
-def with_interval(gap: Difference) -> str:
-    middle, low, high = (_figure(100 * value, "+") for value in (gap.difference, *gap.ci))
-    return f"{middle} points, 95% interval {low} to {high}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    if len(names) > 2:
-        return f"{names[0]} and {len(names) - 1:,} other teams"
-    return " and ".join(names)
-
-
-def _figure(number: float, sign: str = "") -> str:
-    return f"{number:{sign}.1f}".removesuffix(".0") if round(number, 1) else "0"
-
-
-def _percent(share: float) -> str:
-    return f"{_figure(100 * share)}%"
-
-
-def _gap(share: float) -> str:
-    points = _figure(100 * abs(share))
-    if share and points == "0":
-        return "under 0.1 points"
-    return "1 point" if points == "1" else f"{points} points"

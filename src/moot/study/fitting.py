@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from moot.analysis import Aim
+from moot.analysis import Aim, Measure
 from moot.common.errors import BadInput, MootError, located
 from moot.common.text import brief
 from moot.journal import call_key
@@ -154,10 +154,11 @@ class Fitter:
     def _fitted(self, team: Team, rows: Sequence[Sequence[Transcript]], aim: Aim) -> Team:
         method = method_named(team.method)
         assert method.fit
+        span = Measure.of(transcript for row in rows for transcript in row).span
         data = FitData(
             models=team.models,
             rows=rows,
-            margin=self._runner.plan.settings.margin / 100,
+            margin=self._runner.plan.settings.margin / 100 * span,
             target=aim.target,
             max_spend=aim.most_spend,
             unit=aim.unit,

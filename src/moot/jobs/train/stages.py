@@ -7,7 +7,15 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from moot.analysis import Contest, Stage, Training, best_stage, scores_of, stages_without_gain
+from moot.analysis import (
+    Contest,
+    Measure,
+    Stage,
+    Training,
+    best_stage,
+    scores_of,
+    stages_without_gain,
+)
 from moot.analysis.training_log import StageLog, TrainingLog
 from moot.common.errors import MootError
 from moot.common.tasks import gather_some
@@ -174,7 +182,9 @@ def _answers(transcripts: Iterable[Transcript]) -> Answers:
 
 def _describe(stage: Stage) -> str:
     scores = {"validation": stage.validation, "test": stage.test}
-    parts = [f"{name} {score.network:.0%}" for name, score in scores.items() if score]
+    given = {name: score for name, score in scores.items() if score}
+    measure = Measure.of_scores([end for score in given.values() for end in score.interval])
+    parts = [f"{name} {measure.level(score.network)}" for name, score in given.items()]
     if result := stage.against_untrained:
         parts.append(f"{result.wins} won, {result.ties} tied, {result.losses} lost to untrained")
     return f"Stage {stage.stage}: {', '.join(parts) or 'untrained answers recorded'}"

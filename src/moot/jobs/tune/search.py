@@ -10,7 +10,8 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from moot.analysis import Entry, Race, Tuning, scores, spend_of
+from moot.analysis import Entry, Measure, Race, Tuning, scores, spend_of
+from moot.analysis.ranking import allowed_loss
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.jobs.run import compare, estimate_question
@@ -51,8 +52,9 @@ def prepare_tune(settings: Settings) -> Job[None]:
         runner.write_team_file(team)
         folder.journal.put_documents(tuning=replace(tuning, best=best))
 
+    measure = Measure("score" if settings.rubric or settings.scorer else "accuracy")
     title = (
-        f"Seeking {search.aim} among {counted(len(plan.teams), 'team')} on "
+        f"Seeking {search.aim.in_words(measure)} among {counted(len(plan.teams), 'team')} on "
         f"{len(search.questions):,} questions, with {len(plan.questions):,} kept back to confirm"
     )
     return Job(plan, work, title, search.estimate, search.width)
@@ -124,8 +126,9 @@ class Search:
                 continue
             aim = search.aim
             if names and aim.target is None and aim.most_spend is None:
-                top = max(entry.accuracy for entry in self._entries(names))
-                aim = replace(aim, target=top - search.plan.settings.margin / 100)
+                entries = self._entries(names)
+                loss = allowed_loss(entries, search.plan.settings.margin / 100)
+                aim = replace(aim, target=max(entry.accuracy for entry in entries) - loss)
             fit = await self._fitter.fit(team, search.questions[: self._asked], aim)
             self._teams[name] = fit.team
             for transcript in fit.held_out:

@@ -1,6 +1,12 @@
 // One transcript on the page. Its texts only ever become text nodes.
 
 const MAX_DOTS = 120;
+const NO_ANSWER = {
+  tie: "the agents tied",
+  unparsed: "none could be read",
+  truncated: "the reply was cut off before it gave one",
+  failed: "a call failed",
+};
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -69,7 +75,7 @@ function bodyView(transcript) {
   const facts = [agree, sure, scored, grade?.explanation, counted(transcript.calls, "call"), counted(transcript.tokens, "token")];
   body.append(
     element("h4", "", "The team's answer"),
-    element("p", "text strong", answer ?? `None: ${transcript.error || transcript.status}`),
+    element("p", "text strong", answer ?? `No answer: ${transcript.error || NO_ANSWER[transcript.status]}`),
     element("p", "note", facts.filter(Boolean).join(" · ")));
   return body;
 }

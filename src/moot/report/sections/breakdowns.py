@@ -6,7 +6,7 @@ from moot.analysis import TeamSummary
 from moot.analysis.accuracy import Band
 from moot.common.text import brief
 from moot.report.content import XY, Block, Cell, Figure, Point, Series, Table
-from moot.report.sections.findings import Findings, gauge_cell, left_out, percent, percent_range
+from moot.report.sections.findings import Findings, left_out, percent_range
 
 MAX_LINES = 4
 MAX_VALUES_ACROSS = 12
@@ -15,23 +15,26 @@ MAX_VALUES_ACROSS = 12
 def by_column(found: Findings) -> Iterator[Block]:
     columns = dict.fromkeys(column for team in found.ranked for column in team.by_column)
     for number, column in enumerate(columns, 1):
-        yield _breakdown(f"breakdown-{number}", column, [t for t in found.ranked if t.n])
+        yield _breakdown(found, f"breakdown-{number}", column, [t for t in found.ranked if t.n])
 
 
-def _breakdown(name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
-    slices = {team.team: {s.value: s for s in team.by_column[column]} for team in teams}
+def _breakdown(found: Findings, name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
+    measure = found.measure
+    slices = {found.name(team.team): {s.value: s for s in team.by_column[column]} for team in teams}
     fullest_first = sorted(slices.values(), key=len, reverse=True)
     values = list(dict.fromkeys(value for its in fullest_first for value in its))
     labels = {value: brief(value, 60) or "(blank)" for value in values}
 
     def cell(team: str, value: str) -> str:
-        one = slices[team].get(value)
-        return f"{one.accuracy:.0%} ({percent_range(one.ci).rstrip('%')})" if one else ""
+        if not (one := slices[team].get(value)):
+            return ""
+        mean = f"{one.accuracy:.0%}" if measure.is_share else measure.level(one.accuracy)
+        return f"{mean} ({measure.between(one.ci).rstrip('%')})"
 
     sizes = {
         value: max(its[value].n for its in slices.values() if value in its) for value in values
     }
-    title = f"Accuracy by {brief(column, 60)}"
+    title = f"{measure.title} by {brief(column, 60)}"
     note = "With 95% intervals. Among many small groups, some will stand out by chance."
     if len(values) > max(MAX_VALUES_ACROSS, len(teams)):
         rows = [[labels[v], f"{sizes[v]:,}", *(cell(team, v) for team in slices)] for v in values]
@@ -44,7 +47,8 @@ def _breakdown(name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
 def by_agreement(found: Findings) -> Iterator[Block]:
     # An agreement of zero is a row with no answer, which even a single agent can have.
     teams = [t for t in found.featured if sum(band.high > 0 for band in t.by_agreement) > 1]
-    shown = {found.short[team.team]: team.by_agreement for team in teams[:MAX_LINES]}
+    shown = {found.name(team.team): team.by_agreement for team in teams[:MAX_LINES]}
+    word, title = found.measure.name, found.measure.title
     accuracy = [
         Series(name, [Point((b.low + b.high) / 2, b.accuracy) for b in bands])
         for name, bands in shown.items()
@@ -55,32 +59,42 @@ def by_agreement(found: Findings) -> Iterator[Block]:
     ]
     yield Figure(
         "agreement",
-        "Accuracy against agreement",
-        XY(accuracy, "Agents that gave the team's answer", "Accuracy", "share"),
-        "Where the line rises, disagreement warns of a wrong answer."
+        f"{title} against agreement",
+        XY(accuracy, "Agents that gave the team's answer", title, "share", found.scale),
+        "Where the line rises, disagreement warns of a worse answer."
         + left_out(len(teams), len(shown)),
     )
     yield Figure(
         "checking",
         "What checking by hand would gain",
-        XY(rest, "Rows checked, lowest agreement first", "Accuracy of the other rows", "share"),
+        XY(
+            rest,
+            "Rows checked, lowest agreement first",
+            f"{title} of the other rows",
+            "share",
+            found.scale,
+        ),
     )
     yield Table(
         "agreement",
         "Which rows to check by hand",
-        ["Team", "Agreement", "Rows", "Accuracy", "95% CI", "Rows below", "Accuracy from here up"],
-        [[team.team, *_band(band)] for team in teams for band in reversed(team.by_agreement)],
+        ["Team", "Agreement", "Rows", title, "95% CI", "Rows below", f"{title} from here up"],
+        [
+            [found.name(team.team), *_band(found, band)]
+            for team in teams
+            for band in reversed(team.by_agreement)
+        ],
         "To trust a level of agreement and those above it, check the rows below it by hand; the "
-        "last column is the accuracy of those that you leave.",
+        f"last column is the {word} of those that you leave.",
     )
 
 
-def _band(band: Band) -> list[str | Cell]:
+def _band(found: Findings, band: Band) -> list[str | Cell]:
     return [
         f"{band.low:.0%}" if band.low == band.high else percent_range((band.low, band.high)),
         f"{band.n:,}",
-        gauge_cell(band.accuracy, band.ci),
-        percent_range(band.ci),
+        found.mean_cell(band.accuracy, band.ci),
+        found.measure.between(band.ci),
         f"{band.checked:.0%}",
-        percent(band.rest_accuracy),
+        found.measure.level(band.rest_accuracy),
     ]

@@ -14,11 +14,11 @@ _SOURCES = {"probability": "probabilities", "agreement": "agreement", "none": "i
 def confidence(found: Findings) -> Iterator[Block]:
     # The user's own teams come first, since only the first gets a table of thresholds.
     teams = sorted(found.featured, key=lambda team: team.baseline)
-    rated = {team.team: team.confidence for team in teams if team.confidence}
-    shown = {found.short[name]: rated[name] for name in list(rated)[:MAX_LINES]}
+    rated = {found.name(team.team): team.confidence for team in teams if team.confidence}
+    shown = dict(list(rated.items())[:MAX_LINES])
     if not shown:
         return
-    alone = len(shown) == 1
+    alone, word, title = len(shown) == 1, found.measure.name, found.measure.title
     curves = [
         Series(name, [Point(b.confidence, b.accuracy, b.ci if alone else None) for b in its.bins])
         for name, its in shown.items()
@@ -26,8 +26,8 @@ def confidence(found: Findings) -> Iterator[Block]:
     ideal = Series("perfectly calibrated", [Point(0, 0), Point(1, 1)], "dashed", "grey")
     yield Figure(
         "reliability",
-        "Accuracy against confidence",
-        XY([*curves, ideal], "Confidence", "Accuracy", "share"),
+        f"{title} against confidence",
+        XY([*curves, ideal], "Confidence", title, "share"),
         "Below the dashed line a team is surer than it should be. A point may stand for few rows."
         + left_out(len(rated), len(shown)),
     )
@@ -37,18 +37,18 @@ def confidence(found: Findings) -> Iterator[Block]:
     ]
     yield Figure(
         "kept",
-        "Accuracy against the share of rows kept",
-        XY(kept, "Rows kept, surest first", "Accuracy of those rows", "share"),
-        "To reach an accuracy, keep that share of the rows and check the rest by hand.",
+        f"{title} against the share of rows kept",
+        XY(kept, "Rows kept, surest first", f"{title} of those rows", "share"),
+        f"To reach a given {word}, keep that share of the rows and check the rest by hand.",
     )
-    note = "Error is the mean gap, in points, between confidence and accuracy."
+    note = f"Error is the mean gap, in points, between confidence and {word}."
     if not all(its.calibrated for its in rated.values()):
         note += " Raw confidence only ranks rows; moot train calibrates it."
     in_summary = any(its.calibrated or "probability" in its.basis for its in rated.values())
     yield Table(
         "confidence",
         "Confidence",
-        ["Team", "Figure", "From", "Rows", "Mean", "Accuracy", "Error", "Surest half"],
+        ["Team", "Figure", "From", "Rows", "Mean", title, "Error", "Surest half"],
         [[name, *_cells(its)] for name, its in rated.items()],
         f"{note} Rows that a team was fitted on are left out.",
         text_columns=3,
@@ -57,10 +57,15 @@ def confidence(found: Findings) -> Iterator[Block]:
     name, first = next(iter(rated.items()))
     yield Table(
         "thresholds",
-        f"Keeping the surest rows of {name}",
-        ["Confidence from", "Rows kept", "Accuracy", "95% CI"],
+        f"Keeping the surest rows: {name}",
+        ["Confidence from", "Rows kept", title, "95% CI"],
         [
-            [f"{k.threshold:.7g}", f"{k.share:.0%}", percent(k.accuracy), percent_range(k.ci)]
+            [
+                f"{k.threshold:.7f}".rstrip("0").rstrip("."),
+                f"{k.share:.0%}",
+                percent(k.accuracy),
+                percent_range(k.ci),
+            ]
             for k in first.kept
         ],
     )

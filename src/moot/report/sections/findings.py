@@ -1,17 +1,16 @@
 """The facts that the sections are written from, and how their numbers and names are written."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
-from moot.analysis import Summary, TeamSummary
+from moot.analysis import Measure, Summary, TeamSummary
+from moot.analysis.measure import Interval
 from moot.analysis.words import Word
 from moot.common.text import counted
 from moot.report.content import Cell
 from moot.run_folder.learned import Learned
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,24 @@ class Findings:
         chosen = self.summary.verdict.recommend
         return sorted(self.ranked, key=lambda team: (team.team != chosen, team.baseline))
 
-    @cached_property
-    def short(self) -> dict[str, str]:
-        return short_names([team.team for team in self.summary.teams])
+    def name(self, team: str) -> str:
+        """What a reader calls the team of this spec."""
+        return self.summary.names.get(team, team)
+
+    @property
+    def measure(self) -> Measure:
+        return self.summary.measure
+
+    @property
+    def scale(self) -> Literal["share", "number"]:
+        """The scale of an axis of mean scores."""
+        return "share" if self.measure.is_share else "number"
+
+    def mean_cell(self, mean: float | None, interval: Interval | None) -> Cell:
+        """A mean score for a table, with a gauge if it is a share."""
+        if self.measure.is_share:
+            return gauge_cell(mean, interval)
+        return Cell(self.measure.level(mean), "strong")
 
     @property
     def caveat(self) -> str:
@@ -65,7 +79,7 @@ def left_out(total: int, shown: int) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
+    return Measure().level(share)
 
 
 def share_of(part: int, whole: int) -> str:
@@ -73,7 +87,7 @@ def share_of(part: int, whole: int) -> str:
 
 
 def percent_range(interval: Interval | None) -> str:
-    return f"{interval[0] * 100:.0f}–{interval[1]:.0%}" if interval else ""
+    return Measure().between(interval)
 
 
 def gauge_cell(share: float | None, interval: Interval | None) -> Cell:
@@ -83,7 +97,7 @@ def gauge_cell(share: float | None, interval: Interval | None) -> Cell:
 
 
 def points(difference: float) -> str:
-    return f"{difference * 100:+z.1f}".replace("-", "−")
+    return Measure().gap(difference)
 
 
 def p_value(p: float) -> str:
@@ -91,23 +105,4 @@ def p_value(p: float) -> str:
 
 
 def points_range(interval: Interval) -> str:
-    return " to ".join(map(points, interval))
-
-
-def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Shorten names for figures: `society:traits=ooe,rounds=DD` to `ooe DD`, if unambiguous."""
-    specs = {name: name.partition(":") for name in names}
-    teams = Counter(method for method, _, _ in specs.values())
-    uses = Counter((m, option) for m, _, options in specs.values() for option in options.split(","))
-    short = {}
-    for name, (method, _, options) in specs.items():
-        words = [] if method == "society" and "traits=" in options else [method]
-        for option in options.split(","):
-            key, _, value = option.partition("=")
-            if key in ("traits", "rounds", "agents", "layers"):
-                words.append(value)
-            elif not uses[method, option] == teams[method] > 1:
-                words.append(value.rpartition("/")[2] if key == "models" else option)
-        short[name] = " ".join(words).strip()
-    times = Counter(short.values())
-    return {name: text if times[text] == 1 else name for name, text in short.items()}
+    return Measure().gap_between(interval)

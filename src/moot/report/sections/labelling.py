@@ -15,10 +15,10 @@ def labelling(found: Findings) -> Iterator[Block]:
     yield Table(
         "tried",
         f"Teams tried on {done.chosen_on:,} known rows",
-        ["Team", "Accuracy", f"{done.unit.capitalize()} a row", "Budget"],
+        ["Team", found.measure.title, f"{done.unit.capitalize()} a row", "Budget"],
         [
             [
-                Cell(one.team, "strong" if one.team == done.team else ""),
+                Cell(found.name(one.team), "strong" if one.team == done.team else ""),
                 percent(one.accuracy),
                 dollars(one.spend) if done.unit == "dollars" else f"{one.spend:,.0f}",
                 "" if one.affordable else "over",

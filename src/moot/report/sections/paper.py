@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from moot.analysis import paper
+from moot.analysis import Measure, paper
 from moot.analysis.significance import FTest
 from moot.common.text import counted
 from moot.report.content import XY, Bars, Block, Cell, Figure, Point, Series, Table
@@ -25,37 +25,43 @@ def societies(found: Findings) -> Iterator[Block]:
     if results.left_out:
         yield (
             "Left out, as they repeat another or differ in more than traits and rounds: "
-            f"{'; '.join(results.left_out)}."
+            f"{'; '.join(map(found.name, results.left_out))}."
         )
-    yield from _curves("agents", results.by_agents)
-    yield from _curves("rounds", results.by_rounds)
-    yield _mixed(results.mixed)
-    yield _main_table(results.table)
+    yield from _curves(found, "agents", results.by_agents)
+    yield from _curves(found, "rounds", results.by_rounds)
+    if found.measure.is_share:
+        yield _mixed(results.mixed, found.measure)
+    yield _main_table(results.table, found.measure)
     yield _tests(results)
 
 
-def _score(score: paper.Score) -> str:
-    deviation = "" if score.deviation is None else f" ± {score.deviation * 100:.1f}"
-    return f"{score.mean * 100:.1f}{deviation}"
+def _score(measure: Measure, mean: float, deviation: float | None = None) -> str:
+    figures = (measure.level(one).removesuffix("%") for one in (mean, deviation) if one is not None)
+    return " ± ".join(figures)
 
 
-def _main_table(table: paper.MainTable) -> Table:
+def _main_table(table: paper.MainTable, measure: Measure) -> Table:
     scores = {(cell.society, cell.strategy): cell.score for cell in table.cells}
     rows: list[list[str | Cell]] = []
     for society in table.societies:
         own = [scores.get((society, column.strategy)) for column in table.columns]
         best = max(score.mean for score in own if score)
-        cells = (Cell(_score(s), "strong" if s.mean == best else "") if s else "" for s in own)
+        cells = (
+            Cell(_score(measure, s.mean, s.deviation), "strong" if s.mean == best else "")
+            if s
+            else ""
+            for s in own
+        )
         rows.append([society, *cells])
     if len(rows) > 1:
-        rows.append(["Mean", *(f"{column.mean * 100:.1f}" for column in table.columns)])
+        rows.append(["Mean", *(_score(measure, column.mean) for column in table.columns)])
     rows.append(["Tokens a question", *(f"{column.tokens:,.0f}" for column in table.columns)])
     win_ties = ["" if c.win_tie is None else f"{c.win_tie}/{c.win_tie_of}" for c in table.columns]
     if any(win_ties):
         rows.append(["Win-Tie", *win_ties])
     return Table(
         "societies",
-        "Accuracy (%) by society and strategy",
+        f"{measure.title}{' (%)' if measure.is_share else ''} by society and strategy",
         ["Society", *(column.strategy or "no rounds" for column in table.columns)],
         rows,
         "The mean over trials, ± the standard deviation where there are several. Win-Tie counts "
@@ -91,7 +97,7 @@ def _tests(results: paper.Paper) -> Table:
     )
 
 
-def _curves(unit: str, curves: Sequence[paper.Series]) -> Iterator[Figure]:
+def _curves(found: Findings, unit: str, curves: Sequence[paper.Series]) -> Iterator[Figure]:
     """A panel for each society, with a line for each strategy."""
     panels = defaultdict(list)
     for curve in curves:
@@ -101,13 +107,13 @@ def _curves(unit: str, curves: Sequence[paper.Series]) -> Iterator[Figure]:
         more = len(lines) - MAX_LINES
         yield Figure(
             "-".join([unit, str(number), *re.findall("[a-z]+", society[:20])]),
-            f"Accuracy by the number of {unit}: {society}",
-            XY(lines[:MAX_LINES], unit.capitalize(), "Accuracy"),
+            f"{found.measure.title} by the number of {unit}: {society}",
+            XY(lines[:MAX_LINES], unit.capitalize(), found.measure.title, y_scale=found.scale),
             f"{counted(more, 'more line')} left out." if more > 0 else "",
         )
 
 
-def _mixed(pairs: Sequence[paper.MixedPair]) -> Figure:
+def _mixed(pairs: Sequence[paper.MixedPair], measure: Measure) -> Figure:
     rows = [
         (
             f"{pair.society} {pair.strategy} / {pair.mixed_strategy}",
@@ -121,7 +127,7 @@ def _mixed(pairs: Sequence[paper.MixedPair]) -> Figure:
         Bars(
             [("All debate (D)", "blue"), ("One reflects (M)", "orange")],
             rows,
-            "Accuracy",
+            measure.title,
             stacked=False,
         ),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moot.analysis.tuning import Candidate
 from moot.common.text import counted, dollars
 from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Point, Series, Table
-from moot.report.sections.findings import Findings, gauge_cell, left_out, short_names
+from moot.report.sections.findings import Findings, left_out
 
 MAX_LINES = 8
 MAX_SUMMARY_ROWS = 12
@@ -15,22 +15,24 @@ def search(found: Findings) -> Iterator[Block]:
     if (tuning := found.summary.tuning) is None:
         return
     candidates, unit = tuning.candidates, tuning.aim.unit
-    short = short_names([candidate.team for candidate in candidates])
+    measure, winner = found.measure, found.name(tuning.winner)
     yield Paragraph(
-        f"{counted(len(candidates), 'team')} raced for {tuning.aim}, in "
-        f"{counted(tuning.search_calls, 'call')}, and the winner is {tuning.winner}. A search "
-        "keeps the lucky, so the winner's score among the candidates is probably too high.",
+        f"{counted(len(candidates), 'team')} raced for {tuning.aim.in_words(measure)}, in "
+        f'{counted(tuning.search_calls, "call")}, and the winner is "{winner}". '
+        "A search keeps the lucky, so the winner's score among the candidates is probably too "
+        "high.",
         in_summary=True,
     )
     lines = [
-        Series(short[c.team], [Point(lap.questions, lap.accuracy) for lap in c.laps])
+        Series(found.name(c.team), [Point(lap.questions, lap.accuracy) for lap in c.laps])
         for c in candidates[:MAX_LINES]
     ]
     note = f"A line ends where its team left the race.{left_out(len(candidates), len(lines))}"
-    yield Figure("race", "The race", XY(lines, "Questions", "Accuracy so far"), note)
+    plot = XY(lines, "Questions", f"{measure.title} so far", y_scale=found.scale)
+    yield Figure("race", "The race", plot, note)
 
     def point(candidate: Candidate, *, named: bool = False) -> Point:
-        label = short[candidate.team] if named else ""
+        label = found.name(candidate.team) if named else ""
         return Point(candidate.spend, candidate.laps[-1].accuracy, label=label)
 
     frontier = sorted((c for c in candidates if c.on_frontier), key=lambda c: c.spend)
@@ -44,9 +46,13 @@ def search(found: Findings) -> Iterator[Block]:
     logarithmic = all(candidate.spend for candidate in candidates)
     yield Figure(
         "frontier",
-        "The frontier of accuracy against spend",
+        f"The frontier of {measure.name} against spend",
         XY(
-            series, f"{unit.capitalize()} a question", "Accuracy", "log" if logarithmic else "count"
+            series,
+            f"{unit.capitalize()} a question",
+            measure.title,
+            "log" if logarithmic else "count",
+            found.scale,
         ),
         "A team is on the frontier if none that costs as little did better on the questions that "
         "both answered. Those that left early were measured on few.",
@@ -54,12 +60,12 @@ def search(found: Findings) -> Iterator[Block]:
     yield Table(
         "candidates",
         "Candidates",
-        ["Team", "Questions", "Accuracy", f"{unit.capitalize()} a question", "On the frontier"],
+        ["Team", "Questions", measure.title, f"{unit.capitalize()} a question", "On the frontier"],
         [
             [
-                Cell(c.team, "strong" if c.team == tuning.winner else ""),
+                Cell(found.name(c.team), "strong" if c.team == tuning.winner else ""),
                 f"{c.laps[-1].questions:,}",
-                gauge_cell(c.laps[-1].accuracy, c.ci),
+                found.mean_cell(c.laps[-1].accuracy, c.ci),
                 dollars(c.spend) if unit == "dollars" else f"{c.spend:,.0f}",
                 "yes" if c.on_frontier else "",
             ]

@@ -27,7 +27,7 @@ def inside(found: Findings) -> Iterator[Block]:
 def _clusters(found: Findings) -> Iterator[Block]:
     teams = [team for team in found.featured if len(team.clusters) > 1]
     lines = [
-        Series(found.short[team.team], [Point(*point) for point in enumerate(team.clusters)])
+        Series(found.name(team.team), [Point(*point) for point in enumerate(team.clusters)])
         for team in teams[:MAX_LINES]
     ]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
@@ -39,7 +39,10 @@ def _clusters(found: Findings) -> Iterator[Block]:
         "Consensus clusters",
         ["Team", *(f"Round {number}" for number in rounds)],
         [
-            [t.team, *(f"{t.clusters[n]:.2f}" if n < len(t.clusters) else "" for n in rounds)]
+            [
+                found.name(t.team),
+                *(f"{t.clusters[n]:.2f}" if n < len(t.clusters) else "" for n in rounds),
+            ]
             for t in teams
         ],
         note,
@@ -47,8 +50,10 @@ def _clusters(found: Findings) -> Iterator[Block]:
 
 
 def _changes(found: Findings) -> Iterator[Block]:
-    counts = {team.team: astuple(team.changes) for team in found.featured if team.changes}
-    bars = [(found.short[name], its) for name, its in counts.items()][:MAX_BARS]
+    counts = {
+        found.name(team.team): astuple(team.changes) for team in found.featured if team.changes
+    }
+    bars = list(counts.items())[:MAX_BARS]
     note = (
         "The group's vote, round by round: corrected is one flip to right, spoiled is one flip to "
         "wrong, and wavering is more."
@@ -72,7 +77,9 @@ def _yielding(found: Findings) -> Iterator[Block]:
     rows = []
     for team in teams:
         tallies = [team.yielding, *(team.yielding_by_trait.get(t, Yielding()) for t in traits)]
-        rows.append([team.team, *(share_of(tally.yielded, tally.of) for tally in tallies)])
+        rows.append(
+            [found.name(team.team), *(share_of(tally.yielded, tally.of) for tally in tallies)]
+        )
     yield Table(
         "yielding",
         "Yielding",
@@ -89,7 +96,7 @@ def _conformity(found: Findings) -> Iterator[Block]:
         for one in team.conformity:
             kinds = (one.tt, one.tf, one.ft, one.ff)
             shares = (f"{count / one.of:.1%}" for count in (sum(kinds), *kinds))
-            rows.append([team.team, str(one.round), f"{one.of:,}", *shares])
+            rows.append([found.name(team.team), str(one.round), f"{one.of:,}", *shares])
     kinds_named = ("Right → right", "Right → wrong", "Wrong → right", "Wrong → wrong")
     yield Table(
         "conformity",

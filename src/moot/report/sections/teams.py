@@ -5,59 +5,64 @@ from operator import attrgetter
 
 from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
+from moot.analysis.wording import is_loss, is_win, multiple
 from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.content import Block, Cell, Excerpt, Paragraph, Table
-from moot.report.sections.findings import (
-    Findings,
-    gauge_cell,
-    p_value,
-    percent_range,
-    points,
-    points_range,
-)
+from moot.report.sections.findings import Findings, p_value
 
-_PAIRED = (
-    "In points of accuracy, on the questions that both finished. The interval is for one pair "
-    "alone; Holm's p is corrected for the number of comparisons, and the result follows from it."
-)
 _PROBLEMS = {name: attrgetter(name.lower()) for name in ("Failed", "Unparsed", "Truncated", "Tied")}
 
 
 def teams(found: Findings) -> Iterator[Block]:
     verdict = found.summary.verdict
     yield _results(found)
-    yield _differences(
-        "against-vote", "Each team against its equal-spend vote", verdict.against_vote
+    yield _ungraded(found)
+    yield _differences(found, "vote", "the plain vote nearest in spend", verdict.against_vote)
+    yield _differences(found, "member", "its best member", verdict.against_member)
+    yield _differences(found, "leader", "the leader", verdict.against_leader)
+    yield _replies(found)
+    renamed = [team.team for team in found.ranked if found.name(team.team) != team.team]
+    yield Table(
+        "names",
+        "What commands and exports call each team",
+        ["Team", "Spec or file"],
+        [[found.name(team), team] for team in renamed],
+        text_columns=2,
     )
-    yield _differences(
-        "against-member", "Each team against its best member", verdict.against_member
-    )
-    yield _differences("against-leader", "Each team against the leader", verdict.against_leader)
-    yield _replies(found.ranked)
 
 
 def _count(number: int) -> Cell:
     return Cell(f"{number:,}", "" if number else "quiet")
 
 
+def _ratio(gap: Difference) -> str:
+    return "more" if gap.spend_ratio is None else f"{multiple(gap.spend_ratio)}×"
+
+
 def _results(found: Findings) -> Table:
+    measure = found.measure
+
     def name(team: TeamSummary) -> Cell:
-        text = f"{team.team} (baseline)" if team.baseline else team.team
+        text = found.name(team.team) + (" (baseline)" if team.baseline else "")
         if team.team == found.summary.verdict.recommend:
             return Cell(text, "strong")
         return Cell(text, "quiet" if team.baseline else "")
 
+    def problems(team: TeamSummary) -> dict[str, int]:
+        others = team.ungraded
+        return {n: of(team) - (of(others) if others else 0) for n, of in _PROBLEMS.items()}
+
     # With several votes, the one that the team does worst against.
     gaps = sorted(found.summary.verdict.against_vote, key=lambda gap: -gap.difference)
-    against_vote = {gap.team: points(gap.difference) for gap in gaps}
+    against_vote = {gap.team: f"{measure.gap(gap.difference)} at {_ratio(gap)}" for gap in gaps}
     rows: list[list[str | Cell]] = [
         [
             name(team),
             f"{team.n or team.answered:,}",
-            gauge_cell(team.accuracy, team.ci),
-            percent_range(team.ci),
-            *(_count(count(team)) for count in _PROBLEMS.values()),
+            found.mean_cell(team.accuracy, team.ci),
+            measure.between(team.ci),
+            *map(_count, problems(team).values()),
             against_vote.get(team.team, ""),
             "" if team.stability is None else f"{team.stability:.0%}",
             f"{team.calls_per_question:,.1f}",
@@ -68,58 +73,98 @@ def _results(found: Findings) -> Table:
     ]
     note = "Calls, tokens and cost are for one question, as if the team ran alone."
     if any(team.n for team in found.ranked):
-        note += " Unparsed and truncated answers count as wrong; failed ones are left out."
+        unread = "count as wrong" if measure.name == "accuracy" else "are scored as no answer"
+        note += f" Unparsed and truncated answers {unread}; failed ones are left out."
     if any(team.stability is not None for team in found.ranked):
         note += " Stable is the share of questions answered alike in every trial."
-    if against_vote:
-        note += ' "vs vote" is the lead in points over the strongest vote of equal spend.'
-    absent = [name for name, count in _PROBLEMS.items() if not any(map(count, found.ranked))]
+    lead = (
+        f'"vs vote" is the lead{" in points" if measure.is_share else ""} over the team\'s '
+        "strongest plain vote, and that vote's spend as a multiple of the team's."
+    )
+    lead = lead if against_vote else ""
+    absent = [name for name in _PROBLEMS if not any(problems(t)[name] for t in found.ranked)]
+    title = "Results"
+    if found.summary.tuning:
+        title += " on questions that the search never saw"
+    elif any(team.ungraded for team in found.ranked):
+        title += " on the questions with known answers"
     return Table(
         "teams",
-        "Results on questions that the search never saw" if found.summary.tuning else "Results",
+        title,
         [
-            *("Team", "Questions", "Accuracy", "95% CI", *_PROBLEMS),
+            *("Team", "Questions", measure.title, "95% CI", *_PROBLEMS),
             *("vs vote", "Stable", "Calls/q", "Tokens/q", "Cost/q"),
         ],
         rows,
-        note,
-        in_summary=Excerpt(without=["Calls/q", *absent]),
+        f"{note} {lead}".strip(),
+        in_summary=Excerpt(without=["Calls/q", *absent], note=lead),
     )
 
 
-def _result(gap: Difference) -> Cell:
+def _ungraded(found: Findings) -> Table:
+    others = {found.name(team.team): team.ungraded for team in found.ranked if team.ungraded}
+    return Table(
+        "ungraded",
+        "The questions with no known answer",
+        ["Team", "Questions", *_PROBLEMS],
+        [
+            [name, f"{its.answered:,}", *(_count(of(its)) for of in _PROBLEMS.values())]
+            for name, its in others.items()
+        ],
+        in_summary=Excerpt([n for n, of in _PROBLEMS.items() if not any(map(of, others.values()))]),
+    )
+
+
+def _result(gap: Difference, against: str) -> Cell:
     if not gap.significant:
         return Cell("undecided", "quiet")
+    if against == "vote" and not (is_win(gap) or is_loss(gap)):
+        return Cell("ahead, spent more" if gap.difference > 0 else "behind, spent less", "quiet")
     return Cell("better", "good") if gap.difference > 0 else Cell("worse", "bad")
 
 
-def _differences(name: str, title: str, gaps: Sequence[Difference]) -> Table:
+def _differences(found: Findings, against: str, whom: str, gaps: Sequence[Difference]) -> Table:
+    measure = found.measure
     rows: list[list[str | Cell]] = [
         [
-            gap.team,
-            gap.other,
+            found.name(gap.team),
+            found.name(gap.other),
+            _ratio(gap),
             f"{gap.n:,}",
-            Cell(points(gap.difference), "strong"),
-            points_range(gap.ci),
+            Cell(measure.gap(gap.difference), "strong"),
+            measure.gap_between(gap.ci),
             p_value(gap.p),
             p_value(gap.adjusted_p),
-            _result(gap),
+            _result(gap, against),
         ]
         for gap in sorted(gaps, key=lambda gap: -gap.difference)
     ]
-    columns = ["Team", "Against", "Questions", "Difference", "95% CI", "p", "Holm p", "Result"]
-    return Table(name, title, columns, rows, _PAIRED, text_columns=2)
+    columns = ["Team", "Against", "Its spend", "Questions", "Difference", "95% CI", "p", "Holm p"]
+    note = (
+        f"The difference is in {'points of ' if measure.is_share else ''}{measure.name}, on the "
+        "questions that both finished, and the spend is a multiple of the team's. The interval is "
+        "for one pair alone; Holm's p is corrected for the number of comparisons, and the result "
+        "follows from it."
+    )
+    title = f"Each team against {whom}"
+    return Table(f"against-{against}", title, [*columns, "Result"], rows, note, text_columns=2)
 
 
-def _replies(ranked: Sequence[TeamSummary]) -> Table:
-    rows = []
+def _replies(found: Findings) -> Table:
+    ranked, rows = found.ranked, []
     for team in ranked:
         counts = (
             *(team.forced_replies, team.unread_replies, team.cut_off_replies),
             *(team.refused_replies, team.shortened_replies, team.failed_replies),
         )
         if any(counts):
-            rows.append([team.team, f"{team.replies:,}", *(f"{n:,}" if n else "" for n in counts)])
+            rows.append(
+                [
+                    found.name(team.team),
+                    f"{team.replies:,}",
+                    *(f"{n:,}" if n else "" for n in counts),
+                ]
+            )
     note = "A forced answer came from a follow-up call; an unread reply gave none even so."
     if any(team.shortened_replies for team in ranked):
         note += (

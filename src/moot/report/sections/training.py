@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from moot.analysis import Fit, Summary
-from moot.analysis.accuracy import wilson
+from moot.analysis import Fit, Measure
 from moot.analysis.training import Contest, Scores, Stage, Training
 from moot.common.text import counted
 from moot.report.content import (
@@ -21,11 +20,8 @@ from moot.report.content import (
 )
 from moot.report.sections.findings import (
     Findings,
-    gauge_cell,
     p_value,
     percent,
-    points,
-    points_range,
 )
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
@@ -35,21 +31,21 @@ def learning(found: Findings) -> Iterator[Block]:
     if (training := found.summary.training) is None:
         return
     if training.fit:
-        yield from _fit(training, training.fit, found.summary)
-    yield from _parts(training)
+        yield from _fit(found, training, training.fit)
+    yield from _parts(training, found.measure)
     if not (training.staged and (stages := training.stages)):
         return
     yield Paragraph(_outcome(training), in_summary=True)
     validated = {stage.stage: stage.validation for stage in stages if stage.validation}
     tested = {stage.stage: stage.test for stage in stages if stage.test}
-    yield _curve("validation", validated, training)
-    yield _curve("test", tested, training)
+    yield _curve(found, "validation", validated, training)
+    yield _curve(found, "test", tested, training)
     yield _contests(
         "stages",
         "Judged against the untrained network",
         {f"Stage {s.stage}": s.against_untrained for s in stages if s.against_untrained},
     )
-    rivals = {found.short.get(name, name): contest for name, contest in training.contests.items()}
+    rivals = {found.name(name): contest for name, contest in training.contests.items()}
     yield _contests("rivals", "The trained network judged against other teams", rivals)
     judged = any(stage.against_untrained for stage in stages)
     note = "A contest is given as wins-ties-losses." if judged else ""
@@ -57,7 +53,7 @@ def learning(found: Findings) -> Iterator[Block]:
         "stages",
         "Stages",
         ["Stage", "Examples", "Training tokens", "Validation", "Test", "Against untrained"],
-        [_stage_row(stage, training.chosen) for stage in stages],
+        [_stage_row(found, stage, training.chosen) for stage in stages],
         note,
         in_summary=Excerpt(without=["Training tokens"], note=note),
     )
@@ -71,7 +67,7 @@ def learning(found: Findings) -> Iterator[Block]:
         ["Team", "Training tokens", "Network wins-ties-loses", "Pass the check"],
         [
             [
-                name,
+                found.name(name),
                 f"{n:,}",
                 _tally(training.contests.get(name)),
                 percent(training.checks.get(name)),
@@ -82,15 +78,20 @@ def learning(found: Findings) -> Iterator[Block]:
     )
 
 
-def _parts(training: Training) -> Iterator[Block]:
+def _parts(training: Training, measure: Measure) -> Iterator[Block]:
     """What each part of the training gained, for the team and for its agents."""
     gains = {gap.other: gap for gap in training.gains}
     yield Table(
         "gains",
         "What the trained team gained",
-        ["Over", "Points", "95% CI", "Holm p"],
+        ["Over", "Points" if measure.is_share else "Score", "95% CI", "Holm p"],
         [
-            [part, points(gap.difference), points_range(gap.ci), p_value(gap.adjusted_p)]
+            [
+                part,
+                measure.gap(gap.difference),
+                measure.gap_between(gap.ci),
+                p_value(gap.adjusted_p),
+            ]
             for part, name in training.ablations.items()
             if (gap := gains.get(name))
         ],
@@ -111,8 +112,8 @@ def _parts(training: Training) -> Iterator[Block]:
     )
 
 
-def _fit(training: Training, fit: Fit, summary: Summary) -> Iterator[Block]:
-    name, done = training.team, []
+def _fit(found: Findings, training: Training, fit: Fit) -> Iterator[Block]:
+    name, done, measure = training.team, [], found.measure
     if training.cases:
         done.append(f"stored {counted(training.cases, 'case')}")
     if training.model_labelled:
@@ -122,21 +123,21 @@ def _fit(training: Training, fit: Fit, summary: Summary) -> Iterator[Block]:
             f"was {'fitted' if fit.members else 'calibrated'} on {counted(fit.rows, 'row')}"
         )
     tokens = counted(training.tokens.get(name, 0), "token")
-    text = f"{name} {' and '.join(done)}. " if done else ""
+    text = f'"{found.name(name)}" {" and ".join(done)}. ' if done else ""
     text += f"Training took {tokens}, and the results are from rows that it never saw."
-    tested = next((team for team in summary.teams if team.team == name and team.n), None)
+    tested = next((team for team in found.summary.teams if team.team == name and team.n), None)
     if tested and not fit.aim.accepts(tested.accuracy or 0, tested.spend(fit.aim.unit)):
-        text += f" On those it misses the aim, which was {fit.aim}."
+        text += f" On those it misses the aim, which was {fit.aim.in_words(measure)}."
     yield Paragraph(text, in_summary=True)
     options = list(dict.fromkeys(option for member in fit.members for option in member.options))
     yield Table(
         "members",
         "Members, on the rows of the fit",
-        ["Model", "Accuracy", "With confidence", "Failed", *map(str.capitalize, options)],
+        ["Model", measure.title, "With confidence", "Failed", *map(str.capitalize, options)],
         [
             [
                 f"{member.model} (left out)" if member.seat is None else member.model,
-                percent(member.accuracy),
+                measure.level(member.accuracy),
                 f"{member.with_confidence:.0%}",
                 f"{member.failed:,}" if member.failed else "",
                 *(f"{member.options[o]:.3g}" if o in member.options else "" for o in options),
@@ -158,14 +159,14 @@ def _outcome(training: Training) -> str:
     return kept
 
 
-def _stage_row(stage: Stage, chosen: int | None) -> list[str | Cell]:
+def _stage_row(found: Findings, stage: Stage, chosen: int | None) -> list[str | Cell]:
     test = stage.test
     return [
         f"{stage.stage} kept" if stage.stage == chosen else str(stage.stage),
         f"{stage.examples:,}",
         f"{stage.training_tokens:,}",
-        percent(stage.validation.network) if stage.validation else "",
-        gauge_cell(test.network, wilson(test.network, test.n)) if test else "",
+        found.measure.level(stage.validation.network) if stage.validation else "",
+        found.mean_cell(test.network, test.interval) if test else "",
         _tally(stage.against_untrained),
     ]
 
@@ -206,9 +207,9 @@ def _tally(contest: Contest | None) -> str:
     return f"{contest.wins}-{contest.ties}-{contest.losses}" if contest else ""
 
 
-def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
+def _curve(found: Findings, split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
     members = _agents_in(stages)
-    network = [Point(x, s.network, wilson(s.network, s.n)) for x, s in stages.items()]
+    network = [Point(x, s.network, s.interval) for x, s in stages.items()]
     lines = [Series("team", network, colour="blue")]
     # A leader's answer is the team's, so its line would hide that one.
     leads = members and all(s.members.get(members[-1]) == s.network for s in stages.values())
@@ -228,8 +229,8 @@ def _curve(split: str, stages: Mapping[int, Scores], training: Training) -> Figu
     kept = None if training.chosen is None else (training.chosen, "stage kept")
     return Figure(
         f"learning-{split}",
-        f"Accuracy on the {split} questions",
-        XY(lines, "Stage", "Accuracy", mark=kept),
+        f"{found.measure.title} on the {split} questions",
+        XY(lines, "Stage", found.measure.title, y_scale=found.scale, mark=kept),
         note,
     )
 

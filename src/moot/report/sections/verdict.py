@@ -7,8 +7,9 @@ from itertools import cycle
 
 from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
-from moot.analysis.spending import in_unit
+from moot.analysis.spending import in_unit, other_spent_less, other_spent_more
 from moot.analysis.votes import VoteCurve
+from moot.analysis.wording import is_loss, is_win, multiple
 from moot.report.content import XY, Block, Colour, Figure, Forest, Paragraph, Point, Series
 from moot.report.sections.findings import Findings, left_out
 
@@ -22,14 +23,12 @@ def verdict(found: Findings) -> Iterator[Block]:
     if not result.text:
         return
     yield Paragraph(result.text, "strong", in_summary=bool(result.recommend))
-    if found.summary.tuning:
-        yield Paragraph(found.summary.tuning.text, "strong", in_summary=True)
     yield found.caveat
     yield _accuracy_against_spend(found)
     if result.against_vote:
-        yield _forest(found, "vote", "Against a vote that costs as much", result.against_vote)
+        yield _forest(found, "vote", "Against the plain vote nearest in spend", result.against_vote)
     elif result.leader:
-        title = f"Against the leader, {found.short[result.leader]}"
+        title = f"Against the leader, {found.name(result.leader)}"
         yield _forest(found, "leader", title, result.against_leader)
 
 
@@ -38,7 +37,7 @@ def _accuracy_against_spend(found: Findings) -> Figure:
 
     def dots(teams: Sequence[TeamSummary]) -> list[Point]:
         return [
-            Point(found.spend(team), team.accuracy, team.ci, found.short[team.team])
+            Point(found.spend(team), team.accuracy, team.ci, found.name(team.team))
             for team in teams
             if team.accuracy is not None
         ]
@@ -63,12 +62,13 @@ def _accuracy_against_spend(found: Findings) -> Figure:
     label = f"{summary.unit.capitalize()} a question"
     return Figure(
         "accuracy-spend",
-        "Accuracy against spend",
+        f"{found.measure.title} against spend",
         XY(
             series,
             f"{label} (log scale)" if cheapest else label,
-            "Accuracy",
+            found.measure.title,
             "log" if cheapest else "count",
+            found.scale,
         ),
         note,
     )
@@ -81,7 +81,7 @@ def _vote_curve(found: Findings, curve: VoteCurve, colour: Colour) -> Series:
         for p in curve.points
     ]
     several = len(found.summary.vote_curves) > 1
-    name = f"up to {found.short[curve.name]}" if several else "plain vote"
+    name = f"up to {found.name(curve.name)}" if several else "plain vote"
     return Series(name, points, "line", colour)
 
 
@@ -90,28 +90,28 @@ def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) 
     times = Counter(gap.team for gap in gaps)
 
     def label(gap: Difference) -> str:
-        team = found.short[gap.team]
-        return f"{team} / {found.short[gap.other]}" if times[gap.team] > 1 else team
+        team = found.name(gap.team)
+        text = f"{team} / {found.name(gap.other)}" if times[gap.team] > 1 else team
+        ratio = gap.spend_ratio
+        unequal = name == "vote" and ratio and (other_spent_less(ratio) or other_spent_more(ratio))
+        return f"{text} (vote spends {multiple(ratio)}×)" if ratio and unequal else text
 
-    rows = [
-        (
-            label(gap),
-            gap.difference,
-            gap.ci,
-            _colour(gap.difference, gap.significant),
-        )
-        for gap in best_first[:MAX_DIFFERENCES]
-    ]
-    return Figure(
-        f"against-{name}",
-        title,
-        Forest(rows, "Difference in accuracy (points)"),
+    def colour(gap: Difference) -> Colour:
+        if not gap.significant:
+            return "blue"
+        if name == "vote" and not (is_win(gap) or is_loss(gap)):
+            return "grey"
+        return "green" if gap.difference > 0 else "red"
+
+    rows = [(label(g), g.difference, g.ci, colour(g)) for g in best_first[:MAX_DIFFERENCES]]
+    note = (
         "Paired differences with 95% intervals. Green is better and red is worse, after correction "
-        f"for the number of comparisons; blue is undecided.{left_out(len(gaps), len(rows))}",
+        "for the number of comparisons; blue is undecided."
     )
-
-
-def _colour(difference: float, significant: bool) -> Colour:
-    if not significant:
-        return "blue"
-    return "green" if difference > 0 else "red"
+    if any(row[-1] == "grey" for row in rows):
+        note += " Grey is a difference that the gap in spend could explain."
+    axis = f"Difference in {found.measure.name}"
+    plot = (
+        Forest(rows, f"{axis} (points)") if found.measure.is_share else Forest(rows, axis, "number")
+    )
+    return Figure(f"against-{name}", title, plot, note + left_out(len(gaps), len(rows)))
