@@ -2,6 +2,7 @@
 
 import pytest
 from graded_transcripts import graded
+from msgspec.structs import replace
 from scipy.stats import ttest_rel
 
 from moot.analysis import Evidence, scores_of, summarise
@@ -67,6 +68,35 @@ def test_a_failed_row_has_no_score():
 def test_a_vote_curve_is_drawn_only_where_answers_are_right_or_wrong():
     assert summary_of(vote=scored(HIGH)).vote_curves == ()
     assert len(summary_of(vote=scored([0.0] * 4)).vote_curves) == 1
+
+
+def test_a_vote_curve_counts_the_rows_that_a_scorer_found_no_answer_in():
+    unread = graded("q1", None, [None] * 3, status="unparsed", right=None, grade=Score(0))
+    summary = summary_of(vote=[graded("q0", "A", "AAA"), unread])
+    assert (summary.measure.name, summary.vote_curves[0].points[-1].accuracy) == ("accuracy", 0.5)
+
+
+def test_a_rubric_that_gives_only_full_marks_is_still_a_score():
+    assert summary_of(team=scored([1.0] * 4, right=None)).measure.name == "score"
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-4, -1), (1000, 0), (7, -300)])
+def test_the_verdict_is_the_same_in_any_unit(scale, shift):
+    def verdict(scale, shift):
+        teams = {"high": HIGH, "low": LOW, "near": HIGH[1:] + HIGH[:1]}
+        moved = {
+            n: scored([v * scale + shift for v in its], right=None) for n, its in teams.items()
+        }
+        moved["near"][0] = replace(moved["near"][0], grade=Score(0.5 * scale + shift))
+        return summary_of(**moved).verdict
+
+    usual, other = verdict(10, 0), verdict(scale, shift)
+    assert (other.recommend, other.more_questions) == (usual.recommend, usual.more_questions)
+    for gap, its in zip(usual.against_leader, other.against_leader, strict=True):
+        assert its.p == pytest.approx(gap.p, rel=1e-4)
+        assert [end / scale * 10 for end in its.ci] == pytest.approx(gap.ci, abs=1e-3)
+    assert "points" not in other.text
+    assert "%" not in other.text.replace("95%", "")
 
 
 def test_the_papers_table_holds_mean_scores():

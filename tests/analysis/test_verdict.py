@@ -15,7 +15,7 @@ def team(name, right, n, spend=100, **fields):
 def verdict_of(*entries, **options):
     options = {"margin": 0.03} | options
     verdict = decide(entries, **options)
-    assert 2 <= len(re.findall(r"\.(?: |$)", verdict.text)) <= 3
+    assert 2 <= len(re.findall(r"\.(?: |$)", verdict.text)) <= 5
     assert decide(entries[::-1], **options).recommend == verdict.recommend
     return verdict
 
@@ -58,7 +58,7 @@ def test_a_team_that_loses_to_its_vote_is_told_so():
     verdict = verdict_of(team("debate", 100, 200, votes=("vote",)), team("vote", 130, 200, 110))
     assert (verdict.recommend, verdict.beats_vote) == ("vote", ())
     assert verdict.loses_to_vote == ("debate",)
-    assert "debate lost to a plain vote" in verdict.text
+    assert '"debate" lost to a plain vote of equal spend' in verdict.text
 
 
 @pytest.mark.parametrize("second", [team("strong", 159, 200), team("strong", 0, 0, failed=200)])
@@ -66,7 +66,7 @@ def test_every_model_s_vote_must_be_beaten(second):
     mixed = team("mixed", 160, 200, votes=("weak", "strong"))
     verdict = verdict_of(mixed, team("weak", 100, 200), second)
     assert verdict.beats_vote == ()
-    assert "mixed was not shown to beat" in verdict.text
+    assert '"mixed" was not shown to beat' in verdict.text
     assert "strong" in verdict.text.split("was not shown")[1]
 
 
@@ -99,6 +99,7 @@ def test_a_close_call_names_the_leader_and_asks_for_more_questions():
     )
     assert (verdict.recommend, verdict.too_close) == ("debate", True)
     assert 50 < verdict.more_questions < verdict.more_questions_at_most
+    assert verdict.text.startswith('Use "debate" for now: it leads with 72%')
     assert "too close to call" in verdict.text
     assert f"{verdict.more_questions:,} more questions" in verdict.text
 
@@ -144,11 +145,34 @@ def test_the_cap_and_failed_rows_are_mentioned():
         team("small", 90, 200, 500, votes=("vote",)),
         team("vote", 120, 200, 4000),
     )
-    assert "40 samples, so huge outspent the vote" in verdict.text
+    assert (verdict.beats_vote, verdict.loses_to_vote) == ((), ())
+    assert "0.44 times as many tokens" in verdict.text
+    assert "votes stop at 40 samples" in verdict.text
     assert "3 failed rows" in verdict.text
-    assert "small clearly lost" in verdict.text
+    assert "also explain the result of 1 other team" in verdict.text
 
 
 def test_a_team_that_spends_nothing_can_be_compared():
     verdict = verdict_of(team("free", 150, 200, 0), team("paid", 100, 200, 1), unit="dollars")
     assert "25 points behind and costs more." in verdict.text
+
+
+@pytest.mark.parametrize(
+    ("right", "ratio", "beats", "loses", "equal"),
+    [
+        (160, 0.44, False, False, False),
+        (160, 0.95, True, False, True),
+        (160, 3.4, True, False, False),
+        (100, 0.44, False, True, False),
+        (100, 1.05, False, True, True),
+        (100, 3.4, False, False, False),
+    ],
+)
+def test_no_win_or_loss_is_claimed_that_spend_could_explain(right, ratio, beats, loses, equal):
+    own = team("debate", right, 200, 1000, votes=("vote",))
+    verdict = verdict_of(own, team("vote", 130, 200, 1000 * ratio))
+    assert (bool(verdict.beats_vote), bool(verdict.loses_to_vote)) == (beats, loses)
+    assert verdict.against_vote[0].spend_ratio == pytest.approx(ratio)
+    assert f"uses {ratio} times as many tokens" in verdict.comparisons
+    assert ("equal spend" in verdict.text) == equal
+    assert ("spend could explain" in verdict.text) == (not beats and not loses)

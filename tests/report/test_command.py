@@ -51,7 +51,7 @@ def test_a_report_calls_no_model_and_exports_its_tables_and_figures(run, cli, se
         "Calls",
         "Transcripts",
     ]
-    team = "| society:traits=ooe,rounds=D |"
+    team = "| 2 overconfident + 1 easy-going: debate |"
     assert f"{team} 8 | 50.0% | 22–78% | 0 | 0 | 0 | 0 |" in read("tables/teams.md")
     assert f"{team} 100% (51–100) | 0% (0–49) |" in read("tables/breakdown-1.md")
     assert "plain vote" in ElementTree.fromstring(read("figures/accuracy-spend.svg")).itertext()
@@ -117,7 +117,7 @@ def test_one_function_adds_a_section_to_every_format(run, cli, sums, monkeypatch
 
 def test_a_searchs_outcome_comes_from_its_facts_and_not_from_stored_text(run, cli, sums):
     tuning = run("tune", sums(12), "--team", "single", "--team", "vote", "--json").json["tuning"]
-    assert f"holds {tuning['best']}" in tuning["text"]
+    assert tuning["text"].startswith('Use "one agent": your aim was the best accuracy')
     with lock_folder(Path("out")) as folder:
         folder.journal.put_documents(tuning=tuning | {"text": "Stale."})
     assert cli("report", "out", "--json").json["tuning"] == tuning

@@ -99,7 +99,8 @@ def test_markup_shows_as_text_and_prompts_are_whole(visit, folder):
 def test_a_heading_sorts_its_table(visit, folder):
     page = visit(folder)
     names = page.locator("#table-teams td:first-child")
-    for order in ([TALKERS, LONER], [LONER, TALKERS]):
+    talkers = "1 overconfident + 1 easy-going: debate"
+    for order in ([talkers, LONER], [LONER, talkers]):
         page.click("#table-teams th:has-text('Tokens')")
         expect(names).to_have_text(order)
 

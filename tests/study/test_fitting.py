@@ -94,7 +94,7 @@ def test_a_team_is_judged_against_its_best_member_and_the_votes(server, jsonl):
     (gap,) = verdict.against_member
     singles = [team for name, team in teams.items() if name.startswith("single")]
     assert len(singles) == 3 and teams[gap.other].accuracy == max(t.accuracy for t in singles)
-    assert verdict.beats_members == ("weighted",) and gap.other in verdict.text
+    assert verdict.beats_members == ("weighted",) and "its best member" in verdict.text
     assert len(verdict.against_vote) == 3
     greedy = [call for call in server.calls if call.body["temperature"] == 0]
     assert len(greedy) == 3 * 250

@@ -382,7 +382,7 @@ def test_the_default_team_seats_a_named_classifier_once(server, words, others):
 def test_the_reports_thresholds_are_the_trained_teams_though_a_baseline_leads(train, cli):
     run = train("single:memory=cases")
     assert run.summary.verdict.leader == "classifier"
-    assert "surest rows of single:memory=cases" in cli("report", "out").out
+    assert "surest rows: one agent (with cases)" in cli("report", "out").out
 
 
 def test_a_trained_classifier_costs_nothing_under_a_cap_in_run_and_tune(train, server, cli):

@@ -36,6 +36,7 @@ _OPTIONS = {
 }
 _COUNTS = ("agents", "rounds", "layers", "samples")
 _BORROWED = re.compile(r"(.*?) \(settings of (.*)\)", re.S)
+_WITH_INSTRUCTION = re.compile(r"(.*?)( \(.*\))", re.S)
 
 
 def readable_names(specs: Iterable[str], teams: Mapping[str, Team]) -> dict[str, str]:
@@ -61,6 +62,9 @@ def _alike(names: Mapping[str, str]) -> list[str]:
 def _name(spec: str, teams: Mapping[str, Team], detail: int) -> str:
     if borrowed := _BORROWED.fullmatch(spec):
         return "{} (settings of {})".format(*(_name(s, teams, detail) for s in borrowed.groups()))
+    if titled := _WITH_INSTRUCTION.fullmatch(spec):
+        own = {titled[1]: teams[spec]} if spec in teams else {}
+        return _name(titled[1], own, detail) + titled[2]
     if is_team_file(spec):
         # Every job calls its file team.toml, so the folder is what tells them apart.
         return _ending(spec, detail + (_ending(spec, 1) == "team.toml"))

@@ -62,7 +62,7 @@ def _rival(summary: Summary, best: TeamSummary) -> Iterator[str]:
 def with_spec(summary: Summary) -> Summary:
     """The summary with its verdict ending on what commands call the recommended team."""
     team = summary.verdict.recommend
-    if team is None or (name := summary.names[team]) == team or len(summary.teams) == 1:
+    if team is None or (name := summary.names[team]) == team:
         return summary
     text = f'{summary.verdict.text} In commands and exports, "{name}" is {team}.'
     return replace(summary, verdict=replace(summary.verdict, text=text))

@@ -123,8 +123,8 @@ class Wording:
         # A team that outspent its vote matters most, since it may look like a winner.
         gap = max(unclear, key=lambda gap: gap.difference)
         others = len({gap.team for gap in unclear}) - 1
-        more = f" Spend clouds the result of {counted(others, 'other team')} too." if others else ""
-        return f"{said}. {self._unequal(gap)}{more}"
+        more = f" Spend could also explain the result of {counted(others, 'other team')}."
+        return f"{said}. {self._unequal(gap)}{more if others else ''}"
 
     def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
         """Describe one team against its vote; of several, the one that decided the outcome."""

@@ -14,7 +14,7 @@ _NOTE = (
 def planted(found: Findings) -> Iterator[Block]:
     rows = [
         [
-            team.team,
+            found.name(team.team),
             share_of(sway.adversaries_held, sway.adversaries),
             share_of(sway.honest_misled, sway.honest),
             share_of(sway.team_misled, sway.transcripts),
