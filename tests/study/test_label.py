@@ -399,3 +399,67 @@ def test_the_team_file_still_lists_the_rows_that_it_was_fitted_on(label):
     Path("mine.toml").write_text('fitted_on = "0123456789ab"\n' + Path("out/team.toml").read_text())
     assert label(items(2, 0), models=["strong"], team="mine.toml").code == 0
     assert "0123456789ab" in Path("out/team.toml").read_text()
+
+
+@pytest.mark.parametrize(("able", "team"), [(False, "classifier"), (True, "single:")])
+def test_a_few_known_rows_show_whether_the_model_trails_the_classifier(server, able, team):
+    topics = {"invoice": "billing", "password": "login", "crash": "bug"}
+    server.script = lambda call: topics[call.prompt.split()[-1]] if able else "bug"
+    rows = [
+        {"text": f"Ticket {n} is about my {word}", "label": topic if n < 8 else ""}
+        for n in range(10)
+        for word, topic in topics.items()
+    ]
+    record = moot.label(rows, **server.settings).summary.labelling
+    assert record.team.startswith(team) and (record.chosen_on, record.checked_on) == (12, 12)
+
+
+def tickets(**columns):
+    return [
+        {"Ticket": f"T{n}", "Text": f"It broke on day {n}", "Class": "web"}
+        | {name: values[n % 2] if n < 8 else "" for name, values in columns.items()}
+        for n in range(12)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "flags", "fact"),
+    [
+        ({"Category": ("bug", "login"), "Desk": "12"}, [], "and 8 with a known answer"),
+        ({"Queue": ("bug", "login"), "Desk": "12"}, ["--labels", "bug,login"], "and 8 with a"),
+        ({"Queue": ("bug", "login")}, [], "may be in 'Queue'; name their column"),
+        ({"Queue": ("bug", "login")}, ["--answer-column", "Queue"], "Labels: bug, login"),
+        ({"Queue": ("bug", "login")}, ["--answer-column", "none"], "and 0 with a known answer"),
+        ({"Topic": ("bug", "login"), "Intent": ("a", "b")}, [], "in 'Topic' or 'Intent'"),
+        ({"Desk": "12"}, ["--labels", "bug,login"], "and 0 with a known answer"),
+    ],
+)
+def test_the_partly_filled_column_holds_the_known_answers(server, cli, columns, flags, fact):
+    sheet = write("sheet.csv", tickets(**columns))
+    assert fact in said(cli("label", sheet, "--dry-run", *flags, *server.flags))
+
+
+@pytest.mark.parametrize("flags", [(), ("--agree", 95)])
+def test_the_cost_of_the_dearest_model_alone_is_measured(label, flags):
+    label(items(40, 0), *flags, team="")
+    record = moot.load("out").summary.labelling
+    assert (record.dearest_tokens, record.dearest_cost) == (40 * 101, pytest.approx(0.0202))
+
+
+@pytest.mark.parametrize(("precision", "model"), [(None, "fair"), (90, "strong")])
+def test_a_precision_favours_the_model_that_knows_when_it_is_wrong(server, precision, model):
+    def script(call):
+        number = int(call.prompt.split()[1].rstrip("?"))
+        letter = "ABCD"[(number + (wrong := number % 5 == 0)) % 4]
+        logprob = -1 if wrong and call.body["model"] == "strong" else -0.001
+        choice = {"message": {"content": letter}}
+        choice["logprobs"] = {"content": [{"token": letter, "logprob": logprob}]}
+        usage = {"prompt_tokens": 100, "completion_tokens": 1}
+        return web.json_response({"choices": [choice], "usage": usage})
+
+    options = settings(server, "fair", "strong") | {"precision": precision, "reply": "direct"}
+    server.script = script
+    # Too few rows choose for a weighted team or a cascade to be fitted.
+    run = moot.label(items(100, 87 if precision else 58), **options)
+    assert f"models={model}," in run.summary.labelling.team
+    assert ("fewer rows for review" in run.summary.verdict.text) == bool(precision)

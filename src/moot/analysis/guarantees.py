@@ -1,7 +1,7 @@
 """Which rows can go unchecked, with 90% confidence of a given precision or agreement."""
 
 from bisect import bisect_right
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil, floor
@@ -12,9 +12,11 @@ AGREEMENT_RISK = 0.09
 """Below `RISK`, because that test is exact: at 0.1 it would fail in every tenth sheet."""
 THRESHOLDS_TESTED = 40
 MAX_GROWTH = 100
-# How many rates a sample has and how fast they rise, as did best on recorded pairs of models.
+REVIEW_MARGIN = 0.05
+"""The share of a sheet that a team may leave for review, beyond the team that leaves least."""
+# How many rates a sample has and how fast they rise, as did best on recorded Llama and Qwen pairs.
 # Poor values cost calls, and never the guarantee.
-_RATES_FACTOR, _RATES_POWER, _RISE = 0.65, 2 / 3, 0.75
+_RATES_FACTOR, _RATES_POWER, _RISE = 0.45, 2 / 3, 0.75
 
 
 class _Level(NamedTuple):
@@ -81,6 +83,21 @@ class PrecisionTest:
                 return growth
             growth *= 1.1
         return None
+
+
+def leaving_least_review(confidences: Mapping[str, Sequence[float]], precision: float) -> set[str]:
+    """The teams whose calibrated confidences promise about the most certified rows.
+
+    Teams that are as accurate can differ much in this: a cascade stops at "sure enough".
+    """
+    # A test passes only with room to spare.
+    needed = precision + (1 - precision) / 3
+    shares = {}
+    for name, its in confidences.items():
+        totals = enumerate(accumulate(sorted(its, reverse=True)), 1)
+        shares[name] = sum(total >= needed * count for count, total in totals) / len(its)
+    most = max(shares.values())
+    return {name for name, share in shares.items() if share >= most - REVIEW_MARGIN}
 
 
 def rows_for_a_perfect_record(precision: float, new: int) -> int:

@@ -70,6 +70,8 @@ class Labelling(Struct, frozen=True, kw_only=True):
     dearest: str = ""
     dearest_tokens: int = 0
     dearest_cost: float | None = None
+    for_review: bool = False
+    """Whether the team was chosen for leaving fewer rows to review."""
 
     def needs_review(self, transcript: Transcript | None) -> bool:
         if transcript is None or transcript.answer is None:
@@ -123,6 +125,8 @@ def _reason(done: Labelling) -> str:
     own = next(one for one in done.tried if one.team == done.team)
     best = max(done.tried, key=lambda one: one.accuracy)
     among = f"{len(done.tried)} tried on {counted(done.chosen_on, 'known row')}"
+    if done.for_review:
+        return f"as it should leave fewer rows for review, of {among}"
     if own.accuracy == best.accuracy:
         return f"the most accurate of {among}"
     if not any(one.affordable and one.accuracy > own.accuracy for one in done.tried):
@@ -141,6 +145,8 @@ def _expected(done: Labelling) -> str:
 
 
 def _promise(done: Labelling) -> str:
+    if done.precision is None and done.to_review == done.rows:
+        return f"None has a confidence of {DEFAULT_THRESHOLD:.0%} or more."
     if done.precision is None:
         return (
             f"The others have a confidence of {DEFAULT_THRESHOLD:.0%} or more; "

@@ -102,6 +102,9 @@ def review(
         chosen = sheet.audit(rows) if audit else sheet.doubtful(rows)
         write_table(*sheet.for_review(chosen), to)
         confirm = f" or {CONFIRMED}" if all(map(sheet.can_confirm, chosen)) else ""
+    if not chosen:
+        notice(f"No row is left to review, so {to} has only its headings.")
+        return
     back = shlex.join([str(folder), "--from", str(to)])
     every = "every row" if audit else "each row that you check"
     notice(

@@ -1,6 +1,7 @@
 """Labelling with no known answers: the cheap model keeps the rows that it is surest of."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,12 +9,16 @@ from moot.analysis.guarantees import AgreementTest
 from moot.analysis.labelling import Labelling
 from moot.common.hashing import digest
 from moot.jobs.label.plan import LabelPlan
+from moot.models.usage import Usage
 from moot.questions import Question
 from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
 
-Answers = dict[str, tuple[str | None, float]]
-"""By row, the answer and its confidence."""
+
+class _Answer(NamedTuple):
+    answer: str | None
+    confidence: float
+    usage: Usage
 
 
 async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -> Labelling:
@@ -22,42 +27,49 @@ async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -
     cascade, seed = job.team(name), job.plan.settings.seed
     cheap = await _answers(runner, cascade.member(0), job.new)
     # The rows are in a seeded order, which settles ties.
-    ranked = sorted(job.new, key=lambda row: -cheap[row.id][1])
-    dear: Answers = {}
+    ranked = sorted(job.new, key=lambda row: -cheap[row.id].confidence)
+    dear: dict[str, _Answer] = {}
 
     async def first_mismatch(places: list[int]) -> int | None:
         unasked = [ranked[place] for place in places if ranked[place].id not in dear]
         dear.update(await _answers(runner, cascade.member(1), unasked))
         for place in places:
             row = ranked[place]
-            own, other, kind = cheap[row.id][0], dear[row.id][0], cascade.form.kind_for(row)
+            own, other, kind = cheap[row.id].answer, dear[row.id].answer, cascade.form.kind_for(row)
             if own is None or other is None or not await kind.matches(other, own):
                 return place
         return None
 
     test = AgreementTest.planned(len(ranked), agreement)
     count = await test.rows_kept([_draw(seed, row) for row in ranked], first_mismatch)
-    kept = {row.id for row in ranked[:count] if row.id not in dear and cheap[row.id][0] is not None}
+    kept = {row.id for row in ranked[:count] if cheap[row.id].answer is not None} - dear.keys()
 
     def with_threshold(threshold: float) -> Team:
         return replace(cascade, options=cascade.options | {"thresholds": [threshold]})
 
-    lowest = cheap[ranked[count - 1].id][1] if count else 1.0
+    lowest = cheap[ranked[count - 1].id].confidence if count else 1.0
     team = with_threshold(min(max(lowest, 0.0), 1 - 1e-12) if count else 1.0)
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
     stays, goes_on = with_threshold(0.0), with_threshold(1.0)
     await runner.answer_all([Step(name, stays if r.id in kept else goes_on, r) for r in job.new])
-    sent_on = len(job.new) - len(kept)
-    return Labelling(team=name, rows=len(job.new), agree=agreement, sent_on=sent_on)
+    alone = job.on_new_rows([one.usage for one in dear.values() if one.answer is not None])
+    return Labelling(
+        team=name,
+        rows=len(job.new),
+        agree=agreement,
+        sent_on=len(job.new) - len(kept),
+        dearest_tokens=alone.tokens,
+        dearest_cost=alone.cost,
+    )
 
 
-async def _answers(runner: Runner, agent: Team, rows: Sequence[Question]) -> Answers:
-    found: Answers = {}
+async def _answers(runner: Runner, agent: Team, rows: Sequence[Question]) -> dict[str, _Answer]:
+    found = {}
 
     def keep(step: Step, transcript: Transcript) -> None:
-        unread = transcript.answer is None
-        found[transcript.id] = transcript.answer, -1.0 if unread else transcript.confidence or 0.0
+        sure = -1.0 if transcript.answer is None else transcript.confidence or 0.0
+        found[transcript.id] = _Answer(transcript.answer, sure, transcript.usage)
 
     await runner.answer_all([Step("", agent, row) for row in rows], keep, may_fail=True)
     return found

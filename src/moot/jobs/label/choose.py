@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from math import inf
 
+from msgspec.structs import replace
+
 from moot.analysis import Aim, Entry, scores, spend_of, unit_of
+from moot.analysis.guarantees import leaving_least_review
 from moot.analysis.labelling import Tried
 from moot.analysis.spending import Unit
 from moot.common.errors import MootError
-from moot.jobs.label.plan import LabelPlan
+from moot.jobs.label.plan import MIN_ROWS_TO_CHOOSE, LabelPlan, share
 from moot.jobs.tune.combine import combined_specs
 from moot.journal import call_key
 from moot.models.usage import Meter, Usage, UsageLimit
@@ -24,6 +27,16 @@ DEBATE_COST = 8
 GOOD_ENOUGH = 0.95
 
 
+def as_by(team: Team, one: Transcript) -> Transcript:
+    """An uncalibrated answer with the confidence that this team would give it."""
+    curve = (team.calibration or {}).get(one.confidence_basis)
+    if curve is None or one.answer is None:
+        return one
+    return replace(
+        one, confidence=curve.apply(one.confidence, one.confidence_basis), calibrated=True
+    )
+
+
 class Choice:
     def __init__(self, runner: Runner, job: LabelPlan) -> None:
         # Replayed calls count as if they were paid for, so that a resume chooses alike.
@@ -32,6 +45,8 @@ class Choice:
         self._cap = runner.budget.cap
         self._margin = job.plan.settings.margin / 100
         self.results: dict[str, Fitted] = {}
+        self.for_review = False
+        """Whether the team won by leaving fewer rows for review."""
 
     async def make(self) -> str:
         """Try the candidates, and return the name of the best that the budget allows."""
@@ -42,6 +57,8 @@ class Choice:
             if job.choosing:
                 await self._try(name, job.teams[name])
             return name
+        if len(job.choosing) < MIN_ROWS_TO_CHOOSE:
+            return await self._likeliest_or_classifier()
         for name, team in job.teams.items():
             await self._try(name, team)
         agents = [entry for entry in self._entries() if entry.name != CLASSIFIER]
@@ -53,7 +70,10 @@ class Choice:
             await self._try_debate(best)
         entries = self._entries()
         affordable = [entry for entry in entries if self._affords(self._usage(entry.name))]
-        return Aim().pick(affordable or [min(entries, key=lambda e: e.spend)], self._margin).name
+        affordable = affordable or [min(entries, key=lambda entry: entry.spend)]
+        name = Aim().pick(self._sparing_review(affordable), self._margin).name
+        self.for_review = name != Aim().pick(affordable, self._margin).name
+        return name
 
     @property
     def unit(self) -> Unit:
@@ -64,6 +84,19 @@ class Choice:
         return tuple(
             Tried(e.name, e.accuracy, e.spend, self._affords(self._usage(e.name))) for e in ranked
         )
+
+    def _sparing_review(self, entries: list[Entry]) -> list[Entry]:
+        """With a precision to certify, the candidates that would mark about the fewest rows."""
+        precision = self._job.plan.settings.precision
+        teams = {entry.name: self.results[entry.name].team for entry in entries}
+        if precision is None or not all(team.calibration for team in teams.values()):
+            return entries
+        confidences = {
+            name: [as_by(team, one).confidence or 0 for one in self._graded(name)]
+            for name, team in teams.items()
+        }
+        names = leaving_least_review(confidences, share(precision))
+        return [entry for entry in entries if entry.name in names]
 
     def _by_estimate(self) -> str:
         """With nothing to choose by: the dearest model that the budget allows, with any cases."""
@@ -76,6 +109,14 @@ class Choice:
             )
         rank = {model: place for place, model in enumerate(job.models)}
         return max(affordable, key=lambda name: rank.get(job.teams[name].models[0], -1))
+
+    async def _likeliest_or_classifier(self) -> str:
+        """So few rows cannot rank many teams, but can show that a model trails the classifier."""
+        likeliest = self._by_estimate()
+        for name in dict.fromkeys((likeliest, CLASSIFIER)):
+            await self._try(name, self._job.teams[name])
+        accuracy = {entry.name: entry.accuracy for entry in self._entries()}
+        return CLASSIFIER if accuracy.get(CLASSIFIER, 0) > accuracy.get(likeliest, 1) else likeliest
 
     async def _try(self, name: str, team: Team) -> None:
         """Fit and score a team. A cascade aims at the best accuracy so far, within the budget."""

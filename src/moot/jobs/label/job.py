@@ -13,14 +13,14 @@ from moot.analysis.guarantees import PrecisionTest, look_unlike, rows_for_a_perf
 from moot.analysis.labelling import Dispute, Labelling, Shortfall
 from moot.common.text import brief, counted
 from moot.jobs.label.agree import label_by_agreement
-from moot.jobs.label.choose import Choice
-from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling
+from moot.jobs.label.choose import Choice, as_by
+from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling, share
 from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import Settings
 from moot.study.fitting import calibrated
 from moot.study.runner import Job, Runner, Step
-from moot.teams import Team, Transcript
+from moot.teams import Transcript
 
 log = logging.getLogger("moot")
 
@@ -40,7 +40,7 @@ def prepare_label(settings: Settings) -> Job[None]:
         if settings.agree is None:
             done, new = await _label_by_known_rows(runner, job)
         else:
-            done = await label_by_agreement(runner, job, _share(settings.agree))
+            done = await label_by_agreement(runner, job, share(settings.agree))
             new = _stored(runner, done.team, job.new)
         alone = job.dearest_alone * len(job.new)
         done = replace(
@@ -89,17 +89,18 @@ async def _label_by_known_rows(
         team = team.having_seen((), job.teams.get(name))
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
-    checked = [_as_by(team, one) for one in checked]
+    checked = [as_by(team, one) for one in checked]
     # Stored anew each time, since an audit can give a row its known answer.
     for one in checked:
         runner.folder.save(one)
     await runner.answer_all(runner.unfinished({name: team}, ((row, 0) for row in job.new)))
     checked, new = [one for one in checked if one.score], _stored(runner, name, job.new)
     values = list(scores(checked).values())
-    alone = _measured_alone(job, choice)
+    alone = _measured_alone(job, choice, new)
     done = Labelling(
         team=name,
         named=job.named,
+        for_review=choice.for_review,
         capped=len(job.teams) < len(job.estimates),
         unit=choice.unit,
         tried=choice.tried() if len(job.teams) > 1 else (),
@@ -109,23 +110,13 @@ async def _label_by_known_rows(
         ci=interval(values) if values else None,
         rows=len(job.new),
         unlike=_differences(job, checked, new),
-        disputes=_disputes(job, [_as_by(best_calibrated, one) for one in answers]),
+        disputes=_disputes(job, [as_by(best_calibrated, one) for one in answers]),
         dearest_tokens=alone.tokens,
         dearest_cost=alone.cost,
     )
     if precision is not None:
-        done = _certified(done, _share(precision), job, checked, new)
+        done = _certified(done, share(precision), job, checked, new)
     return done, new
-
-
-def _as_by(team: Team, one: Transcript) -> Transcript:
-    """An uncalibrated answer with the confidence that this team would give it."""
-    curve = (team.calibration or {}).get(one.confidence_basis)
-    if curve is None or one.answer is None:
-        return one
-    return replace(
-        one, confidence=curve.apply(one.confidence, one.confidence_basis), calibrated=True
-    )
 
 
 def _certified(
@@ -150,13 +141,13 @@ def _certified(
     return replace(done, shortfall=Shortfall(precision=lower, rows=rows, more_known_rows=more))
 
 
-def _measured_alone(job: LabelPlan, choice: Choice) -> Usage:
-    """What the dearest model would use on the new rows, if it was tried without cases."""
-    for name, team in job.teams.items():
-        tried = choice.results.get(name)
-        answered = [one.usage for one in tried.held_out if one.score] if tried else []
-        if team.models == job.models[-1:] and not (job.named or team.cases) and answered:
-            return sum(answered, Usage()) * (len(job.new) / len(answered))
+def _measured_alone(job: LabelPlan, choice: Choice, new: Sequence[Transcript]) -> Usage:
+    """What the dearest model would use on the new rows, if it answered any rows without cases."""
+    for name, tried in choice.results.items():
+        team = tried.team
+        if team.method == "single" and team.models == job.models[-1:] and not team.cases:
+            answered = [one for one in new if one.team == name] or tried.held_out
+            return job.on_new_rows([one.usage for one in answered if one.status != "failed"])
     return Usage()
 
 
@@ -186,8 +177,3 @@ def _differences(
 def _stored(runner: Runner, name: str, rows: Sequence[Question]) -> list[Transcript]:
     found = (t for row in rows for t in runner.folder.transcripts(row.id, texts=False))
     return [one for one in found if one.team == name and one.status != "failed"]
-
-
-def _share(percent: float) -> float:
-    """A share from 0 to 1, from a percentage. 0.95 is taken to mean 95%."""
-    return percent / 100 if percent >= 1 else percent

@@ -28,6 +28,7 @@ log = logging.getLogger("moot")
 
 DEFAULT_MARGIN = 1.0
 MIN_ROWS_TO_CHOOSE = 15
+MIN_ROWS_TO_TRY_THE_CLASSIFIER = 5
 USUAL_ROWS_TO_CHOOSE = 100
 MAX_ROWS_TO_CHOOSE = 500
 MAX_ROWS_TO_CHECK = 2000
@@ -59,12 +60,16 @@ class LabelPlan:
         builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
         return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.teaching)
 
+    def on_new_rows(self, sample: Sequence[Usage]) -> Usage:
+        """The usage of all the new rows, at the mean of these."""
+        return sum(sample, Usage()) * (len(self.new) / len(sample)) if sample else Usage()
+
 
 def plan_labelling(settings: Settings) -> LabelPlan:
     _check_settings(settings)
     if "margin" not in settings.given:
         settings = replace(settings, margin=DEFAULT_MARGIN)
-    dataset = load_data(settings)
+    dataset = load_data(settings, to_fill=True)
     corrections = _stored_corrections(settings, dataset)
     teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
@@ -197,15 +202,20 @@ def _rows_to_fit(settings: Settings, name: str, team: Team, known: Sequence[Ques
     return size
 
 
+def rows_to_choose(known: int, new: int, *, agents: int, certifying: bool) -> int:
+    """How many known rows choose the team, so that choosing costs a small part of the job."""
+    # A guarantee needs most of the known rows for itself.
+    share = known // (3 if certifying else 2)
+    return min(share, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * agents)))
+
+
 def _affordable_to_try(
     settings: Settings, teams: dict[str, Team], estimates: dict[str, Usage], known: int, new: int
 ) -> tuple[dict[str, Team], int]:
-    """The agents to try and on how many rows, so that choosing costs a small part of the job."""
-    # A guarantee needs most of the known rows for itself.
-    size = known // (2 if settings.precision is None else 3)
-    size = min(size, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * len(teams))))
+    """The agents that the cap allows trying, and on how many rows."""
+    size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
     if size < MIN_ROWS_TO_CHOOSE:
-        return teams, 0
+        return teams, size if CLASSIFIER in teams and size >= MIN_ROWS_TO_TRY_THE_CLASSIFIER else 0
     allowance, teams = cap_of(settings) * SHARE_FOR_CHOOSING, dict(teams)
     while True:
         fitting = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
@@ -220,3 +230,8 @@ def _split(known: Sequence[Question], size: int) -> tuple[list[Question], list[Q
     """The first rows choose, and the others check, but for any that repeats one of those."""
     taken = {row.fingerprint for row in known[:size]}
     return list(known[:size]), [row for row in known[size:] if row.fingerprint not in taken]
+
+
+def share(percent: float) -> float:
+    """A share from 0 to 1, from a percentage. 0.95 is taken to mean 95%."""
+    return percent / 100 if percent >= 1 else percent
