@@ -1,89 +1,138 @@
 """How often the two guarantees of `moot label` fail, on simulated and on recorded answers.
 
-Each repeat chooses a team, fits it, calibrates and certifies with moot's own functions and its
-split of the rows, but on answers held in memory. The candidates are each model and `weighted`.
+Each repeat of `--precision` splits the rows, chooses among each model, `weighted` and `cascade`,
+calibrates and certifies as the command does and with its functions, but on answers in memory.
 """
 
 import argparse
+import asyncio
 import json
+from collections import Counter
+from functools import partial
 from math import exp
 from pathlib import Path
 from random import Random
 from statistics import fmean
 
+import numpy as np
 from harness import show
+from recorded_teams import PRICES
 
 from moot.analysis import Aim, Entry
-from moot.analysis.guarantees import RISK, AgreementTest, PrecisionTest
-from moot.teams import Transcript
+from moot.analysis.guarantees import RISK, AgreementTest, PrecisionTest, leaving_least_review
+from moot.jobs.label.plan import DEFAULT_MARGIN, rows_to_choose
+from moot.study.fitting import FOLDS
+from moot.teams import FitData, Transcript
 from moot.teams.confidence import fit_calibration, logistic
+from moot.teams.methods import cascade
 from moot.teams.methods.weighted import fit_weights, leads_of
 
-KNOWN = 600
-FOLDS = 5
-SPENDS = (1, 16, 17)
-"""Of the cheap model, the dear one and both."""
+ROWS, KNOWN, MARGIN = 1816, 600, DEFAULT_MARGIN / 100
+PAIRS = [
+    "gpt-4o-mini+gpt-4o",
+    "llama3.1-70b+llama3.1-405b",
+    "qwen2.5-32b-coder+qwen2.5-72b",
+    "llama3.1-8b+llama3.1-70b",
+]
 
 
-def answered(row, answer, truth, confidence):
+def answered(row, answer, truth, confidence, cost):
     answer = answer if answer in tuple("ABCD") else None
-    facts = {"right": (truth,), "confidence": answer and confidence}
+    facts = {"right": (truth,), "confidence": answer and confidence, "cost": cost}
     return Transcript(
         "", row, 0, (), answer, "ok", 1, 1, 0, 0, confidence_basis="probability", **facts
     )
 
 
-def recorded(path):
+def recorded(path, pair):
+    """For each row, the answers of the cheap model and the dear one."""
+
+    def one(row, model):
+        its = row["recorded"][model]
+        cost = np.dot(PRICES[model], (its["input_tokens"], its["output_tokens"])).item()
+        return answered(row["id"], its["reply"], row["answer"], exp(its["logprob"]), cost)
+
     rows = map(json.loads, path.read_text("utf-8").splitlines())
-    return [
-        [
-            answered(row["id"], one["reply"], row["answer"], exp(one["logprob"]))
-            for one in map(row["recorded"].get, ("gpt-4o-mini", "gpt-4o"))
-        ]
-        for row in rows
-    ]
+    return [[one(row, model) for model in pair.split("+")] for row in rows]
 
 
-def simulated(draw, count):
+def simulated(draw, count=ROWS):
     """Two overconfident models, which find the same rows hard."""
 
-    def one(row, odds):
+    def one(row, odds, cost):
         answer = "A" if draw.random() < logistic(odds) else draw.choice("BCD")
-        return answered(str(row), answer, "A", logistic(1.5 * odds + 3 + draw.gauss(0, 1)))
+        return answered(str(row), answer, "A", logistic(1.5 * odds + 3 + draw.gauss(0, 1)), cost)
 
     eases = (draw.gauss(0, 1.5) for _ in range(count))
     return [
-        [one(n, ease + skill + draw.gauss(0, 1)) for skill in (1.3, 2.3)]
+        [one(n, ease + skill + draw.gauss(0, 1), cost) for skill, cost in ((1.3, 1), (2.3, 16))]
         for n, ease in enumerate(eases)
     ]
 
 
-def combined(row, weights):
-    leads = leads_of(row, weights)
+def combined(members, weights):
+    leads, first = leads_of(members, weights), members[0]
     answer = max(leads, key=leads.get, default=None)
-    return answered(
-        row[0].id, answer, row[0].right[0], logistic(weights["bias"] + leads.get(answer, 0))
-    )
+    sure = logistic(weights["bias"] + leads.get(answer, 0))
+    return answered(first.id, answer, first.right[0], sure, sum(one.cost for one in members))
 
 
-def precision_once(rows, precision):
-    """Whether the promise failed, the share certified, and the best share in hindsight."""
-    choosing, size = rows[: KNOWN // 3], KNOWN // 3
-    fits = [
-        fit_weights([r for n, r in enumerate(choosing) if n % FOLDS != f]) for f in range(FOLDS)
-    ]
-    tried = [[row[0] for row in choosing], [row[1] for row in choosing]]
-    tried.append([combined(row, fits[n % FOLDS]) for n, row in enumerate(choosing)])
-    entries = [
-        Entry(str(n), {t.id: float(t.correct) for t in its}, SPENDS[n])
-        for n, its in enumerate(tried)
-    ]
-    choice, weights = int(Aim().pick(entries, 0.01).name), fit_weights(choosing)
-    others = [combined(row, weights) if choice == 2 else row[choice] for row in rows[size:]]
-    curve = fit_calibration([*tried[choice], *others[: KNOWN - size]])["probability"]
+def fit_weighted(rows, target):
+    return partial(combined, weights=fit_weights(rows))
+
+
+def fit_cascade(rows, target):
+    fit = cascade.fit(FitData(models=("0", "1"), rows=rows, margin=MARGIN, target=target))
+
+    def answer(row):
+        members = [row[int(model)] for model in fit["models"]]
+        for count, threshold in enumerate([*fit["thresholds"], 1], 1):
+            one = combined(members[:count], fit["steps"][count - 1])
+            if one.answer and threshold < 1 and one.confidence >= threshold:
+                break
+        return one
+
+    return answer
+
+
+FITS = {
+    "cheap": lambda rows, target: lambda row: row[0],
+    "dear": lambda rows, target: lambda row: row[1],
+    "weighted": fit_weighted,
+    "cascade": fit_cascade,
+}
+
+
+def choose(rows, precision):
+    """The best team's name, its function from a row to an answer, and its calibration."""
+    entries, tried, confidences = [], {}, {}
+    for name, fit in FITS.items():
+        target = max(entry.accuracy for entry in entries) - MARGIN if entries else None
+        folds = [
+            fit([row for n, row in enumerate(rows) if n % FOLDS != fold], target)
+            for fold in range(FOLDS)
+        ]
+        held_out = [folds[n % FOLDS](row) for n, row in enumerate(rows)]
+        scores = {one.id: float(one.correct) for one in held_out}
+        entries.append(Entry(name, scores, fmean(one.cost for one in held_out)))
+        tried[name] = target, (curve := fit_calibration(held_out)["probability"])
+        confidences[name] = [
+            curve.apply(one.confidence, "probability") if one.answer else 0 for one in held_out
+        ]
+    sparing = leaving_least_review(confidences, precision)
+    name = Aim().pick([entry for entry in entries if entry.name in sparing], MARGIN).name
+    target, curve = tried[name]
+    return name, FITS[name](rows, target), curve
+
+
+def precision_once(rows, known, precision):
+    """The team, whether the promise failed, the share certified, and the best in hindsight."""
+    total = len(rows) - known
+    size = rows_to_choose(known, total, agents=4, certifying=True)
+    name, team, curve = choose(rows[:size], precision)
     checked, new = (
-        [(curve.apply(t.confidence, "probability"), t.correct) for t in its if t.answer]
-        for its in (others[: KNOWN - size], others[KNOWN - size :])
+        [(curve.apply(t.confidence, "probability"), t.correct) for t in map(team, its) if t.answer]
+        for its in (rows[size:known], rows[known:])
     )
     threshold = PrecisionTest.of(checked, (sure for sure, _ in new)).threshold(precision)
     kept = [right for sure, right in new if threshold is not None and sure >= threshold]
@@ -91,43 +140,68 @@ def precision_once(rows, precision):
     for count, (_, correct) in enumerate(sorted(new, key=lambda row: -row[0]), 1):
         right += correct
         best = count if right >= precision * count else best
-    total = len(rows) - KNOWN
-    return sum(kept) < precision * len(kept), len(kept) / total, best / total
+    return name, sum(kept) < precision * len(kept), len(kept) / total, best / total
 
 
-def agreement_once(rows, agreement, test, draw):
-    """Whether the promise failed, and the share of rows that the dear model answered."""
+def matches_of(rows):
+    """Whether the models agree on each row, from the cheap one's surest."""
     ranked = sorted(rows, key=lambda row: -(row[0].confidence or -1))
-    matches = [cheap.answer is not None and cheap.answer == dear.answer for cheap, dear in ranked]
-    sampled = [draw.random() < test.rate for _ in rows]
-    count = test.rows_kept([m if s else None for m, s in zip(matches, sampled, strict=True)])
-    kept = [match for match, seen in zip(matches[:count], sampled, strict=False) if not seen]
-    return kept.count(False) > (1 - agreement) * len(rows), 1 - len(kept) / len(rows)
+    return np.array([bool(cheap.answer) and cheap.answer == dear.answer for cheap, dear in ranked])
+
+
+async def agreement_once(matches, agreement, test, seed):
+    """Whether the promise failed, the share sent to the dear model, and the least in hindsight."""
+    asked, allowed = np.zeros(len(matches), bool), (1 - agreement) * len(matches)
+
+    async def first_mismatch(places):
+        asked[places] = True
+        return next((place for place in places if not matches[place]), None)
+
+    draws = np.random.default_rng(seed).random(len(matches)).tolist()
+    count = await test.rows_kept(draws, first_mismatch)
+    kept = matches[:count][~asked[:count]]
+    least = (np.cumsum(~matches) > allowed).mean()
+    return (~kept).sum() > allowed, 1 - len(kept) / len(matches), least
+
+
+def measure_precision(name, sheet, repeats):
+    results = (precision_once(sheet(Random(seed)), KNOWN, 0.9) for seed in range(repeats))
+    teams, *figures = zip(*results, strict=True)
+    failed, share, best = map(fmean, figures)
+    figure = f"failed in {failed:.1%} of {repeats:,}; {share:.1%} need no review, {best:.1%} in "
+    figure += f"hindsight; chose {dict(Counter(teams))}"
+    show(f"--precision 90, {name}", figure, "fails in at most 10%", failed <= RISK)
+
+
+async def measure_agreement(name, sheet, repeats, samples):
+    """A sample costs little, and this test's risk is so near 10% that it takes many to tell."""
+    test, results = AgreementTest.planned(len(sheet(Random(0))), 0.95), []
+    for seed in range(repeats):
+        matches = matches_of(sheet(Random(seed)))
+        results += [await agreement_once(matches, 0.95, test, (seed, n)) for n in range(samples)]
+    failed, sent, least = map(fmean, zip(*results, strict=True))
+    figure = f"failed in {failed:.1%} of {len(results):,}; {sent:.1%} went to the dear model, "
+    low, high = np.quantile([share for _, share, _ in results], [0.05, 0.95])
+    figure += f"{low:.0%} to {high:.0%} in nine sheets of ten, {least:.1%} in hindsight"
+    show(f"--agree 95, {name}", figure, "fails in at most 10%", failed <= RISK)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recorded", type=Path, help="mmlu.jsonl")
     parser.add_argument("--repeats", type=int, default=500)
+    parser.add_argument("--pairs", nargs="+", default=["simulated", *PAIRS], help="CHEAP+DEAR")
+    parser.add_argument("--only", choices=["precision", "agree"])
     options = parser.parse_args()
-    real = recorded(options.recorded)
-    test = AgreementTest.planned(len(real), 0.95)
-    sources = {
-        "replayed": lambda draw: draw.sample(real, len(real)),
-        "simulated": lambda draw: simulated(draw, len(real)),
-    }
-    for name, source in sources.items():
-        precisions, agreements = [], []
-        for seed in range(options.repeats):
-            rows = source(draw := Random(seed))
-            precisions.append(precision_once(rows, 0.9))
-            agreements.append(agreement_once(rows, 0.95, test, draw))
-        failed, share, best = map(fmean, zip(*precisions, strict=True))
-        figure = f"failed in {failed:.1%}; {share:.1%} need no review, {best:.1%} in hindsight"
-        show(f"--precision 90, {name}", figure, "fails in at most 10%", failed <= RISK)
-        failed, sent = map(fmean, zip(*agreements, strict=True))
-        figure = f"failed in {failed:.1%}; {sent:.1%} went to the dear model"
-        show(f"--agree 95, {name}", figure, "fails in at most 10%", failed <= RISK)
+    for pair in options.pairs:
+        sheet = simulated
+        if pair != "simulated":
+            rows = recorded(options.recorded, pair)
+            sheet = partial(Random.sample, population=rows, k=len(rows))
+        if options.only != "precision":
+            asyncio.run(measure_agreement(pair, sheet, options.repeats, samples=20))
+        if options.only != "agree":
+            measure_precision(pair, sheet, options.repeats)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -35,6 +36,20 @@ TEAMS = [
     "cascade:models=gpt-4o-mini+qwen2.5-72b+gpt-4o",
     "cascade:models=llama3.1-8b+llama3.1-70b+llama3.1-405b",
 ]
+
+
+@contextmanager
+def replaying(recorded, folder):
+    """Serve the recorded answers, and write a models.toml for them in the folder."""
+    server = [sys.executable, HERE / "recorded_provider.py", recorded]
+    with running(server, stdout=subprocess.PIPE) as child:
+        url = child.stdout.readline().strip()
+        models = {
+            name: {"model": f"openai/{name}", "url": url, "price": f"{taken},{given}"}
+            for name, (taken, given) in PRICES.items()
+        }
+        (folder / "models.toml").write_text(tomli_w.dumps({"version": 1, "models": models}))
+        yield
 
 
 def alone(model, rows):
@@ -82,14 +97,7 @@ def main():
     options = parser.parse_args()
     rows = [json.loads(line) for line in options.recorded.read_text("utf-8").splitlines()]
     size = options.fit_rows or len(rows) // 2
-    server = [sys.executable, HERE / "recorded_provider.py", options.recorded]
-    with TemporaryDirectory() as root, running(server, stdout=subprocess.PIPE) as child:
-        url = child.stdout.readline().strip()
-        models = {
-            name: {"model": f"openai/{name}", "url": url, "price": f"{taken},{given}"}
-            for name, (taken, given) in PRICES.items()
-        }
-        Path(root, "models.toml").write_text(tomli_w.dumps({"version": 1, "models": models}))
+    with TemporaryDirectory() as root, replaying(options.recorded, Path(root)):
         print(f"Replays of recorded answers: {size} rows to fit, {len(rows) - size} to score.")
         for number, spec in enumerate(options.teams):
             # One folder for a team's splits, so that the later ones replay the calls.

@@ -1,6 +1,9 @@
 """The two guarantees, on seeded simulations."""
 
 import asyncio
+from importlib import import_module
+from pathlib import Path
+from random import Random
 from statistics import fmean
 
 import numpy as np
@@ -69,3 +72,12 @@ def test_a_cheap_model_that_always_matches_keeps_every_row_outside_the_sample(ro
     test, draws = AgreementTest.planned(rows, 0.95), np.random.default_rng(0).random(rows)
     kept = asyncio.run(kept_by(test, np.ones(rows, bool), draws))
     assert kept.size == (draws >= test.rates[0]).sum()
+
+
+def test_the_precision_holds_with_the_choice_of_team_included(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    benchmark = import_module("guarantees")
+    sheets = (benchmark.simulated(Random(seed), 600) for seed in range(20))
+    results = [benchmark.precision_once(rows, known=240, precision=0.9) for rows in sheets]
+    teams, failed, shares, _ = zip(*results, strict=True)
+    assert len(set(teams)) > 1 and fmean(failed) <= 0.1 and fmean(shares) > 0.25
