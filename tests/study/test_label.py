@@ -414,29 +414,21 @@ def test_a_few_known_rows_show_whether_the_model_trails_the_classifier(server, a
     assert record.team.startswith(team) and (record.chosen_on, record.checked_on) == (12, 12)
 
 
-def tickets(**columns):
-    return [
-        {"Ticket": f"T{n}", "Text": f"It broke on day {n}", "Class": "web"}
-        | {name: values[n % 2] if n < 8 else "" for name, values in columns.items()}
-        for n in range(12)
-    ]
-
-
 @pytest.mark.parametrize(
-    ("columns", "flags", "fact"),
+    ("column", "flags", "fact"),
     [
-        ({"Category": ("bug", "login"), "Desk": "12"}, [], "and 8 with a known answer"),
-        ({"Queue": ("bug", "login"), "Desk": "12"}, ["--labels", "bug,login"], "and 8 with a"),
-        ({"Queue": ("bug", "login")}, [], "may be in 'Queue'; name their column"),
-        ({"Queue": ("bug", "login")}, ["--answer-column", "Queue"], "Labels: bug, login"),
-        ({"Queue": ("bug", "login")}, ["--answer-column", "none"], "and 0 with a known answer"),
-        ({"Topic": ("bug", "login"), "Intent": ("a", "b")}, [], "in 'Topic' or 'Intent'"),
-        ({"Desk": "12"}, ["--labels", "bug,login"], "and 0 with a known answer"),
+        ("Category", [], "and 8 with a known answer"),
+        ("Queue", [], "--answer-column Queue"),
+        ("Queue", ["--labels", "bug,login"], "'Queue' is partly filled"),
+        ("Category", ["--instruction", "Sort it."], "'Category' is partly filled"),
     ],
 )
-def test_the_partly_filled_column_holds_the_known_answers(server, cli, columns, flags, fact):
-    sheet = write("sheet.csv", tickets(**columns))
-    assert fact in said(cli("label", sheet, "--dry-run", *flags, *server.flags))
+def test_a_partly_filled_column_is_never_passed_over_in_silence(server, cli, column, flags, fact):
+    rows = [
+        {"Ticket": f"T{n}", "Text": f"It broke on day {n}", column: label}
+        for n, label in enumerate(["bug", "login"] * 4 + [""] * 4)
+    ]
+    assert fact in said(cli("label", write("sheet.csv", rows), "--dry-run", *flags, *server.flags))
 
 
 @pytest.mark.parametrize("flags", [(), ("--agree", 95)])

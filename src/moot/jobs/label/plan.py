@@ -12,7 +12,7 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.models.usage import Usage
-from moot.questions import Dataset, Question
+from moot.questions import Dataset, Question, as_text
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.settings import Settings
@@ -69,7 +69,9 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     _check_settings(settings)
     if "margin" not in settings.given:
         settings = replace(settings, margin=DEFAULT_MARGIN)
-    dataset = load_data(settings, to_fill=True)
+    dataset = load_data(settings)
+    if not (settings.answer_column or any(row.answers for row in dataset.questions)):
+        _warn_of_unused_answers(dataset)
     corrections = _stored_corrections(settings, dataset)
     teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
@@ -135,6 +137,17 @@ def _check_settings(settings: Settings) -> None:
         raise BadInput(f"--agree and {other} cannot be combined; leave one out.")
     if len(set(settings.models)) != 2:
         raise BadInput("--agree takes two models: a cheap one, and the one that it must match.")
+
+
+def _warn_of_unused_answers(dataset: Dataset) -> None:
+    rows = [question.row for question in dataset.questions if question.text]
+    for column in (name for name in dataset.columns if not name.startswith("moot_")):
+        texts = [text for row in rows if (text := as_text(row.get(column)))]
+        if 0 < 2 * len(set(texts)) <= len(texts) < len(rows):
+            log.warning(
+                "%r is partly filled. If it holds known answers, name it with --answer-column.",
+                column,
+            )
 
 
 def _stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
