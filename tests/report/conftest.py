@@ -28,14 +28,14 @@ def visit(browser):
     """Opens a run's page. Any error, console message, dialog or request fails the test."""
     pages, troubles = [], []
 
-    def open_page(folder, **options):
+    def open_page(folder, fragment="", **options):
         address = (Path(folder).resolve() / "report.html").as_uri()
         page = browser.new_page(offline=True, **options)
         pages.append(page)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda what: troubles.append(str(what)))
         page.on("request", lambda sent: sent.url == address or troubles.append(sent.url))
-        page.goto(address)
+        page.goto(f"{address}#{fragment}" if fragment else address)
         return page
 
     yield open_page

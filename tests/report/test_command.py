@@ -27,7 +27,10 @@ def page():
 
 
 def sections():
-    return re.findall("<h2>(.*)</h2>", page())
+    """The titles of the sections, which every page has beside its rows."""
+    titles = re.findall("<h2>(.*)</h2>", page())
+    titles.remove("Rows")
+    return titles
 
 
 def figures():
@@ -49,7 +52,6 @@ def test_a_report_calls_no_model_and_exports_its_tables_and_figures(run, cli, se
         "Breakdowns",
         "Inside the teams",
         "Calls",
-        "Transcripts",
     ]
     team = "| 2 overconfident + 1 easy-going: debate |"
     assert f"{team} 8 | 50.0% | 22–78% | 0 | 0 | 0 | 0 |" in read("tables/teams.md")
@@ -78,7 +80,7 @@ def test_the_papers_table_and_figures(run, cli, sums):
 def test_an_ungraded_run_has_no_accuracy(run, cli, jsonl):
     run("run", jsonl([{"question": "What is 1 + 2?"}]), "--team", "single", "--kind", "number")
     shown = cli("report", "out")
-    assert sections() == ["Verdict", "Teams", "Calls", "Transcripts"]
+    assert sections() == ["Verdict", "Teams", "Calls"]
     assert figures() == []
     assert "Tokens" in shown.out
     assert "Accuracy" not in shown.out
@@ -99,7 +101,7 @@ def test_a_training_run_has_learning_curves(run, cli, sums):
 def test_a_probe_is_shown_with_its_control_and_no_verdict(run, cli, sums):
     run("probe", sums(4))
     assert "Against 5 wrong peers, 0% of right answers" in cli("report", "out", "--figures").out
-    assert sections() == ["Peer pressure", "Calls", "Transcripts"]
+    assert sections() == ["Peer pressure", "Calls"]
     assert "control: no peers" in read("figures/probe-wrong-peers.svg")
 
 

@@ -28,7 +28,7 @@ def job(cli, server):
 
 
 def state():
-    return re.search(r'id="state".*?>(\w+)<', PAGE.read_text("utf-8"))[1]
+    return re.search(r'id="state".*?>(\w+) run<', PAGE.read_text("utf-8"))[1]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_each_job_writes_its_page_and_prints_the_path(job, sums, command):
     assert (done.code, state()) == (0, "Complete")
     assert f"Report: {PAGE}\n" in done.err
     assert "teams" in done.json
-    made = re.search(r"Page made</dt><dd>(.{16})", PAGE.read_text("utf-8"))[1]
+    made = re.search(r"<time>(.{16})", PAGE.read_text("utf-8"))[1]
     assert timedelta() <= datetime.now() - datetime.fromisoformat(made) < timedelta(minutes=10)
 
 

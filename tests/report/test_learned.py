@@ -133,11 +133,12 @@ def test_the_page_and_show_give_the_cases_and_the_system_prompt(train, server, c
     shown = cli("show", "out", WORDS[0], "--prompts").out
     assert "System: " in shown and "{} → {}".format(*turn.recalled[0]) in shown
     cli("report", "out")
-    page = visit("out", viewport={"width": 360, "height": 700})
+    page = visit("out", "view=learned", viewport={"width": 360, "height": 700})
     page.locator(".fold > summary", has_text="Agent 1").click()
     expect(page.locator(".passage .text").first).to_have_text(turn.system)
     assert "<b>unsure</b>" in turn.system and not page.locator(".passage b").count()
-    page.locator(".transcript > summary", has_text=WORDS[0]).first.click()
+    page.get_by_role("link", name="Which rows to check?").click()
+    page.locator(".row > summary", has_text=WORDS[0]).first.click()
     expect(page.locator(".case")).to_have_text([" ".join(case) for case in turn.recalled])
     expect(page.locator(".system")).to_have_text(turn.system)
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -60,7 +60,7 @@ def test_the_page_shows_them(folder, cli, request):
     assert "62.5%" in cli("report", folder).out
     # The browser starts only now, since it keeps an event loop running in this thread.
     page = request.getfixturevalue("visit")(folder)
-    page.click(".transcript > summary")
-    expect(page.locator(".body .note")).to_contain_text(
-        f"80% confident (raw) · scored 0.25 · {WHY}"
-    )
+    page.get_by_role("link", name="Which rows to check?").click()
+    page.click(".row > summary")
+    for fact in ("80% confident (raw)", "Scored 0.25 · name 0.5", WHY):
+        expect(page.locator(".body")).to_contain_text(fact)

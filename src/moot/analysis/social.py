@@ -132,6 +132,13 @@ def _changes(graded: Sequence[_Graded]) -> Changes | None:
     return Changes(**Counter(_change(*one) for one in graded))
 
 
+def change_in(transcript: Transcript) -> str:
+    """The field of `Changes` that counts this transcript; empty with one round or no grade."""
+    if transcript.correct is None or len(rounds := panel_rounds(transcript)) < 2:
+        return ""
+    return _change(rounds, transcript.right or ())
+
+
 def _change(rounds: Sequence[Round], right: Sequence[str]) -> str:
     # Ties count as wrong for every team, so that a lucky draw is not taken for a correction.
     scores = [vote_score(turns, right, "wrong") for turns in rounds]

@@ -97,7 +97,9 @@ def load_questions(
         for name, row in zip(ids, rows, strict=True)
     )
     answers = (name for part in parts for name in part.roles.telling)
-    return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)))
+    places = zip(ids, (row.location for row in rows), strict=True)
+    numbers = {name: place.row or place.number for name, place in places}
+    return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)), numbers)
 
 
 def _generated(source: str, form: Form, layout: Layout) -> Dataset:

@@ -68,6 +68,8 @@ class Dataset(Struct, frozen=True):
     questions: tuple[Question, ...]
     """One per row, in the file's order. A row with no question has the text ""."""
     answer_columns: tuple[str, ...] = ()
+    row_numbers: dict[str, int] = {}
+    """By id, the row's number as a spreadsheet or an editor shows it; empty with no file."""
 
     def sample(self, limit: int | None, seed: int) -> list[Question]:
         """Return the first `limit` questions of a seeded shuffle that ignores the rows' order."""

@@ -20,6 +20,8 @@ class Location(NamedTuple):
     file: str
     unit: str
     number: int
+    row: int = 0
+    """The row that a spreadsheet shows, which cells of several lines set apart from the line."""
 
     def __str__(self) -> str:
         return f"{self.file}, {self.unit} {self.number}"

@@ -1,15 +1,15 @@
 """The job of `moot report`: a run's page, and its tables and figures as files of their own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile, gettempdir
 
 from moot.analysis import Summary
 from moot.analysis.words import distinguishing_words
 from moot.common.text import counted, dollars
+from moot.questions import Question
 from moot.report.content import Section
 from moot.report.ending import PAGE_FILE
 from moot.report.figures import light_svg
@@ -17,6 +17,7 @@ from moot.report.files import output_file, writing_to
 from moot.report.markup import latex_table, markdown_table
 from moot.report.page.archive import Archive
 from moot.report.page.html import page_html
+from moot.report.page.rows import Row, rows_of
 from moot.report.sections import Findings, sections_of
 from moot.run_folder import RunFolder
 from moot.run_folder.completeness import Gaps, gaps_of
@@ -67,9 +68,11 @@ def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
     """Read a run's transcripts and prepare its report. Nothing is written into the run's folder."""
     fix = "Set TMPDIR to another folder."
     with writing_to(Path(gettempdir()), fix), TemporaryFile() as spool:
-        archive = Archive(list(run.manifest.teams), spool)
+        archive = Archive(run, spool)
         stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
-        words = distinguishing_words(_archived_turns(run, archive, stride))
+        words = distinguishing_words(
+            _archived_turns(rows_of(run, summary.labelling), archive, stride)
+        )
         gaps = gaps_of(run)
         learned = learned_of(run, summary.training)
         sections = sections_of(Findings(summary, words, stride, gaps.transcripts, learned))
@@ -77,12 +80,14 @@ def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
         yield Report(title, _facts(run, summary), _incomplete(gaps), sections, archive)
 
 
-def _archived_turns(run: RunFolder, archive: Archive, stride: int) -> Iterator[Turn]:
+def _archived_turns(
+    questions: Iterable[tuple[Question, list[Row]]], archive: Archive, stride: int
+) -> Iterator[Turn]:
     """Archive every question, and yield the turns of one question in every `stride`."""
-    answered = ((q, its) for q in run.questions() if (its := run.transcripts(q.id)))
-    for number, (question, transcripts) in enumerate(answered):
-        archive.add(question, transcripts)
+    for number, (question, rows) in enumerate(questions):
+        archive.add(question, rows)
         if number % stride == 0:
+            transcripts = (row.transcript for row in rows if row.transcript)
             yield from dict.fromkeys(turn for one in transcripts for turn in one.turns())
 
 
@@ -111,7 +116,6 @@ def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
         "Calls paid for": f"{spend.calls:,}",
         "Tokens in / out": f"{spend.input_tokens:,} / {spend.output_tokens:,}",
         "Cost": dollars(spend.cost) if spend.cost else "",
-        "Page made": f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
     }
     return [(name, value) for name, value in facts.items() if value]
 

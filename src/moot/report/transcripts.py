@@ -9,6 +9,7 @@ from rich.text import Text
 
 from moot.common.text import brief, counted
 from moot.questions import Question
+from moot.report.quotes import prompt_pieces
 from moot.report.terminal import plain
 from moot.teams import Transcript, Turn
 
@@ -38,6 +39,7 @@ def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Gr
     actions = " and ".join(dict.fromkeys(turn.action for turn in turns))
     several_models = len({turn.model for turns in rounds for turn in turns}) > 1
     parts: list[RenderableType] = [plain(f"\nRound {len(earlier)}: {actions}", "bold cyan")]
+    spoken = [turn for turns in earlier for turn in turns]
     for turn in turns:
         who = f"{turn.role}, {turn.model}" if several_models else turn.role
         line = plain(f"  Agent {turn.seat + 1} ({who}): ")
@@ -45,20 +47,29 @@ def round_view(rounds: Sequence[Sequence[Turn]], *, prompts: bool = False) -> Gr
             line.append(plain(brief(turn.answer or "no answer"), "bold"))
         for remark in _remarks(turn, before.get(turn.seat)):
             line.append(plain(f"  {remark}", "yellow"))
+        if turn.heard:
+            line.append(f"  heard {', '.join(str(seat + 1) for seat in turn.heard)}", "dim")
         parts.append(line)
-        for text in _told(turn) if prompts else ():
-            parts.append(Padding(plain(text, "dim italic"), (0, 0, 1, 8), expand=False))
+        for told in _told(turn, spoken) if prompts else ():
+            parts.append(Padding(told, (0, 0, 1, 8), expand=False))
         parts.append(Padding(plain(turn.text, "dim"), (0, 0, 0, 6), expand=False))
+        spoken.append(turn)
     return Group(*parts)
 
 
-def _told(turn: Turn) -> Iterator[str]:
+def _told(turn: Turn, earlier: Sequence[Turn]) -> Iterator[Text]:
+    style = "dim italic"
     if turn.system:
-        yield f"System: {turn.system}"
+        yield plain(f"System: {turn.system}", style)
     if turn.recalled:
         cases = (f"  {text} → {answer}" for text, answer in turn.recalled)
-        yield "\n".join(["Cases recalled, nearest first:", *cases])
-    yield turn.prompt
+        yield plain("\n".join(["Cases recalled, nearest first:", *cases]), style)
+    prompt = Text()
+    for text, seats in prompt_pieces(turn, earlier):
+        if seats:
+            prompt.append(f"[from {' and '.join(f'Agent {seat + 1}' for seat in seats)}] ", "cyan")
+        prompt.append(plain(text, style))
+    yield prompt
 
 
 def _remarks(turn: Turn, before: Turn | None) -> Iterator[str]:

@@ -125,7 +125,7 @@ def _parse_csv(file: str, text: str, delimiter: str) -> tuple[list[Line], Locati
     try:
         for end, cells in _strict_rows(text, delimiter):
             lines.append(Line(location, cells))
-            location = Location(file, "line", end + 1)
+            location = Location(file, "line", end + 1, len(lines) + 1)
     except csv.Error:
         return lines, location
     return lines, None

@@ -1,9 +1,9 @@
-// Reads what archive.py wrote. A transcript is known by its row in the index.
+// Reads what archive.py wrote. A row is known by its place in the index.
 
-const CHUNKS_KEPT = 24;
+const CHUNKS_KEPT = 60;
 
 async function unpack(id) {
-  const binary = atob(document.getElementById(id).textContent);
+  const binary = atob(byId(id).textContent);
   const bytes = new Uint8Array(binary.length);
   for (let n = 0; n < bytes.length; n++) bytes[n] = binary.charCodeAt(n);
   const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
@@ -13,12 +13,24 @@ async function unpack(id) {
 class Archive {
   #chunks = new Map();
 
-  constructor({ teams, outcomes, statuses, starts, rows }) {
-    this.teams = teams;
-    this.starts = starts;
-    this.rows = rows.map(([team, outcome, status, changed], number) => ({
-      number, team, changed, outcome: outcomes[outcome], status: statuses[status],
-    }));
+  constructor({ fields, rows, questions, ...lists }) {
+    Object.assign(this, lists);
+    const named = (numbers) => numbers.map((number) => this.labels[number]);
+    const asked = questions.map(([id, number, known]) => ({ id, number, known: named(known) }));
+    this.rows = rows.map((values, place) => {
+      const row = { place };
+      fields.forEach((field, n) => (row[field] = values[n]));
+      row.question = asked[row.question];
+      row.team = this.teams[row.team];
+      row.labels = named(row.labels);
+      return row;
+    });
+    this.hasTrials = this.rows.some((row) => row.trial);
+  }
+
+  // A row's name in the address, which still holds when the page is written again.
+  key({ question, team, trial, review }) {
+    return review ? question.id : `${question.id} ${team} ${trial}`;
   }
 
   #chunk(number) {
@@ -29,39 +41,46 @@ class Archive {
     return this.#chunks.get(number);
   }
 
-  async transcript(row) {
-    const number = this.starts.findLastIndex((start) => start <= row.number);
-    const { texts, questions, turns, transcripts } = await this.#chunk(number);
-    const stored = transcripts[row.number - this.starts[number]];
-    const question = questions[stored.question];
+  // The row with all its texts.
+  async read(row) {
+    const number = this.starts.findLastIndex((start) => start <= row.place);
+    const { whole, texts, questions, turns, rows } = await this.#chunk(number);
+    const stored = rows[row.place - this.starts[number]];
+    const question = questions[stored.asked];
     const withTexts = (turn) => ({
-      ...turn, text: texts[turn.text], prompt: turn.prompt.map((piece) => texts[piece]).join(""),
-      system: texts[turn.system], recalled: turn.recalled.map(([text, answer]) => [texts[text], answer]),
+      ...turn,
+      text: texts[turn.text],
+      system: texts[turn.system],
+      recalled: turn.recalled.map(([text, answer]) => [texts[text], answer]),
+      prompt: turn.prompt.map(([text, ...seats]) => ({ text: texts[text], seats })),
     });
+    const cells = question.cells.map((cell, n) => [this.columns[n], texts[cell]]);
     return {
       ...row,
       ...stored,
-      team: this.teams[row.team],
-      question: { ...question, text: texts[question.text] },
-      rounds: stored.rounds.map((round) => round.map((turn) => withTexts(turns[turn]))),
+      whole,
+      question: { ...row.question, ...question, text: texts[question.text], cells },
+      rounds: (stored.rounds ?? []).map((round) => round.map((turn) => withTexts(turns[turn]))),
     };
   }
 
-  // Chunk by chunk, the wanted rows whose question or replies hold the words.
-  async *search(words, wanted) {
+  // Chunk by chunk, the rows that hold the words, and the share of all rows that has been searched.
+  async *search(words) {
     const pattern = new RegExp(words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-    const holds = (text) => pattern.test(text);
+    const holds = (text) => Boolean(text) && pattern.test(text);
     for (let number = 0; number < this.starts.length - 1; number++) {
-      const start = this.starts[number];
-      const rows = this.rows.slice(start, this.starts[number + 1]).filter(wanted);
-      if (!rows.length) continue;
-      const { texts, questions, turns, transcripts } = await this.#chunk(number);
-      const asked = questions.map((q) => [q.id, texts[q.text], ...q.choices].some(holds));
-      const said = turns.map((turn) => holds(texts[turn.text]));
-      yield rows.filter((row) => {
-        const { question, rounds } = transcripts[row.number - start];
-        return asked[question] || rounds.flat().some((turn) => said[turn]);
+      const [start, end] = this.starts.slice(number, number + 2);
+      const { texts, questions, turns, rows } = await this.#chunk(number);
+      const inText = texts.map(holds);
+      const inQuestion = questions.map(({ text, cells, choices }) =>
+        inText[text] || cells.some((cell) => inText[cell]) || choices.some(holds));
+      const found = this.rows.slice(start, end).filter((row) => {
+        const { asked, answer, grade, error, rounds = [] } = rows[row.place - start];
+        // An id that moot made is a hash, whose digits would match by chance.
+        return inQuestion[asked] || row.question.id === words || [answer, grade?.explanation, error].some(holds) ||
+          rounds.flat().some((turn) => inText[turns[turn].text]);
       });
+      yield [found, end / this.rows.length];
     }
   }
 }

@@ -1,45 +1,81 @@
-"""The page's transcripts: compressed chunks, which `browser.js` decodes when they are wanted.
+"""The page's rows: compressed chunks, which `archive.js` decodes when they are wanted.
 
-A chunk holds whole questions, and each of its texts once. A small index of every transcript
-serves the filters, so that only a search has to open every chunk.
+A chunk holds whole questions, and each of its texts once. A small index of every row serves the
+filters and the sorting, so that only a search has to open every chunk.
 """
 
 import zlib
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import msgspec
 
-from moot.questions import Question
+from moot.analysis.social import change_in
+from moot.common.text import brief
+from moot.questions import Question, as_text
+from moot.report.page.rows import Answers, Row
+from moot.report.quotes import Piece, prompt_pieces
+from moot.run_folder import RunFolder
 from moot.teams import Transcript, Turn
 
 CHUNK_CHARACTERS = 200_000
-CHUNK_TRANSCRIPTS = 2_000
-MIN_SHARED_QUOTE_LENGTH = 40
-OUTCOMES = ("right", "wrong", "ungraded")
-STATUSES = ("ok", "tie", "unparsed", "truncated", "failed")
+CHUNK_ROWS = 2_000
+MIN_SHARED_QUESTION_LENGTH = 40
+MAX_ROWS = 250_000
+MAX_BYTES_WITH_TEXTS = 50_000_000
+"""Later rows have no prompts or replies, and only the start of each question and cell."""
+BRIEF_LENGTH = 200
+
+
+class _Entry(msgspec.Struct, array_like=True, gc=False):
+    """A row in the index. Questions, teams and labels are given by their places in its lists."""
+
+    question: int
+    team: int | None = None
+    trial: int = 0
+    outcome: str = "ungraded"
+    status: str = ""
+    review: str = ""
+    labels: tuple[int, ...] = ()
+    confidence: float | None = None
+    agreement: float | None = None
+    score: float | None = None
+    debate: str = ""
+    changed: bool = False
 
 
 class Archive:
-    def __init__(self, teams: Sequence[str], spool: IO[bytes]) -> None:
+    def __init__(self, run: RunFolder, spool: IO[bytes]) -> None:
         """Start an archive. Finished chunks go to the file `spool`, to keep memory low."""
-        self._teams = {name: number for number, name in enumerate(teams)}
+        manifest, dataset = run.manifest, run.dataset
+        self._answers = Answers(manifest.base.form if manifest.job == "serve" else dataset.form)
+        self._columns = dataset.columns
+        self._numbered = bool(dataset.row_numbers)
+        self._numbers = dataset.row_numbers or {q.id: n for n, q in enumerate(dataset.questions, 1)}
+        self._teams = {name: number for number, name in enumerate(manifest.teams)}
+        self._labels: dict[str, int] = {}
+        self._questions: list[tuple[str, int | None, tuple[int, ...]]] = []
+        self._entries: list[_Entry] = []
         self._spool = spool
-        self._chunk = _Chunk()
+        self._chunk = _Chunk(self._answers, self._columns, whole=True)
         self._starts = [0]
-        self._rows: list[tuple[int, int, int, bool]] = []
+        self.is_sheet = manifest.job == "label"
+        self.without_texts = 0
+        self.left_out = 0
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._entries)
 
-    def add(self, question: Question, transcripts: Sequence[Transcript]) -> None:
-        self._chunk.add(question, transcripts)
-        for transcript in transcripts:
-            team = self._teams.setdefault(transcript.team, len(self._teams))
-            outcome = {True: 0, False: 1, None: 2}[transcript.correct]
-            status = STATUSES.index(transcript.status)
-            self._rows.append((team, outcome, status, _changed_its_mind(transcript)))
+    def add(self, question: Question, rows: Sequence[Row]) -> None:
+        if self.left_out or len(self) + len(rows) > MAX_ROWS:
+            self.left_out += len(rows)
+            return
+        self._chunk.add(question, rows)
+        self.without_texts += 0 if self._chunk.whole else len(rows)
+        self._entries += (self._entry(question, row) for row in rows)
+        known = self._label_numbers(question.answers, question)
+        self._questions.append((question.id, self._numbers.get(question.id), known))
         if self._chunk.is_full:
             self._close_chunk()
 
@@ -48,24 +84,53 @@ class Archive:
         self._close_chunk()
         index = {
             "teams": list(self._teams),
-            "outcomes": OUTCOMES,
-            "statuses": STATUSES,
+            "labels": list(self._labels),
+            "labelSets": self._answers.are_sets,
+            "columns": self._columns,
+            "numbered": self._numbered,
+            "questions": self._questions,
             "starts": self._starts,
-            "rows": self._rows,
+            "fields": _Entry.__struct_fields__,
+            "rows": self._entries,
         }
         self._spool.seek(0)
         return _pack(index).decode(), (line.decode().rstrip() for line in self._spool)
 
+    def _entry(self, question: Question, row: Row) -> _Entry:
+        entry = _Entry(
+            len(self._questions),
+            review=row.review,
+            labels=self._label_numbers([row.answer], question),
+            # Raw probabilities may differ only in their sixth decimal.
+            confidence=row.confidence and round(row.confidence, 8),
+            outcome="wrong" if row.review == "disputed" else "ungraded",
+        )
+        if one := row.transcript:
+            entry.team = self._teams.setdefault(one.team, len(self._teams))
+            entry.trial, entry.status = one.trial, one.status
+            entry.outcome = {True: "right", False: "wrong", None: "ungraded"}[one.correct]
+            entry.agreement = None if one.answer is None else round(one.agreement, 3)
+            entry.score = round(one.grade.value, 4) if one.grade and one.score else None
+            entry.debate, entry.changed = change_in(one), _changed_its_mind(one)
+        return entry
+
+    def _label_numbers(self, answers: Iterable[str | None], question: Question) -> tuple[int, ...]:
+        names = dict.fromkeys(n for one in answers for n in self._answers.labels(one, question))
+        return tuple(self._labels.setdefault(name, len(self._labels)) for name in names)
+
     def _close_chunk(self) -> None:
-        if self._chunk.transcripts:
+        if self._chunk.rows:
             self._spool.write(_pack(self._chunk.contents()) + b"\n")
-            self._starts.append(len(self._rows))
-        self._chunk = _Chunk()
+            self._starts.append(len(self))
+        whole = self._spool.tell() < MAX_BYTES_WITH_TEXTS
+        self._chunk = _Chunk(self._answers, self._columns, whole=whole)
 
 
 class _Chunk:
-    def __init__(self) -> None:
-        self.transcripts: list[dict[str, Any]] = []
+    def __init__(self, answers: Answers, columns: Sequence[str], *, whole: bool) -> None:
+        self.whole = whole
+        self.rows: list[dict[str, Any]] = []
+        self._answers, self._columns = answers, columns
         self._questions: list[dict[str, Any]] = []
         self._texts: dict[str, int] = {}
         self._turns: dict[Turn, int] = {}
@@ -74,59 +139,76 @@ class _Chunk:
 
     @property
     def is_full(self) -> bool:
-        return self._characters > CHUNK_CHARACTERS or len(self.transcripts) > CHUNK_TRANSCRIPTS
+        return self._characters > CHUNK_CHARACTERS or len(self.rows) > CHUNK_ROWS
 
     def contents(self) -> dict[str, Any]:
         return {
+            "whole": self.whole,
             "texts": list(self._texts),
             "questions": self._questions,
             "turns": self._packed_turns,
-            "transcripts": self.transcripts,
+            "rows": self.rows,
         }
 
-    def add(self, question: Question, transcripts: Sequence[Transcript]) -> None:
-        self.transcripts += (self._transcript(question, one) for one in transcripts)
+    def add(self, question: Question, rows: Sequence[Row]) -> None:
+        self.rows += (self._row(question, row) for row in rows)
+        cells = (as_text(question.row.get(name)) for name in self._columns)
         self._questions.append(
             {
-                "id": question.id,
-                "text": self._text(question.text),
-                "choices": question.choices,
-                "answers": question.answers,
+                "text": self._text(self._fitted(question.text)),
+                "choices": [self._fitted(choice) for choice in question.choices],
+                "answers": [self._fitted(answer) for answer in question.answers],
+                "cells": [self._text(self._fitted(cell)) for cell in cells],
             }
         )
 
-    def _transcript(self, question: Question, transcript: Transcript) -> dict[str, Any]:
-        rounds = []
-        latest: dict[int, Turn] = {}
-        for turns in transcript.rounds:
-            rounds.append([self._turn(turn, question, latest) for turn in turns])
-            latest.update((turn.seat, turn) for turn in turns)
-        return {
-            "question": len(self._questions),
-            "trial": transcript.trial,
-            "rounds": rounds,
-            "answer": transcript.answer,
-            "right": transcript.right,
-            "agreement": round(transcript.agreement, 3),
-            "calls": transcript.calls,
-            "tokens": transcript.tokens,
-            "error": transcript.error,
-            "confidence": transcript.confidence,
-            "calibrated": transcript.calibrated,
-            "grade": transcript.grade,
-        }
+    def _row(self, question: Question, row: Row) -> dict[str, Any]:
+        stored: dict[str, Any] = {"asked": len(self._questions)}
+        stored["answer"] = row.answer and self._fitted(row.answer)
+        if row.team_answer != row.answer:
+            stored["teamAnswer"] = row.team_answer and self._fitted(row.team_answer)
+        if record := self._answers.fields(row.answer):
+            stored["record"] = list(record.items())
+            stored["teamRecord"] = self._answers.fields(row.team_answer) if row.review else None
+            stored["knownRecord"] = self._answers.fields(next(iter(question.answers), None))
+        if one := row.transcript:
+            stored |= {
+                "rounds": self._rounds(question, one) if self.whole else (),
+                "right": one.right,
+                "calls": one.calls,
+                "tokens": one.tokens,
+                "error": one.error,
+                "decoy": one.decoy,
+                "calibrated": one.calibrated,
+                "grade": one.grade,
+                "fieldConfidences": one.field_confidences,
+            }
+        return stored
 
-    def _turn(self, turn: Turn, question: Question, latest: dict[int, Turn]) -> int:
+    def _rounds(self, question: Question, transcript: Transcript) -> list[list[int]]:
+        rounds: list[list[int]] = []
+        earlier: list[Turn] = []
+        for turns in transcript.rounds:
+            rounds.append([])
+            for turn in turns:
+                rounds[-1].append(self._turn(turn, question, earlier))
+                earlier.append(turn)
+        return rounds
+
+    def _turn(self, turn: Turn, question: Question, earlier: Sequence[Turn]) -> int:
         """Store a turn once, however many teams share it, and return its number."""
         number = self._turns.setdefault(turn, len(self._turns))
         if number == len(self._packed_turns):
-            quotes = [question.text, *(latest[seat].text for seat in turn.heard if seat in latest)]
-            prompt = [self._text(piece) for piece in _cut_around(quotes, turn.prompt)]
+            pieces = _cut_around(question.text, prompt_pieces(turn, earlier))
+            prompt = [(self._text(text), *seats) for text, seats in pieces]
             fields = msgspec.to_builtins(turn)
             fields["system"] = self._text(turn.system)
             fields["recalled"] = [(self._text(text), answer) for text, answer in turn.recalled]
             self._packed_turns.append(fields | {"prompt": prompt, "text": self._text(turn.text)})
         return number
+
+    def _fitted(self, text: str) -> str:
+        return text if self.whole else brief(text, BRIEF_LENGTH)
 
     def _text(self, text: str) -> int:
         if text not in self._texts:
@@ -135,15 +217,13 @@ class _Chunk:
         return self._texts[text]
 
 
-def _cut_around(quotes: Sequence[str], prompt: str) -> Iterator[str]:
-    """Split a prompt around the texts that it quotes, which are stored already."""
-    long = (quote for quote in quotes if len(quote) >= MIN_SHARED_QUOTE_LENGTH)
-    done = 0
-    for start, quote in sorted((prompt.find(quote), quote) for quote in long):
-        if start >= done:
-            yield from (prompt[done:start], quote)
-            done = start + len(quote)
-    yield prompt[done:]
+def _cut_around(question: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Split a prompt's pieces around the question, which is stored already."""
+    for piece in pieces:
+        if piece.seats or len(question) < MIN_SHARED_QUESTION_LENGTH:
+            yield piece
+        else:
+            yield from map(Piece, filter(None, piece.text.partition(question)))
 
 
 def _changed_its_mind(transcript: Transcript) -> bool:

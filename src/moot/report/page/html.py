@@ -2,17 +2,28 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from moot.common.text import printable
 from moot.report.content import Section
 from moot.report.figures import darkened
 from moot.report.page.archive import Archive
+from moot.report.page.views import views_of
 
-SCRIPTS = ("tables.js", "archive.js", "transcript.js", "browser.js")
+SCRIPTS = (
+    "elements.js",
+    "address.js",
+    "tables.js",
+    "archive.js",
+    "transcript.js",
+    "row.js",
+    "filters.js",
+    "browser.js",
+)
 
 
 def page_html(
@@ -24,7 +35,7 @@ def page_html(
     archive: Archive,
 ) -> Iterator[str]:
     """Yield the page piece by piece, so that a large one is never all in memory."""
-    style = _asset("style.css")
+    style = _asset("style.css") + _asset("rows.css")
     script = "\n".join(map(_asset, SCRIPTS))
     # Nothing but this very style and script may apply or run, and nothing may be fetched.
     policy = (
@@ -32,17 +43,22 @@ def page_html(
         f"script-src {_source(script)}; base-uri 'none'; form-action 'none'"
     )
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
     index, chunks = archive.packed()
-    return environment.from_string(_asset("page.html")).generate(
+    return environment.get_template("page.html").generate(
         title=title,
+        made=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}",
         facts=facts,
         incomplete=incomplete,
-        sections=sections,
+        views=views_of(sections, rows=bool(archive), sheet=archive.is_sheet),
         images={name: (_data_url(svg), _data_url(darkened(svg))) for name, svg in svgs.items()},
-        transcripts=len(archive),
+        archive=archive,
         index=index,
         chunks=chunks,
         policy=policy,

@@ -1,6 +1,5 @@
 // A click on a column's heading sorts its table, and a second click reverses the order.
-
-const byText = new Intl.Collator("en", { numeric: true }).compare;
+// On a phone, a table that is too wide gives each of its rows several lines.
 
 function figureIn(text) {
   const digits = text.replaceAll(",", "").replace("−", "-").match(/-?\d+(\.\d+)?/);
@@ -25,3 +24,24 @@ function sortBy(heading) {
 for (const heading of document.querySelectorAll("th")) {
   heading.addEventListener("click", () => sortBy(heading));
 }
+
+const PHONE = matchMedia("(max-width: 640px)");
+
+function fit(holder) {
+  const table = holder.querySelector("table");
+  table.classList.remove("stacked");
+  if (!PHONE.matches || holder.scrollWidth <= holder.clientWidth) return;
+  table.classList.add("stacked");
+  const headings = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
+  for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+}
+
+// A table has no width until its view is shown. A change of height is only the stacking itself.
+const widths = new WeakMap();
+const resizing = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    if (widths.get(target) !== target.offsetWidth) requestAnimationFrame(() => fit(target));
+    widths.set(target, target.offsetWidth);
+  }
+});
+for (const holder of document.querySelectorAll(".scroll:has(thead)")) resizing.observe(holder);

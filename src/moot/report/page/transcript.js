@@ -1,110 +1,76 @@
-// One transcript on the page. Its texts only ever become text nodes.
+// A row's agents, side by side and round by round.
 
 const MAX_DOTS = 120;
-const NO_ANSWER = {
-  tie: "the agents tied",
-  unparsed: "none could be read",
-  truncated: "the reply was cut off before it gave one",
-  failed: "a call failed",
-};
+const ANSWER_IN_A_BADGE = 60;
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
-}
-
-const brief = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
-const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const badge = (kind, text) => element("span", `badge ${kind}`, text);
+const agent = (seat) => `Agent ${seat + 1}`;
 
 function gradeOf(answer, { right }) {
   if (answer == null) return "none";
   return right ? (right.includes(answer) ? "right" : "wrong") : "ungraded";
 }
 
-function turnView(turn, before, transcript, severalModels) {
-  const grade = gradeOf(turn.answer, transcript);
-  const sign = { right: "✓ ", wrong: "✗ " }[grade] ?? "";
+function promptView(pieces) {
+  return element("div", "text prompt", ...pieces.map(({ text, seats }) => {
+    if (!seats.length) return text;
+    const quote = element("blockquote", "", text);
+    // Drawn by the style sheet, since the name was no part of the prompt.
+    quote.dataset.from = seats.map(agent).join(" and ") + (seats.length > 1 ? ", in the same words" : "");
+    return quote;
+  }));
+}
+
+function turnView(turn, before, row, severalModels) {
+  const grade = gradeOf(turn.answer, row);
+  const sign = { right: "✓ ", wrong: "✗ " }[grade];
   const changed = !turn.remark && before != null && turn.answer != null && before !== turn.answer;
   const notes = [
-    changed && `changed its mind from ${brief(before, 30)}`,
-    turn.forced && "forced by a follow-up",
-    turn.cut_off && "cut off",
-    turn.refused && "refused",
-    turn.dropped && `${turn.dropped} oldest left out`,
+    changed && ["changed its mind from ", theirs(before, 30)],
+    turn.forced && ["forced by a follow-up"],
+    turn.cut_off && ["cut off"],
+    turn.refused && ["refused"],
+    turn.error && ["failed"],
+    turn.dropped && [`${turn.dropped} oldest left out`],
   ];
-  const heard = turn.heard && `heard ${turn.heard.map((seat) => seat + 1).sort((a, b) => a - b).join(", ")}`;
-  const about = [turn.role, severalModels && turn.model, heard].filter(Boolean).join(" · ");
+  const heard = turn.heard && `heard ${turn.heard.length > 1 ? "agents" : "agent"} ${turn.heard.map((seat) => seat + 1).join(", ")}`;
+  const sure = turn.confidence != null && `probability ${percent(turn.confidence)}`;
+  const isBare = !turn.remark && turn.text === turn.answer && turn.text.length <= ANSWER_IN_A_BADGE;
   return element("div", "turn",
-    element("b", "", `Agent ${turn.seat + 1} `),
-    element("small", "", about),
+    element("b", "", `${agent(turn.seat)} `),
+    element("small", "", ...joined([theirs(turn.role), severalModels && turn.model, heard, sure])),
     element("div", "badges",
-      !turn.remark && badge(grade, sign + brief(turn.answer ?? "no answer", 60)),
-      ...notes.filter(Boolean).map((note) => badge("problem", note))),
-    element("p", "text reply", turn.text),
+      !turn.remark && badge(grade, sign, theirs(turn.answer ?? "no answer", ANSWER_IN_A_BADGE)),
+      ...notes.filter(Boolean).map((note) => badge("problem", ...note))),
+    !isBare && element("p", "text reply", turn.text || turn.error),
     turn.recalled.length && element("details", "",
       element("summary", "", `${counted(turn.recalled.length, "case")} recalled, nearest first`),
       ...turn.recalled.map(([text, answer]) => element("p", "text case", text, "\n", element("b", "", answer)))),
     turn.system && element("details", "",
       element("summary", "", "System prompt"), element("p", "text system", turn.system)),
-    turn.prompt && element("details", "",
-      element("summary", "", "Prompt"), element("p", "text prompt", turn.prompt)));
+    turn.prompt.some((piece) => piece.text) && element("details", "",
+      element("summary", "", turn.heard ? "Prompt, with the replies that it quotes" : "Prompt"),
+      promptView(turn.prompt)));
 }
 
-function bodyView(transcript) {
-  const { question, rounds, answer } = transcript;
-  const choices = question.choices.map((text, n) => `${String.fromCharCode(65 + n)}) ${text}`);
-  const known = question.answers.length && `Known answer: ${question.answers.join(" or ")}`;
-  const body = element("div", "body",
-    element("p", "text", [question.text, ...choices].join("\n")),
-    known && element("p", "text quiet", known));
-  const severalModels = new Set(rounds.flat().map((turn) => turn.model)).size > 1;
+function roundViews(row) {
+  const severalModels = new Set(row.rounds.flat().map((turn) => turn.model)).size > 1;
   const latest = new Map();
-  rounds.forEach((turns, number) => {
+  return row.rounds.flatMap((turns, number) => {
     const actions = [...new Set(turns.map((turn) => turn.action))].join(" and ");
-    const views = turns.map((turn) => turnView(turn, latest.get(turn.seat), transcript, severalModels));
-    body.append(element("h4", "", `Round ${number}: ${actions}`), element("div", "round", ...views));
+    const views = turns.map((turn) => turnView(turn, latest.get(turn.seat), row, severalModels));
     for (const turn of turns) if (!turn.remark && turn.answer != null) latest.set(turn.seat, turn.answer);
+    return [element("h4", "", `Round ${number}: ${actions}`), element("div", "round", ...views)];
   });
-  const agree = answer != null && `${Math.round(transcript.agreement * 100)}% agree`;
-  const { confidence, grade } = transcript;
-  const sure = confidence != null && `${Math.round(confidence * 100)}% confident (${transcript.calibrated ? "calibrated" : "raw"})`;
-  const scored = grade && `scored ${Number(grade.value.toPrecision(3))}`;
-  const facts = [agree, sure, scored, grade?.explanation, counted(transcript.calls, "call"), counted(transcript.tokens, "token")];
-  body.append(
-    element("h4", "", "The team's answer"),
-    element("p", "text strong", answer ?? `No answer: ${transcript.error || NO_ANSWER[transcript.status]}`),
-    element("p", "note", facts.filter(Boolean).join(" · ")));
-  return body;
 }
 
 // A dot for each answer, round by round.
-function trailView(transcript) {
+function trailView(row) {
+  const count = row.rounds.flat().length;
+  if (count < 2 || count > MAX_DOTS) return null;
   const dots = (turns) => turns
     .filter((turn) => !turn.remark)
-    .map((turn) => element("i", gradeOf(turn.answer, transcript)));
-  const rounds = transcript.rounds.flat().length <= MAX_DOTS ? transcript.rounds : [];
-  const trail = element("span", "trail", ...rounds.map((turns) => element("span", "", ...dots(turns))));
-  trail.title = "Each agent's answer, round by round";
+    .map((turn) => element("i", gradeOf(turn.answer, row)));
+  const trail = element("span", "trail", ...row.rounds.map((turns) => element("span", "", ...dots(turns))));
+  trail.title = "Each agent's answer, round by round: a green dot is right, a red square is wrong and a ring is unread";
   return trail;
-}
-
-function transcriptView(transcript) {
-  const { question, outcome, status, answer } = transcript;
-  const about = [
-    transcript.team,
-    question.id,
-    `trial ${transcript.trial}`,
-    answer != null && `answered ${brief(answer, 40)}${status === "tie" ? " on a tie" : ""}`,
-  ];
-  const view = element("details", "transcript", element("summary", "",
-    answer == null ? badge("problem", status) : badge(outcome, outcome),
-    element("span", "gist",
-      element("span", "", brief(question.text, 240)),
-      element("small", "", about.filter(Boolean).join(" · "))),
-    trailView(transcript)));
-  view.addEventListener("toggle", () => view.append(bodyView(transcript)), { once: true });
-  return view;
 }

@@ -1,0 +1,79 @@
+"""The rows that the page lists, and the facts that they are filtered and sorted by."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from moot.analysis.labelling import Labelling
+from moot.answers import Labels, Record
+from moot.answers.labels import labels_in
+from moot.questions import Form, Question, as_text
+from moot.report.review import Sheet
+from moot.run_folder import RunFolder
+from moot.teams import Transcript
+
+
+class Row(NamedTuple):
+    """A transcript; or for `moot label` a row of the sheet, which may have none."""
+
+    transcript: Transcript | None
+    answer: str | None
+    """The team's answer, unless a correction or a known answer takes its place in the sheet."""
+    team_answer: str | None
+    confidence: float | None
+    review: str = ""
+    """For a sheet: marked, unmarked, known, disputed or corrected."""
+
+
+def rows_of(run: RunFolder, labelling: Labelling | None) -> Iterator[tuple[Question, list[Row]]]:
+    """Yield each question that has something to show, in the file's order."""
+    if run.manifest.job == "label":
+        yield from _sheet_rows(run, labelling)
+        return
+    for question in run.questions():
+        if transcripts := run.transcripts(question.id):
+            yield question, [Row(t, t.answer, t.answer, t.confidence) for t in transcripts]
+
+
+def _sheet_rows(run: RunFolder, done: Labelling | None) -> Iterator[tuple[Question, list[Row]]]:
+    disputes = {one.id: one for one in done.disputes} if done else {}
+    for question, cells in zip(run.dataset.questions, Sheet(run).table()[1], strict=True):
+        transcript = next(iter(run.transcripts(question.id)), None)
+        review = cells["moot_status"]
+        if review not in ("known", "disputed", "corrected"):
+            review = "marked" if cells["moot_review"] == "yes" else "unmarked"
+        said = disputes.get(question.id) or transcript
+        answer, confidence = (said.answer, said.confidence) if said else (None, None)
+        yield question, [Row(transcript, cells["moot_answer"], answer, confidence, review)]
+
+
+class Answers:
+    """Takes answers apart. It needs none of the user's own kinds, which a report does not load."""
+
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._record = Record(source=form.schema) if form.schema else None
+        self.are_sets = form.kind == Labels.name
+        fields = self._record.fields if self._record else {}
+        self._counted = [
+            name for name, its in fields.items() if "enum" in its.schema or "boolean" in its.types
+        ]
+
+    def labels(self, answer: str | None, question: Question) -> Sequence[str]:
+        """What an answer is counted under. A record has one for each field of a few values."""
+        if answer is None:
+            return ()
+        if self._record:
+            values = self.fields(answer)
+            return [f"{name}: {values[name]}" for name in self._counted if values.get(name)]
+        if self.are_sets:
+            return labels_in(answer) or [answer]
+        return [answer] if self._form.labels or question.choices else ()
+
+    def fields(self, answer: str | None) -> dict[str, str]:
+        """A record's values as text, by field; nothing for any other answer."""
+        values: dict[str, Any] = {}
+        if self._record and answer:
+            with suppress(ValueError, AttributeError):  # Not every served team gives this record.
+                values = self._record.parts(answer)
+        return {name: as_text(value) for name, value in values.items()}
