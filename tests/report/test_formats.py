@@ -1,6 +1,7 @@
 import io
 from xml.etree import ElementTree
 
+from PIL import Image, ImageChops
 from rich.console import Console
 
 from moot.report.content import (
@@ -16,7 +17,7 @@ from moot.report.content import (
     Series,
     Table,
 )
-from moot.report.figures import DARK_FOR_LIGHT, LIGHT, darkened, light_svg
+from moot.report.figures import DARK_FOR_LIGHT, LIGHT, darkened, light_svg, png_and_pdf
 from moot.report.markup import latex_table, markdown_table
 from moot.report.terminal import MAX_ROWS, sections_view
 
@@ -99,3 +100,22 @@ def test_figures_keep_labels_as_text_in_both_themes():
         assert {*names[:3], "bell\ufffd\ufffd"} <= texts
         assert f"fill: {DARK_FOR_LIGHT[LIGHT['paper']]}" in dark
         assert LIGHT["paper"] not in dark
+
+
+def test_print_formats_draw_labels_beside_their_points():
+    def ink(label):
+        plot = XY([Series("s", [Point(0, 0), Point(9, 1, label=label)], "dots")], "x", "y")
+        drawn = png_and_pdf(Figure("f", "Title", plot))
+        assert drawn["pdf"].startswith(b"%PDF") and b"/Type3" not in drawn["pdf"]
+        return Image.open(io.BytesIO(drawn["png"])).convert("L")
+
+    plain = ink("")
+    left, _, _, bottom = ImageChops.difference(plain, ink("top")).point(lambda v: v > 200).getbbox()
+    assert plain.width == 1530
+    assert left > 0.7 * plain.width and bottom < 0.2 * plain.height
+
+
+def test_print_formats_say_when_their_font_lacks_a_label(caplog):
+    for label in ("Ωμέγα", "日本語"):
+        png_and_pdf(Figure(label, "Title", Bars([("part", "blue")], [(label, [1])], "x")))
+    assert "日本語 lack some characters" in caplog.text and "Ωμέγα" not in caplog.text

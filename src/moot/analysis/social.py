@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from moot.teams import Ties, Transcript, Turn
 from moot.teams.adversary import ROLE
@@ -111,6 +112,17 @@ def _conformity(graded: Sequence[_Graded]) -> tuple[Conformity, ...]:
         Conformity(number, n["tt"], n["tf"], n["ft"], n["ff"], n["of"])
         for number, n in sorted(tallies.items())
     )
+
+
+def pooled_conformity(counts: Iterable[Conformity]) -> list[Conformity]:
+    """Add up several teams' counts, round by round."""
+    by_round = defaultdict(list)
+    for number, *its in map(astuple, counts):
+        by_round[number].append(its)
+    return [
+        Conformity(number, *map(sum, zip(*its, strict=True)))
+        for number, its in sorted(by_round.items())
+    ]
 
 
 def _yielding(panels: Sequence[Sequence[Round]]) -> dict[str, Yielding]:

@@ -27,7 +27,8 @@ def report(
         Option(help="Also write each table into DIR/tables, as Markdown or LaTeX."),
     ] = None,
     figures: Annotated[
-        bool, Option("--figures", help="Also write each figure into DIR/figures, as SVG.")
+        bool,
+        Option("--figures", help="Also write each figure into DIR/figures, as SVG, PNG and PDF."),
     ] = False,
     json: Json = False,
     **flags: Any,

@@ -3,7 +3,7 @@
 Every string here is plain text. A plot's values are shares from 0 to 1 unless it says otherwise.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal
@@ -50,7 +50,9 @@ class Forest:
 
     rows: Sequence[tuple[str, float, tuple[float, float], Colour]]
     x_label: str
-    x_scale: Literal["points", "number"] = "points"
+    x_scale: Literal["points", "number", "share"] = "points"
+    around_zero: bool = True
+    """False for means, whose axis need not reach zero."""
 
     @property
     def is_empty(self) -> bool:
@@ -80,10 +82,12 @@ class Matrix:
 
     rows: Sequence[str]
     columns: Sequence[str]
-    counts: Mapping[tuple[int, int], int]
+    counts: Mapping[tuple[int, int], float]
     """By row and column, where there are any."""
     x_label: str
     y_label: str
+    written: Callable[[float], str] | None = None
+    """Given for means in place of counts, to write each. They are shaded from lowest to highest."""
 
     @property
     def is_empty(self) -> bool:
@@ -104,7 +108,7 @@ class Figure:
     @property
     def is_wide(self) -> bool:
         """Whether it needs the page's whole width."""
-        return isinstance(self.plot, Matrix) and len(self.plot.rows) > MAX_NARROW_MATRIX
+        return isinstance(self.plot, Matrix) and len(self.plot.columns) > MAX_NARROW_MATRIX
 
 
 Tone = Literal["", "good", "bad", "quiet", "strong"]

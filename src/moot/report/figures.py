@@ -1,13 +1,15 @@
 """Figures drawn as SVG with Matplotlib, in a light and a dark theme."""
 
 import io
+import logging
 import re
 import textwrap
 import warnings
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from math import ceil
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -22,6 +24,10 @@ from matplotlib.transforms import Bbox
 
 from moot.common.text import brief, printable
 from moot.report.content import MAX_NARROW_MATRIX, XY, Bars, Figure, Forest, Matrix, Plot, Series
+
+log = logging.getLogger("moot")
+
+PRINT_DPI = 300
 
 # Figures are drawn in the light colours, which `darkened` then swaps for the dark ones.
 _LIGHT_AND_DARK = {
@@ -50,6 +56,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "svg.hashsalt": "moot",
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "font.size": 10,
     "text.color": LIGHT["ink"],
     "figure.facecolor": LIGHT["paper"],
@@ -73,19 +80,37 @@ _TAG = re.compile(r"<[^>]+>")
 
 def light_svg(figure: Figure) -> str:
     """Draw a figure in the light theme, at a size that a phone can show."""
-    file = io.StringIO()
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        # Matplotlib's own font only measures the text, so a glyph that it lacks does no harm.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    # Matplotlib's own font only measures the text, so a glyph that it lacks does no harm.
+    drawn, _ = _saved(figure, {"svg": dict.fromkeys(("Date", "Creator", "Format", "Type"))})
+    svg = drawn["svg"].decode()
+    return _in_tags(r"font-family: [^;\"]+", lambda _: _FONTS, svg[svg.index("<svg") :])
+
+
+def png_and_pdf(figure: Figure) -> dict[str, bytes]:
+    """Draw a figure in the light theme for print, and return the files by their endings."""
+    drawn, lacks_glyphs = _saved(figure, {"png": {}, "pdf": {"CreationDate": None}})
+    if lacks_glyphs:
+        log.warning(
+            "The PNG and PDF of %s lack some characters of its labels; its SVG has them.",
+            figure.name,
+        )
+    return drawn
+
+
+def _saved(figure: Figure, metadata: Mapping[str, dict[str, Any]]) -> tuple[dict[str, bytes], bool]:
+    """The file in each format that `metadata` names, and whether the font lacked a glyph."""
+    files = {ending: io.BytesIO() for ending in metadata}
+    with matplotlib.rc_context(), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing|Matplotlib currently does not support")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)  # type: ignore[arg-type]
         canvas = Canvas(dpi=72, layout="constrained")
         FigureCanvasSVG(canvas)
         draw(figure.plot, canvas)
-        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        canvas.savefig(file, format="svg", metadata=blank)
-    svg = file.getvalue()
-    return _in_tags(r"font-family: [^;\"]+", lambda _: _FONTS, svg[svg.index("<svg") :])
+        for ending, file in files.items():
+            canvas.savefig(file, format=ending, dpi=PRINT_DPI, metadata=metadata[ending])
+    lacks_glyphs = any("Glyph" in str(warning.message) for warning in caught)
+    return {ending: file.getvalue() for ending, file in files.items()}, lacks_glyphs
 
 
 def darkened(svg: str) -> str:
@@ -205,7 +230,8 @@ def _series(axes: Axes, series: Series, colour: str) -> Artist:
     if joined:
         dashes = "--" if series.style == "dashed" else "-"
         size = 2.5 if crowded else 4.5
-        return axes.plot(xs, ys, color=colour, linestyle=dashes, marker="o", markersize=size)[0]
+        above = 2.1 if series.style == "line" else 2
+        return axes.plot(xs, ys, f"o{dashes}", color=colour, markersize=size, zorder=above)[0]
     marker, size = ("*", 15) if series.style == "star" else ("o", 5 if crowded else 7.5)
     return axes.plot(
         xs,
@@ -226,13 +252,14 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
     spots = axes.transData.transform([(p.x, p.y) for series in shown for p in series.points])
     taken = [Bbox.from_bounds(x - 3, y - 3, 6, 6) for x, y in spots]
     frame = axes.get_window_extent().padded(4)
+    inches = canvas.dpi_scale_trans  # Unlike pixels, they hold at any resolution.
     named = (
         s.points[: MAX_LABELS_WHEN_CROWDED if len(s.points) > MAX_BOLD_POINTS else None]
         for s in shown
     )
     for point in (point for points in named for point in points if point.label):
         x, y = axes.transData.transform((point.x, point.y))
-        text = axes.text(0, 0, _label(point.label), fontsize=9, transform=None, zorder=5)
+        text = axes.text(0, 0, _label(point.label), fontsize=9, transform=inches, zorder=5)
         extent = text.get_window_extent()
         width, height = extent.width * 0.95, max(9, extent.height - 1)
         right, left, middle = x + 7, x - 7 - width, x - width / 2
@@ -244,7 +271,7 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
             if inside and not box.count_overlaps(taken):
                 taken.append(box)
-                text.set_position((corner[0], corner[1] + 1))
+                text.set_position((corner[0] / canvas.dpi, (corner[1] + 1) / canvas.dpi))
                 break
         else:
             text.remove()
@@ -266,10 +293,13 @@ def _forest(plot: Forest, canvas: Canvas, axes: Axes) -> None:
     names, values, intervals, colours = zip(*plot.rows, strict=True)
     _rows(canvas, axes, names)
     inks, places = [LIGHT[colour] for colour in colours], range(len(names))
-    axes.axvline(0, color=LIGHT["quiet"], linewidth=1)
     lows, highs = zip(*intervals, strict=True)
     axes.hlines(places, lows, highs, colors=inks, linewidth=2, alpha=0.55)
     axes.scatter(values, places, color=inks, zorder=3)
+    if not plot.around_zero:
+        axes.xaxis.set_major_formatter(_percent if plot.x_scale == "share" else _number)
+        return
+    axes.axvline(0, color=LIGHT["quiet"], linewidth=1)
     low, high, in_points = min(*lows, 0), max(*highs, 0), plot.x_scale == "points"
     padding = 0.02 if in_points else (high - low) / 20
     axes.set_xlim(low - padding, high + padding)
@@ -298,7 +328,7 @@ def _bars(plot: Bars, canvas: Canvas, axes: Axes) -> None:
 
 
 def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
-    wide = len(plot.rows) > MAX_NARROW_MATRIX
+    wide = len(plot.columns) > MAX_NARROW_MATRIX
     cell = max(0.125, 7 / len(plot.columns)) if wide else min(0.6, 3.4 / len(plot.columns))
     size = min(9.5, cell * 58)
     rows, columns = (
@@ -306,15 +336,19 @@ def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
     )
     for_names = 0.45 + max(map(len, columns)) * size / 135
     width = max(WIDTH, for_names + cell * len(columns))
-    canvas.set_size_inches(width, for_names + cell * len(rows))
-    axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=size, color=LIGHT["ink"])
+    upright = plot.written and max(map(len, columns)) * size / 100 < cell
+    height = min(cell, 2 * ROW_HEIGHT, max(ROW_HEIGHT, 4 / len(rows))) if plot.written else cell
+    canvas.set_size_inches(width, max(1.6, for_names + height * len(rows)))
+    turn = 0 if upright else 90
+    axes.set_xticks(range(len(columns)), columns, rotation=turn, fontsize=size, color=LIGHT["ink"])
     axes.set_yticks(range(len(rows)), rows, fontsize=size, color=LIGHT["ink"])
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), ylabel=plot.y_label)
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
     # Lines through the cells lead the eye from a count to its two names.
     axes.grid(visible=wide, linewidth=0.5)
-    totals = Counter[int]()
+    totals = defaultdict[int, float](float)
+    low, high = min(plot.counts.values()), max(plot.counts.values())
     for (row, _), count in plot.counts.items():
         totals[row] += count
     squares, shades = [], []
@@ -323,8 +357,10 @@ def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
             [(x + dx / 2, y + dy / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
         )
         # Opacity, and not a colour map, so that the dark theme can swap the colours.
-        shade = 0.08 + 0.55 * (count / totals[y]) ** 0.5
-        shades.append(to_rgba(LIGHT["blue" if x == y else "red"], shade))
-        fitting = min(size, cell * 105 / len(str(count)))
-        axes.text(x, y, str(count), ha="center", va="center", fontsize=fitting, in_layout=False)
+        strength = (count - low) / (high - low or 1) if plot.written else (count / totals[y]) ** 0.5
+        colour = "blue" if x == y or plot.written else "red"
+        shades.append(to_rgba(LIGHT[colour], 0.08 + 0.55 * strength))
+        text = (plot.written or str)(count)
+        fitting = min(size, cell * 105 / len(text))
+        axes.text(x, y, text, ha="center", va="center", fontsize=fitting, in_layout=False)
     axes.add_collection(PolyCollection(squares, facecolors=shades, linewidths=0, zorder=2))

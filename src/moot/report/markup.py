@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from moot.common.text import printable
-from moot.report.content import Section, Table
+from moot.report.content import Figure, Section, Table
 
 # The last three keep an address from turning into a link.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.")
@@ -34,6 +34,14 @@ def markdown_table(table: Table) -> str:
     if table.note:
         lines += ["", _markdown_text(table.note)]
     return "\n".join(lines) + "\n"
+
+
+def markdown_captions(figures: Iterable[Figure]) -> str:
+    """Each exported figure with its title and its note, which its own files do not hold."""
+    return "\n".join(
+        f"### {_markdown_text(one.title)}\n\n![]({one.name}.png)\n\n{_markdown_text(one.note)}\n"
+        for one in figures
+    )
 
 
 def _markdown_row(cells: Iterable[str]) -> str:

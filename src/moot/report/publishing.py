@@ -12,9 +12,9 @@ from moot.common.text import counted, dollars
 from moot.questions import Question
 from moot.report.content import Section
 from moot.report.ending import PAGE_FILE
-from moot.report.figures import light_svg
+from moot.report.figures import light_svg, png_and_pdf
 from moot.report.files import output_file, writing_to
-from moot.report.markup import latex_table, markdown_table
+from moot.report.markup import latex_table, markdown_captions, markdown_table
 from moot.report.page.archive import Archive
 from moot.report.page.html import page_html
 from moot.report.page.rows import Row, rows_of
@@ -56,11 +56,20 @@ class Report:
             file.writelines(piece.encode() for piece in page)
         if tables:
             as_text = TABLE_FORMATS[tables]
-            texts = {one.name: as_text(one) for its in self.sections for one in its.tables}
-            written.append(_write_each(folder / TABLES_FOLDER, texts, tables))
+            shown = (table for section in self.sections for table in section.tables)
+            texts = {f"{one.name}.{tables}": as_text(one).encode() for one in shown}
+            written.append(_write_each(folder / TABLES_FOLDER, texts))
         if figures:
-            written.append(_write_each(folder / FIGURES_FOLDER, svgs, "svg"))
+            written.append(_write_each(folder / FIGURES_FOLDER, self._figure_files(svgs)))
         return written
+
+    def _figure_files(self, svgs: Mapping[str, str]) -> dict[str, bytes]:
+        figures = [figure for section in self.sections for figure in section.figures]
+        files = {"captions.md": markdown_captions(figures).encode()}
+        for figure in figures:
+            drawn = {"svg": svgs[figure.name].encode(), **png_and_pdf(figure)}
+            files |= {f"{figure.name}.{ending}": content for ending, content in drawn.items()}
+        return files
 
 
 @contextmanager
@@ -120,10 +129,10 @@ def _facts(run: RunFolder, summary: Summary) -> list[tuple[str, str]]:
     return [(name, value) for name, value in facts.items() if value]
 
 
-def _write_each(folder: Path, texts: Mapping[str, str], ending: str) -> Path:
+def _write_each(folder: Path, files: Mapping[str, bytes]) -> Path:
     with writing_to(folder):
         folder.mkdir(exist_ok=True)
-    for name, text in texts.items():
-        with output_file(folder / f"{name}.{ending}") as file:
-            file.write(text.encode())
+    for name, content in files.items():
+        with output_file(folder / name) as file:
+            file.write(content)
     return folder

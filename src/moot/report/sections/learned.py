@@ -100,9 +100,10 @@ def _agent(agent: str, training: Training, what: Learned) -> Fold:
         question, turn = what.first_turns[agent]
         about += [turn.role, turn.model]
         if turn.system:
-            parts.append(Passage(f"System prompt, as sent with {question.id}", turn.system))
+            parts.append(Passage("System prompt", turn.system))
         if turn.recalled:
-            cases = [Passage(answer, text) for text, answer in turn.recalled]
+            numbered = enumerate(turn.recalled, 1)
+            cases = [Passage(f"Case {n}", "\n→ ".join(case)) for n, case in numbered]
             parts.append(
                 Fold(f"Cases recalled for: {brief(question.text)}", cases, "nearest first")
             )
@@ -136,7 +137,8 @@ def _stages(agent: str, training: Training, what: Learned) -> Iterator[Fold]:
             about.append(f"feedback on {counted(len(feedback), 'example')}")
         if training.chosen is not None and number > training.chosen:
             about.append("after the kept stage")
-        yield Fold(f"Stage {number}", [*changes, *feedback], " · ".join(about))
+        if changes or feedback:
+            yield Fold(f"Stage {number}", [*changes, *feedback], " · ".join(about))
 
 
 def _changes(before: Memory, after: Memory) -> Iterator[Passage]:
