@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from statistics import fmean, median
@@ -124,6 +124,38 @@ def settling(rng: Generator, studies: int, truth: Sequence[float]) -> list[tuple
     ]
 
 
+# Each turns a standard normal variable into a score.
+SCORES: dict[str, Callable[[NDArray[np.float64]], NDArray[np.float64]]] = {
+    "ratings": lambda z: np.clip(np.round(z + 3.5), 1, 5) / 4 - 0.25,
+    "normal": lambda z: 50 + 10 * z,
+    "skewed": lambda z: -100 * np.exp(-z),
+}
+
+
+def scored(rng: Generator, studies: int, n: int, shape: str) -> tuple[float, float, float]:
+    """With graded scores: the coverage of a mean and of a difference, and false differences."""
+    score, shift = SCORES[shape], 0.3
+    many = rng.normal(size=2_000_000)
+    mean, gap = score(many).mean(), (score(many + shift) - score(many)).mean()
+    outcomes = []
+    for _ in range(studies):
+        hidden = ALIKE**0.5 * rng.normal(size=n) + (1 - ALIKE) ** 0.5 * rng.normal(size=(3, n))
+        first, same, better = by_spend(score(hidden + np.array([[0], [0], [shift]])))
+        low, high = interval(first.scores.values())
+        least, most = Pairing.of(better.scores, first.scores).interval()
+        false = Pairing.of(same.scores, first.scores).p < 0.05
+        outcomes.append((low <= mean <= high, least <= gap <= most, false))
+    means, gaps, falses = map(fmean, zip(*outcomes, strict=True))
+    return means, gaps, falses
+
+
+def print_scored(seed: int, studies: int) -> None:
+    rng = np.random.default_rng(seed)
+    for shape, n in product(SCORES, (10, 50, 500)):
+        means, gaps, false = scored(rng, studies, n, shape)
+        print(f"{shape} scores, {n=}: mean {means:.1%}, difference {gaps:.1%}, false {false:.1%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000, help="per figure")
@@ -150,6 +182,7 @@ def main() -> None:
     for truth in ([0.7, 0.7], [0.7, 0.68], [0.7, 0.6], [0.7, 0.68, 0.65, 0.6]):
         asked = (f"{n:,.0f} settled {share:.0%}" for n, share in settling(rng, studies // 4, truth))
         print(f"more questions (scores hold, truth, at most), {truth=}:", ", ".join(asked))
+    print_scored(arguments.seed, studies)
     for teams, n in ((360, 1000), (3, 100_000)):
         entries = with_votes(draw(rng, [0.6] * (teams + 1), n, ALIKE), teams)
         started = time.process_time()

@@ -149,7 +149,7 @@ def test_the_cap_and_failed_rows_are_mentioned():
     assert "0.44 times as many tokens" in verdict.text
     assert "votes stop at 40 samples" in verdict.text
     assert "3 failed rows" in verdict.text
-    assert "also explain the result of 1 other team" in verdict.text
+    assert "also leave 1 other team undecided" in verdict.text
 
 
 def test_a_team_that_spends_nothing_can_be_compared():
@@ -175,4 +175,4 @@ def test_no_win_or_loss_is_claimed_that_spend_could_explain(right, ratio, beats,
     assert verdict.against_vote[0].spend_ratio == pytest.approx(ratio)
     assert f"uses {ratio} times as many tokens" in verdict.comparisons
     assert ("equal spend" in verdict.text) == equal
-    assert ("spend could explain" in verdict.text) == (not beats and not loses)
+    assert ("spends are unequal" in verdict.text) == (not beats and not loses)

@@ -123,7 +123,7 @@ class Wording:
         # A team that outspent its vote matters most, since it may look like a winner.
         gap = max(unclear, key=lambda gap: gap.difference)
         others = len({gap.team for gap in unclear}) - 1
-        more = f" Spend could also explain the result of {counted(others, 'other team')}."
+        more = f" Unequal spends also leave {counted(others, 'other team')} undecided."
         return f"{said}. {self._unequal(gap)}{more if others else ''}"
 
     def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
@@ -139,17 +139,17 @@ class Wording:
         return f"{team} {outcome} {self._vote(gap)}."
 
     def _unequal(self, gap: Difference) -> str:
-        side = "ahead of" if gap.difference > 0 else "behind"
+        side, result = ("ahead of", "win") if gap.difference > 0 else ("behind", "loss")
         capped = self.entries[gap.team].capped and gap.difference > 0
-        why = f", since votes stop at {MAX_VOTE_SIZE} samples" if capped else ""
+        why = f" (votes stop at {MAX_VOTE_SIZE} samples)" if capped else ""
         return (
             f"{self._name(gap.team)} is {side} {self._vote(gap)}; "
-            f"the gap in spend could explain that{why}."
+            f"that is not counted as a {result}, since the spends are unequal{why}."
         )
 
     def _vote(self, gap: Difference) -> str:
         equal = not (other_spent_less(gap.spend_ratio) or other_spent_more(gap.spend_ratio))
-        what = "a plain vote of equal spend" if equal else "the nearest plain vote"
+        what = "a plain vote of equal spend" if equal else "its plain vote"
         spend = SPEND_WORDS[self.unit].times(gap.spend_ratio)
         difference = with_interval(gap, self.measure)
         return f"{what}, {self._name(gap.other)}, which {spend} ({difference})"

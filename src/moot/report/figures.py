@@ -261,7 +261,7 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
         x, y = axes.transData.transform((point.x, point.y))
         text = axes.text(0, 0, _label(point.label), fontsize=9, transform=inches, zorder=5)
         extent = text.get_window_extent()
-        width, height = extent.width * 0.95, max(9, extent.height - 1)
+        width, height = extent.width, max(9, extent.height - 1)
         right, left, middle = x + 7, x - 7 - width, x - width / 2
         beside, below = y - height / 2, y - height - 4
         corners = [(right, beside), (left, beside), (middle, y + 7), (middle, below - 3)]

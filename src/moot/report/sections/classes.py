@@ -25,10 +25,11 @@ OTHERS, NO_ANSWER = "(other labels)", "(no answer)"
 
 
 def classes(found: Findings) -> Iterator[Block]:
-    teams = {found.name(t.team): t.classes for t in found.featured if t.classes}
+    teams = {found.name(t.team): t.classes for t in found.ranked if t.classes}
     if not teams:
         return
-    name, first = next(iter(teams.items()))
+    name = next(found.name(team.team) for team in found.featured if team.classes)
+    first = teams[name]
     yield Table(
         "f1",
         "F1 of each team",

@@ -18,7 +18,7 @@ def teams(found: Findings) -> Iterator[Block]:
     verdict = found.summary.verdict
     yield _results(found)
     yield _ungraded(found)
-    yield _differences(found, "vote", "the plain vote nearest in spend", verdict.against_vote)
+    yield _differences(found, "vote", "its plain vote", verdict.against_vote)
     yield _differences(found, "member", "its best member", verdict.against_member)
     yield _differences(found, "leader", "the leader", verdict.against_leader)
     yield _replies(found)

@@ -22,11 +22,13 @@ def verdict(found: Findings) -> Iterator[Block]:
     result = found.summary.verdict
     if not result.text:
         return
-    yield Paragraph(result.text, "strong", in_summary=bool(result.recommend))
+    advice = result.text.partition(result.comparisons)[0] if result.comparisons else result.text
+    yield Paragraph(advice.strip(), "strong", in_summary=bool(result.recommend))
+    yield Paragraph(result.text.removeprefix(advice), in_summary=bool(result.recommend))
     yield found.caveat
     yield _accuracy_against_spend(found)
     if result.against_vote:
-        yield _forest(found, "vote", "Against the plain vote nearest in spend", result.against_vote)
+        yield _forest(found, "vote", "Each team against its plain vote", result.against_vote)
     elif result.leader:
         title = f"Against the leader, {found.name(result.leader)}"
         yield _forest(found, "leader", title, result.against_leader)
