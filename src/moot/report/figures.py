@@ -345,8 +345,9 @@ def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
     axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5), ylabel=plot.y_label)
     axes.xaxis.tick_top()
     axes.xaxis.set_label_position("top")
-    # Lines through the cells lead the eye from a count to its two names.
-    axes.grid(visible=wide, linewidth=0.5)
+    if wide:
+        # Lines through the cells lead the eye from a count to its two names.
+        axes.grid(linewidth=0.5)
     totals = defaultdict[int, float](float)
     low, high = min(plot.counts.values()), max(plot.counts.values())
     for (row, _), count in plot.counts.items():

@@ -16,12 +16,15 @@ class View(NamedTuple):
 
 
 _VIEWS = {
-    "team": ("Which team is best?", ("Verdict", "Search", "Teams")),
+    "team": ("Which team is best?", ("Verdict", "Search", "Teams", "The judge")),
     "pressure": ("Does it give way?", ("Peer pressure",)),
     ROWS: ("Which rows to check?", ()),
     "learned": ("What did it learn?", ("Training",)),
     "strategies": ("Which strategy works?", ("Societies",)),
-    "errors": ("Where does it go wrong?", ("Labels", "Confidence", "Breakdowns", "Agreement")),
+    "errors": (
+        "Where does it go wrong?",
+        ("Labels", "Parts of the score", "Confidence", "Breakdowns", "Agreement"),
+    ),
     "inside": ("How did agents behave?", ("Inside the teams", "Adversaries")),
     "calls": ("What did it take?", ("Calls",)),
 }
