@@ -51,6 +51,22 @@ def test_any_json_loads_or_is_refused_by_name(load, document):
     assert_sound_or_refused(load, "q.json", json.dumps(document))
 
 
+SHAPING = [*NAMES, "questions", "role", "content", "wrong1", "target_scores", "context", "category"]
+nested = st.recursive(
+    st.sampled_from([None, 0, 1, "", "user", "assistant", "A) x B) y", "It is so.", "{}", "[]"]),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(SHAPING), inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+
+
+@seeded
+@given(st.lists(st.dictionaries(st.sampled_from(SHAPING), nested, max_size=4), max_size=3))
+def test_any_nested_rows_load_or_are_refused_by_name(load, rows):
+    assert_sound_or_refused(load, "q.json", json.dumps(rows))
+
+
 @seeded
 @given(
     st.lists(st.tuples(st.text('ab é,;"\t\n|', max_size=12), st.integers(11, 999)), min_size=1),

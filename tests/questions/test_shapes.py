@@ -485,6 +485,17 @@ RIGHT = {
         sheet("Question|Right|Wrong 1|Wrong 2", (MELTS, "Tin", "Iron", "Copper")),
         ("choice", MELTS, METALS, ["Tin"]),
     ),
+    "marked-choices.jsonl": (
+        records(
+            "question|choices",
+            (MELTS, records("text|isCorrect", ("Iron", False), ("Tin", True), ("Copper", False))),
+        ),
+        ("choice", MELTS, METALS, ["Tin"]),
+    ),
+    "prompt-and-ideal-chats.jsonl": (
+        records("prompt|ideal", ([say("user", MELTS)], [say("assistant", "Tin")])),
+        ("text", MELTS, set(), ["Tin"]),
+    ),
     "banking.csv": (
         sheet("text|category", *(row[3:5] for row in TICKETS)),
         ("label", "My parcel has not come", set(), ["late"]),

@@ -30,6 +30,7 @@ class Columns:
         self.free = [column for column in table.columns if not column.startswith("moot_")]
         self.paths: list[str] = []
         """The nested fields that count as columns."""
+        self._keys = {column: name_key(column) for column in table.columns}
         self._cells: dict[str, list[Any]] = {}
 
     def cells(self, column: str) -> list[Any]:
@@ -64,7 +65,8 @@ class Columns:
         self.free += [field for field in fields if field not in self.table.columns]
 
     def key(self, column: str) -> str:
-        return name_key(column.rpartition(".")[2] if column in self.paths else column)
+        """The column's name, or a nested field's own, as `name_key` spells it."""
+        return self._keys.get(column) or name_key(column.rpartition(".")[2])
 
     def claim(self, columns: Iterable[str]) -> tuple[str, ...]:
         claimed = tuple(columns)

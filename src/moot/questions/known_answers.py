@@ -213,7 +213,11 @@ def _bare_number(text: str) -> str:
 
 def decimal_marks(text: str) -> str:
     """Return the decimal marks with which the text is a number: ".", ",", both or neither."""
-    bare = _bare_number(text) if len(text) < 400 else ""
+    if len(text) >= 400:
+        return ""
+    if text.isdecimal():
+        return ".,"
+    bare = _bare_number(text)
     return "".join(mark for mark, pattern in _NUMBER_WITH_MARK.items() if pattern.fullmatch(bare))
 
 

@@ -1,7 +1,6 @@
 """What the names of columns say about their roles."""
 
 import re
-from functools import lru_cache
 
 # Whole names, likeliest first, as `name_key` spells them.
 ASKING_NAMES = ("question", "questiontext", "problem", "prompt", "input", "query", "instruction")
@@ -60,7 +59,6 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-@lru_cache(maxsize=1024)
 def words(name: str) -> tuple[str, ...]:
     """A name's words, in the singular and without numbers: "Gold Labels 2" is gold, label."""
     found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

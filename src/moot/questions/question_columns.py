@@ -192,12 +192,15 @@ def report_left_out(
     chosen: bool,
 ) -> None:
     """Name the columns that the model will not see. `chosen` says that the user chose the rest."""
-    rest = [column for column in unused if columns.cells(column)]
-    prose = [column for column in rest if columns.is_prose(column)]
-    telling = [column for column in prose if _gives_away(columns, column, answer)]
-    text = [
-        c for c in prose if c not in telling and not any(_repeats(columns, c, q) for q in question)
-    ]
+    text, telling, others = list[str](), list[str](), list[str]()
+    for column in filter(columns.cells, unused):
+        if not columns.is_prose(column):
+            others.append(column)
+        elif _gives_away(columns, column, answer):
+            telling.append(column)
+        else:
+            is_repeat = any(_repeats(columns, column, part) for part in question)
+            (others if is_repeat else text).append(column)
     # Beside a label, a "response" is likelier to be what the label is about than to tell it.
     judged = [
         c for c in telling if OUTCOME_WORDS & {*words(c)} and not _is_answer(columns, c, answer)
@@ -216,5 +219,5 @@ def report_left_out(
                 remark,
                 columns.template_flag([*question, *left_out[:8]]),
             )
-    if others := [column for column in rest if column not in (*text, *telling)]:
+    if others:
         log.info("%s: not sent: %s (--template can name any column)", source, listed(others))

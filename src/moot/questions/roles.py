@@ -116,6 +116,8 @@ def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
         # One of the columns that the user named as options may always be the right one.
         right = [c for c in choices if name_key(c) in ANSWER_NAMES and len(choices) > 1]
         answer = named_answer(columns, form, choices) or tuple(right[:1])
+    if seeks_answer and not answer and len(choices) == 1 and _marks_right(columns, choices[0]):
+        answer, choices = choices, ()
     wrong = wrong_columns(columns)
     if seeks_answer and wrong and not answer:
         answer = columns.first_of(("correct", "right", "true"))
@@ -178,6 +180,12 @@ def _open_objects(columns: Columns, form: Form) -> None:
             opens = opens and not form.schema and not marked_options(columns.cells(column)[0])
         if opens:
             columns.open(column)
+
+
+def _marks_right(columns: Columns, column: str) -> bool:
+    """Whether a list of options says which is right. Two may only be numbered 0 and 1."""
+    marks = {tuple(marked_options(cell).values()) for cell in columns.cells(column)}
+    return all(map(any, marks)) and not marks <= {(False, True)}
 
 
 def _ends_in_replies(columns: Columns, column: str) -> bool:

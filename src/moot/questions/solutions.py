@@ -22,7 +22,9 @@ def answers_in(cell: Any, may_list: bool) -> tuple[str, ...]:
 def _unwrapped(cell: Any) -> Any:
     if not isinstance(cell, dict):
         return cell
-    inner = field_named(cell, "text", "aliases", *(ANSWER_NAMES if len(cell) == 1 else ()))
+    inner = field_named(
+        cell, "text", "aliases", "content", *(ANSWER_NAMES if len(cell) == 1 else ())
+    )
     return cell if inner is None else inner
 
 

@@ -122,7 +122,7 @@ def _records_in(document: Any, hints: Hints) -> list[Any] | None:
     for name in _WRAPPERS:
         if _holds_records(by_key.get(name)):
             return list(by_key[name])
-    if any(isinstance(value, str) for value in asked):
+    if any(isinstance(value, str) or is_conversation(value) for value in asked):
         return None
     values = list(document.values())
     if all(isinstance(value, dict) for value in values):
