@@ -86,9 +86,10 @@ def test_two_answer_columns_may_agree_or_fill_each_others_gaps(pairs):
     ("column", "flags"),
     [("question", {}), ("review", {"instruction": "Sum it up."}), ("review", {"kind": "text"})],
 )
-def test_rows_that_have_a_task_need_no_answers(pairs, column, flags):
+def test_rows_that_have_a_task_need_no_answers(pairs, caplog, column, flags):
     rows = [{column: f"Is toy {n} good?", "category": "ab"[n % 2], "stars": 5} for n in range(4)]
     assert pairs("q.jsonl", rows, **flags)[0] == ("Is toy 0 good?",)
+    assert ("add --answer-column category" in warnings(caplog)) == bool(flags)
 
 
 def test_a_lone_column_beside_the_questions_is_pointed_out(pairs, caplog):
@@ -197,6 +198,12 @@ def test_right_and_wrong_columns_are_shuffled_by_the_seed(load, flags):
     reseeded = load_questions("q.jsonl", Form(), seed=1).questions[::-1]
     assert [q.id for q in reseeded] == [q.id for q in questions]
     assert [q.choices for q in reseeded] != [q.choices for q in questions]
+
+
+def test_a_job_shuffles_by_its_own_seed(cli, server, jsonl):
+    name = jsonl([{"question": "Which?", "answer": "tin", "wrong_answers": list("vwxyz")}])
+    runs = (cli("run", name, "--dry-run", "--seed", seed, *server.flags) for seed in range(4))
+    assert len({re.search(r"Known answer: (.)\) tin", run.err)[1] for run in runs}) > 1
 
 
 def test_another_kind_asks_without_the_wrong_options(load):

@@ -173,6 +173,7 @@ def likely_answer(
     if sure := [c for c in possible if alone or columns.key(c) in ("sentiment", "output")]:
         return columns.claim(sure[:1])
     if form.instruction or form.kind not in ("", "label"):
+        _point_out(columns, [c for c in filled if _could_be_answer(c) or CLASS_WORDS & {*words(c)}])
         return ()
     candidates = [c for c in filled if _could_be_answer(c) and not columns.fields(c)]
     if not asks:
@@ -191,9 +192,17 @@ def _sole_companion(columns: Columns, filled: Sequence[str]) -> list[str]:
         return []
     if all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns):
         return rest
-    flag = columns.flag("answer-column", *rest)
-    log.warning("No answers are known; if they are in %s, add %s", columns.described(rest), flag)
+    _point_out(columns, rest)
     return []
+
+
+def _point_out(columns: Columns, candidates: Sequence[str]) -> None:
+    if candidates:
+        log.warning(
+            "No answers are known; if they are in %s, add %s (or --answer-column none)",
+            columns.described(candidates[:3]),
+            " or ".join(columns.flag("answer-column", column) for column in candidates[:3]),
+        )
 
 
 def _may_classify(columns: Columns, column: str) -> bool:
