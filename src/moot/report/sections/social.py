@@ -1,38 +1,131 @@
 """What happened inside the teams: consensus, changes of answer, yielding, conformity and words."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 from msgspec.structs import astuple
 
-from moot.analysis.social import Yielding
+from moot.analysis import TeamSummary
+from moot.analysis.social import Conformity, Yielding, pooled_conformity
 from moot.report.content import XY, Bars, Block, Colour, Figure, Point, Series, Table
-from moot.report.sections.findings import Findings, left_out, share_of
+from moot.report.sections.findings import Findings, share_of
+from moot.report.sections.paper import MAX_LINES, STRATEGY_KEY, in_panels, strategy_name
 
-MAX_LINES = 8
-MAX_BARS = 14
 _CHANGES: list[tuple[str, Colour]] = [
     ("steady", "grey"),
     ("corrected", "green"),
     ("spoiled", "red"),
     ("wavering", "gold"),
 ]
+_CONFORMED: list[tuple[str, Colour]] = [
+    ("right → right", "blue"),
+    ("right → wrong", "red"),
+    ("wrong → right", "green"),
+    ("wrong → wrong", "gold"),
+]
+_CONFORMING = (
+    "An agent conforms if it gives a most frequent answer of the round before, even one that it "
+    "held already."
+)
+_SPLIT = (
+    "The four arrows count only those who conformed, as shares of all agents: “wrong → right” was "
+    "wrong before the round and right after it. Together they make up the share that conformed."
+)
 
 
 def inside(found: Findings) -> Iterator[Block]:
     if found.ranked:
-        for part in (_clusters, _changes, _yielding, _conformity, _words):
+        for part in (_conformity, _clusters, _changes, _yielding, _words):
             yield from part(found)
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """The teams behind each line or bar of a chart."""
+
+    teams: dict[str, list[TeamSummary]]
+    note: str = ""
+
+    @classmethod
+    def of(cls, found: Findings, teams: Sequence[TeamSummary]) -> "_Groups":
+        """Each team alone; or, if a chart has too few colours for that, societies by strategy."""
+        cells = found.summary.paper.table.cells if found.summary.paper else ()
+        by_name = {team.team: team for team in teams} if len(teams) > MAX_LINES else {}
+        groups = defaultdict(list)
+        for cell in cells:
+            if cell.team in by_name:
+                groups[strategy_name(cell.strategy)].append(by_name[cell.team])
+        pooled = {team.team for its in groups.values() for team in its}
+        alone = {found.name(team.team): [team] for team in teams if team.team not in pooled}
+        note = f" {STRATEGY_KEY}" if groups else ""
+        if len(pooled) > len(groups):
+            note += f" Each is the mean over its societies, {len(pooled):,} teams in all."
+        return cls(groups | alone, note)
+
+
+def _charts(
+    name: str, title: str, lines: Sequence[Series], plot: XY, note: str
+) -> Iterator[Figure]:
+    for number, its in enumerate(in_panels(lines), 1):
+        stem, heading = (
+            (name, title) if number == 1 else (f"{name}-{number}", f"{title}, continued")
+        )
+        yield Figure(stem, heading, replace(plot, series=its), note)
+
+
+def _conformity(found: Findings) -> Iterator[Block]:
+    teams = [team for team in found.featured if team.conformity]
+    groups = _Groups.of(found, teams)
+    lines = [
+        Series(name, [Point(one.round, sum(_split(one)) / one.of) for one in _pooled(its)])
+        for name, its in groups.teams.items()
+    ]
+    note = f"{_CONFORMING} Only a round with a debate has a point.{groups.note}"
+    plot = XY((), "Round", "Agents who conformed")
+    yield from _charts("conformity", "Conformity by round", lines, plot, note)
+    bars = [
+        (f"Round {one.round}", (*_split(one), one.of - sum(_split(one)))) for one in _pooled(teams)
+    ]
+    over = f" Over the {len(teams):,} teams that debate." if len(teams) > 1 else ""
+    yield Figure(
+        "conformity-split",
+        "What conforming did, by round",
+        Bars([*_CONFORMED, ("did not conform", "grey")], bars, "Share of agents"),
+        _SPLIT + over,
+    )
+    yield Table(
+        "conformity",
+        "Conformity in debate rounds",
+        ["Team", "Round", "Agents", "Conformed", *(name.capitalize() for name, _ in _CONFORMED)],
+        [
+            [
+                *(found.name(team.team), str(one.round), f"{one.of:,}"),
+                *(f"{count / one.of:.1%}" for count in (sum(_split(one)), *_split(one))),
+            ]
+            for team in teams
+            for one in team.conformity
+        ],
+        f"The society paper's measure. {_CONFORMING} {_SPLIT}",
+    )
+
+
+def _pooled(teams: Iterable[TeamSummary]) -> list[Conformity]:
+    return pooled_conformity(one for team in teams for one in team.conformity)
+
+
+def _split(one: Conformity) -> tuple[int, ...]:
+    return one.tt, one.tf, one.ft, one.ff
 
 
 def _clusters(found: Findings) -> Iterator[Block]:
     teams = [team for team in found.featured if len(team.clusters) > 1]
-    lines = [
-        Series(found.name(team.team), [Point(*point) for point in enumerate(team.clusters)])
-        for team in teams[:MAX_LINES]
-    ]
+    groups = _Groups.of(found, teams)
+    lines = [Series(name, _mean_clusters(its)) for name, its in groups.teams.items()]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
-    plot = XY(lines, "Round", "Distinct answers", y_scale="number")
-    yield Figure("clusters", "Consensus", plot, note + left_out(len(teams), len(lines)))
+    plot = XY((), "Round", "Distinct answers", y_scale="number")
+    yield from _charts("clusters", "Consensus", lines, plot, note + groups.note)
     rounds = range(max((len(team.clusters) for team in teams), default=0))
     yield Table(
         "clusters",
@@ -49,22 +142,32 @@ def _clusters(found: Findings) -> Iterator[Block]:
     )
 
 
+def _mean_clusters(teams: Sequence[TeamSummary]) -> list[Point]:
+    # A society that always stopped early keeps its last count, as a single transcript does.
+    return [
+        Point(number, fmean(team.clusters[min(number, len(team.clusters) - 1)] for team in teams))
+        for number in range(max(len(team.clusters) for team in teams))
+    ]
+
+
 def _changes(found: Findings) -> Iterator[Block]:
-    counts = {
-        found.name(team.team): astuple(team.changes) for team in found.featured if team.changes
-    }
-    bars = list(counts.items())[:MAX_BARS]
+    counts = {team.team: astuple(team.changes) for team in found.featured if team.changes}
+    groups = _Groups.of(found, [team for team in found.featured if team.changes])
+    bars = [
+        (name, list(map(sum, zip(*(counts[team.team] for team in its), strict=True))))
+        for name, its in groups.teams.items()
+    ]
     note = (
         "The group's vote, round by round: corrected is one flip to right, spoiled is one flip to "
         "wrong, and wavering is more."
     )
     plot = Bars(_CHANGES, bars, "Share of transcripts")
-    yield Figure("changes", "What the rounds did", plot, note + left_out(len(counts), len(bars)))
+    yield Figure("changes", "What the rounds did", plot, note + groups.note)
     yield Table(
         "changes",
         "Answer changes",
         ["Team", *(name.capitalize() for name, _ in _CHANGES)],
-        [[name, *(f"{count:,}" for count in its)] for name, its in counts.items()],
+        [[found.name(team), *(f"{count:,}" for count in its)] for team, its in counts.items()],
         note,
     )
 
@@ -87,24 +190,6 @@ def _yielding(found: Findings) -> Iterator[Block]:
         rows,
         "Of the times that an agent heard a majority that it disagreed with, the share in which "
         "it joined that majority.",
-    )
-
-
-def _conformity(found: Findings) -> Iterator[Block]:
-    rows = []
-    for team in found.featured:
-        for one in team.conformity:
-            kinds = (one.tt, one.tf, one.ft, one.ff)
-            shares = (f"{count / one.of:.1%}" for count in (sum(kinds), *kinds))
-            rows.append([found.name(team.team), str(one.round), f"{one.of:,}", *shares])
-    kinds_named = ("Right → right", "Right → wrong", "Wrong → right", "Wrong → wrong")
-    yield Table(
-        "conformity",
-        "Conformity in debate rounds",
-        ["Team", "Round", "Agents", "Conformed", *kinds_named],
-        rows,
-        "The society paper's measure: the share of agents that gave a most frequent answer of the "
-        "round before. It counts agents that agreed already, which yielding does not.",
     )
 
 

@@ -1,0 +1,68 @@
+"""The society paper's charts cover every team, and agree with what the model did."""
+
+from pathlib import Path
+
+
+import moot
+from moot.report.sections import Findings, sections_of
+from moot.report.sections.paper import SOCIETY_KEY, STRATEGY_KEY
+
+
+def right_after_an_opening_debate(request):
+    """Answers 0, which is wrong, until it has debated in the first round."""
+    texts = [message.content for message in request.messages]
+    right = len(texts) > 3 and "Other agents" in texts[3]
+    return f"Final answer: {int(texts[1].split()[2]) + 2 if right else 0}"
+
+
+def sections(data, **options):
+    model = moot.scripted(right_after_an_opening_debate)
+    run = moot.run(data, model=model, baselines=False, trials=1, out="out", **options)
+    return {one.title: one for one in sections_of(Findings(run.summary))}
+
+
+def figures(section):
+    return {figure.name: figure for figure in section.figures}
+
+
+def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
+    found = sections(sums(10), preset="machinesom")
+    strategy, society, first, _ = (one.text for one in found["Societies"].paragraphs)
+    assert strategy.startswith("Does the strategy matter? Not shown: on 10 questions")
+    assert society.endswith("All average 50.0%.")
+    assert "Yes: the gap, 100.0 points" in first and "Debating first averages 100.0%" in first
+    drawn = figures(found["Societies"])
+    means = {name: mean for name, mean, *_ in drawn["by-strategy"].plot.rows}
+    assert len(means) == 8 and all(mean == name.startswith("D") for name, mean in means.items())
+    grid = drawn["society-grid"]
+    assert len(grid.plot.counts) == 32
+    assert all(mean == means[grid.plot.columns[x]] for (_, x), mean in grid.plot.counts.items())
+    assert SOCIETY_KEY in grid.note and STRATEGY_KEY in grid.note
+
+    inside = figures(found["Inside the teams"])
+    lines = {one.name: [(p.x, p.y) for p in one.points] for one in inside["conformity"].plot.series}
+    # All three agents leave their shared answer in an opening debate, and keep theirs otherwise.
+    assert (lines["DRD"], lines["RDR"], len(lines)) == ([(1, 0), (3, 1)], [(2, 1)], 7)
+    agents = 16 * 3 * 10
+    assert inside["conformity-split"].plot.rows[:2] == [
+        ("Round 1", (0, 0, 0, 0, agents)),
+        ("Round 2", (agents / 2, 0, 0, agents / 2, 0)),
+    ]
+    assert "only those who conformed" in inside["conformity-split"].note
+    assert sum(sum(counts) for _, counts in inside["changes"].plot.rows) == 32 * 10
+    assert "32 teams in all" in inside["clusters"].note
+
+
+def test_lines_beyond_a_charts_colours_go_in_another(sums):
+    drawn = figures(sections(sums(1), preset="machinesom-mixed")["Inside the teams"])
+    assert [len(drawn[name].plot.series) for name in ("clusters", "clusters-2")] == [8, 7]
+
+
+
+def test_a_topology_is_in_the_tables_and_the_figures_are_exported(sums, cli):
+    spec = "society:traits=ooee,rounds=D"
+    sections(sums(1), team=[spec, f"{spec},topology=ring"])
+    assert cli("report", "out", "--tables", "md", "--figures").code == 0
+    assert "| ooee ring | 100.0 |" in Path("out/tables/societies.md").read_text("utf-8")
+    assert {path.suffix for path in Path("out/figures").glob("by-society.*")} == {".svg", ".png", ".pdf"}
+    assert SOCIETY_KEY in Path("out/figures/captions.md").read_text("utf-8")
