@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-
 import moot
 from moot.report.sections import Findings, sections_of
 from moot.report.sections.paper import SOCIETY_KEY, STRATEGY_KEY
@@ -58,11 +57,14 @@ def test_lines_beyond_a_charts_colours_go_in_another(sums):
     assert [len(drawn[name].plot.series) for name in ("clusters", "clusters-2")] == [8, 7]
 
 
-
 def test_a_topology_is_in_the_tables_and_the_figures_are_exported(sums, cli):
     spec = "society:traits=ooee,rounds=D"
     sections(sums(1), team=[spec, f"{spec},topology=ring"])
     assert cli("report", "out", "--tables", "md", "--figures").code == 0
     assert "| ooee ring | 100.0 |" in Path("out/tables/societies.md").read_text("utf-8")
-    assert {path.suffix for path in Path("out/figures").glob("by-society.*")} == {".svg", ".png", ".pdf"}
+    assert {path.suffix for path in Path("out/figures").glob("by-society.*")} == {
+        ".svg",
+        ".png",
+        ".pdf",
+    }
     assert SOCIETY_KEY in Path("out/figures/captions.md").read_text("utf-8")

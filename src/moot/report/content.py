@@ -51,8 +51,8 @@ class Forest:
     rows: Sequence[tuple[str, float, tuple[float, float], Colour]]
     x_label: str
     x_scale: Literal["points", "number", "share"] = "points"
-    around_zero: bool = True
-    """False for means, whose axis need not reach zero."""
+    span: tuple[float, float] | None = None
+    """Given for means in place of differences: what the axis covers. It then marks no zero."""
 
     @property
     def is_empty(self) -> bool:

@@ -296,7 +296,9 @@ def _forest(plot: Forest, canvas: Canvas, axes: Axes) -> None:
     lows, highs = zip(*intervals, strict=True)
     axes.hlines(places, lows, highs, colors=inks, linewidth=2, alpha=0.55)
     axes.scatter(values, places, color=inks, zorder=3)
-    if not plot.around_zero:
+    if plot.span:
+        axes.update_datalim([(end, 0) for end in plot.span])
+        axes.autoscale_view(scaley=False)
         axes.xaxis.set_major_formatter(_percent if plot.x_scale == "share" else _number)
         return
     axes.axvline(0, color=LIGHT["quiet"], linewidth=1)

@@ -13,7 +13,6 @@ from moot.report.content import (
     Bars,
     Block,
     Cell,
-    Colour,
     Figure,
     Forest,
     Matrix,
@@ -44,10 +43,7 @@ def societies(found: Findings) -> Iterator[Block]:
             "Left out, as they repeat another or differ in more than traits, rounds and topology: "
             f"{'; '.join(map(found.name, results.left_out))}. The table of teams has them."
         )
-    if results.by_strategy:
-        yield _averages("strategy", results.by_strategy, results.table, measure)
-    if results.by_society:
-        yield _averages("society", results.by_society, results.table, measure)
+    yield from _averages(results, measure)
     if results.by_strategy and results.by_society:
         yield _grid(results.table, measure)
     yield from _curves(found, "agents", results.by_agents)
@@ -96,23 +92,27 @@ def _judged(effect: paper.Effect, measure: Measure) -> str:
     return f"Not shown: on {counted(gap.n, 'question')} the {which}, {size}, could be chance."
 
 
-def _averages(
-    factor: str, effect: paper.Effect, table: paper.MainTable, measure: Measure
-) -> Figure:
-    colour: Colour = "blue"
-    rows = [(strategy_name(one.name), one.mean, one.ci, colour) for one in effect.averages]
-    others, key = (
-        ("societies", STRATEGY_KEY) if factor == "strategy" else ("strategies", SOCIETY_KEY)
-    )
-    count = len(table.societies if factor == "strategy" else table.columns)
-    over = f"Each is the mean over the {others} that it ran with. " if count > 1 else ""
-    return Figure(
-        f"by-{factor}",
-        f"{measure.title} by {factor}",
-        Forest(rows, measure.title, "share" if measure.is_share else "number", around_zero=False),
-        f"{key} {over}Lines are 95% intervals. They may overlap though a gap is clear, since all "
-        "teams answer the same questions.",
-    )
+def _averages(results: paper.Paper, measure: Measure) -> Iterator[Figure]:
+    charts = {
+        "strategy": (results.by_strategy, STRATEGY_KEY, results.by_society and "societies"),
+        "society": (results.by_society, SOCIETY_KEY, results.by_strategy and "strategies"),
+    }
+    # One axis for both, or a small effect would look as wide as a large one.
+    ends = [end for its, *_ in charts.values() if its for one in its.averages for end in one.ci]
+    for factor, (effect, key, others) in charts.items():
+        if effect:
+            plot = Forest(
+                [(strategy_name(one.name), one.mean, one.ci, "blue") for one in effect.averages],
+                measure.title,
+                "share" if measure.is_share else "number",
+                (min(ends), max(ends)),
+            )
+            over = f"Each is the mean over the {others} that it ran with. " if others else ""
+            note = (
+                f"{key} {over}Lines are 95% intervals. They may overlap though a gap is clear, "
+                "since all teams answer the same questions."
+            )
+            yield Figure(f"by-{factor}", f"{measure.title} by {factor}", plot, note)
 
 
 def _score(measure: Measure, mean: float, deviation: float | None = None) -> str:

@@ -29,6 +29,7 @@ _CONFORMING = (
     "An agent conforms if it gives a most frequent answer of the round before, even one that it "
     "held already."
 )
+_OVERLAP = "Teams that begin alike share a line until their rounds differ."
 _SPLIT = (
     "The four arrows count only those who conformed, as shares of all agents: “wrong → right” was "
     "wrong before the round and right after it. Together they make up the share that conformed."
@@ -82,7 +83,7 @@ def _conformity(found: Findings) -> Iterator[Block]:
         Series(name, [Point(one.round, sum(_split(one)) / one.of) for one in _pooled(its)])
         for name, its in groups.teams.items()
     ]
-    note = f"{_CONFORMING} Only a round with a debate has a point.{groups.note}"
+    note = f"{_CONFORMING} Only a debate has a point. {_OVERLAP}{groups.note}"
     plot = XY((), "Round", "Agents who conformed")
     yield from _charts("conformity", "Conformity by round", lines, plot, note)
     bars = [
@@ -125,7 +126,7 @@ def _clusters(found: Findings) -> Iterator[Block]:
     lines = [Series(name, _mean_clusters(its)) for name, its in groups.teams.items()]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
     plot = XY((), "Round", "Distinct answers", y_scale="number")
-    yield from _charts("clusters", "Consensus", lines, plot, note + groups.note)
+    yield from _charts("clusters", "Consensus", lines, plot, f"{note} {_OVERLAP}{groups.note}")
     rounds = range(max((len(team.clusters) for team in teams), default=0))
     yield Table(
         "clusters",
