@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from scripted_server import ScriptedServer, error
 
 import moot
+from moot.report.content import Table
 from moot.report.publishing import open_report
 from moot.run_folder import read_folder, summary_of
 
@@ -164,6 +165,19 @@ def test_the_page_fits_a_phone_and_its_figures_follow_the_theme(visit, folder):
     svg = base64.b64decode(image.evaluate("image => image.currentSrc").partition(",")[2]).decode()
     paper = page.evaluate("getComputedStyle(document.body).getPropertyValue('--paper')")
     assert f"fill: {paper}" in svg
+
+
+def test_on_a_phone_a_wide_table_keeps_every_cell_and_row(visit, folder, monkeypatch):
+    headings = ["Name", *(f"Figure {n}" for n in range(9))]
+    table = Table("wide", "Wide", headings, [[f"Line {n}", *["100.0%"] * 9] for n in range(9)])
+    monkeypatch.setattr("moot.report.sections.SECTIONS", {"Wide": lambda found: [table]})
+    with read_folder(folder) as run, open_report(run, summary_of(run)) as report:
+        report.write(Path("wide"))
+    page = visit("wide", viewport={"width": 360, "height": 700})
+    page.get_by_role("button", name="Show all 9 rows").click()
+    expect(page.locator("#table-wide td:visible")).to_have_count(90)
+    expect(page.locator("#table-wide td").last).to_have_attribute("data-heading", "Figure 8")
+    assert page.evaluate(CUT_OFF) == []
 
 
 def test_a_reply_is_stored_once_though_prompts_quote_it(folder):

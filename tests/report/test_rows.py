@@ -177,6 +177,7 @@ def test_a_record_shows_each_field_with_its_confidence(visit):
         ["urgent", "true", "", f"{round(sure['urgent'] * 100, 1):g}%"],
         ["amount", "6", "5", f"{round(sure['amount'] * 100, 1):g}%"],
     ]
+    expect(page.locator(".answer .pair")).to_have_text(["✗ amount: 6", "urgent: true"])
     expect(page.locator("#labels button")).to_have_text(["urgent: true 1"])
 
 

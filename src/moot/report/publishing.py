@@ -77,11 +77,10 @@ def open_report(run: RunFolder, summary: Summary) -> Iterator[Report]:
     """Read a run's transcripts and prepare its report. Nothing is written into the run's folder."""
     fix = "Set TMPDIR to another folder."
     with writing_to(Path(gettempdir()), fix), TemporaryFile() as spool:
-        archive = Archive(run, spool)
+        archive = Archive(run, summary.names, spool)
         stride = max(1, summary.spend.calls // CALLS_FOR_WORDS)
-        words = distinguishing_words(
-            _archived_turns(rows_of(run, summary.labelling), archive, stride)
-        )
+        rows = rows_of(run, summary.labelling)
+        words = distinguishing_words(_archived_turns(rows, archive, stride))
         gaps = gaps_of(run)
         learned = learned_of(run, summary.training)
         sections = sections_of(Findings(summary, words, stride, gaps.transcripts, learned))

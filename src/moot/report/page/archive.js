@@ -21,6 +21,7 @@ class Archive {
       const row = { place };
       fields.forEach((field, n) => (row[field] = values[n]));
       row.question = asked[row.question];
+      row.teamName = this.names[row.team];
       row.team = this.teams[row.team];
       row.labels = named(row.labels);
       return row;

@@ -6,7 +6,7 @@ filters and the sorting, so that only a search has to open every chunk.
 
 import zlib
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 import msgspec
@@ -46,11 +46,12 @@ class _Entry(msgspec.Struct, array_like=True, gc=False):
 
 
 class Archive:
-    def __init__(self, run: RunFolder, spool: IO[bytes]) -> None:
-        """Start an archive. Finished chunks go to the file `spool`, to keep memory low."""
+    def __init__(self, run: RunFolder, names: Mapping[str, str], spool: IO[bytes]) -> None:
+        """Start an archive, with the teams' readable names. Finished chunks go to `spool`."""
         manifest, dataset = run.manifest, run.dataset
         self._answers = Answers(manifest.base.form if manifest.job == "serve" else dataset.form)
-        self._columns = dataset.columns
+        self._names = names
+        self._columns, self._answer_columns = dataset.columns, dataset.answer_columns
         self._numbered = bool(dataset.row_numbers)
         self._numbers = dataset.row_numbers or {q.id: n for n, q in enumerate(dataset.questions, 1)}
         self._teams = {name: number for number, name in enumerate(manifest.teams)}
@@ -84,9 +85,11 @@ class Archive:
         self._close_chunk()
         index = {
             "teams": list(self._teams),
+            "names": [self._names.get(team, team) for team in self._teams],
             "labels": list(self._labels),
             "labelSets": self._answers.are_sets,
             "columns": self._columns,
+            "answerColumns": self._answer_columns,
             "numbered": self._numbered,
             "questions": self._questions,
             "starts": self._starts,
@@ -110,7 +113,7 @@ class Archive:
             entry.trial, entry.status = one.trial, one.status
             entry.outcome = {True: "right", False: "wrong", None: "ungraded"}[one.correct]
             entry.agreement = None if one.answer is None else round(one.agreement, 3)
-            entry.score = round(one.grade.value, 4) if one.grade and one.score else None
+            entry.score = one.score and round(one.score.value, 4)
             entry.debate, entry.changed = change_in(one), _changed_its_mind(one)
         return entry
 

@@ -12,30 +12,29 @@ class Browser {
 
   constructor(archive) {
     this.archive = archive;
-    // A lone agent always agrees with itself.
-    const says = (name, row) => row[name] != null && (name !== "agreement" || row[name] < 1);
-    this.measures = Object.keys(MEASURES).filter((name) => archive.rows.some((row) => says(name, row)));
+    this.measures = Object.keys(MEASURES).filter((name) => archive.rows.some(MEASURES[name].tells));
     this.#fillControls();
     this.#listen();
   }
 
   #fillControls() {
-    const { rows, teams, numbered } = this.archive;
+    const { rows, teams, names, numbered } = this.archive;
     const known = new Set(rows.flatMap((row) => row.question.known));
     const menus = {
-      team: teams.length > 1 ? teams.map((name) => [name, name]) : [],
+      team: teams.length > 1 ? teams.map((team, n) => [team, names[n]]) : [],
       known: [...known].sort(byText).map((label) => [label, label]),
       sort: [],
     };
     for (const [name, { keeps, options }] of Object.entries(FILTERS)) {
-      if (options) menus[name] = Object.entries(options).filter(([value]) => rows.some((row) => keeps(row, value)));
+      const divides = ([value]) => rows.some((row) => keeps(row, value)) && !rows.every((row) => keeps(row, value));
+      if (options) menus[name] = Object.entries(options).filter(divides);
     }
     for (const [name, { key, names }] of Object.entries(ORDERS)) {
       const isUseful = name in MEASURES ? this.measures.includes(name) : rows.some((row) => key(row) != null);
       if (isUseful) menus.sort.push(...names.map((text, n) => [n ? `-${name}` : name, text]));
     }
     for (const [name, options] of Object.entries(menus)) {
-      for (const [value, text] of options) byId(name).add(new Option(brief(text, 90), value));
+      for (const [value, text] of options) byId(name).add(new Option(withoutOverrides(text), value));
       byId(name).parentNode.hidden = !options.length;
     }
     for (const name of ["confidence", "agreement"]) byId(name).hidden = !this.measures.includes(name);
@@ -71,7 +70,7 @@ class Browser {
       };
     }
     const opened = () => [...byId("results").querySelectorAll(".row[open]")].map((view) => view.dataset.key);
-    byId("results").addEventListener("toggle", () => remember({ open: opened() }), true);
+    byId("results").addEventListener("toggle", () => remember({ open: opened(), page: this.page > 1 && this.page }), true);
   }
 
   #change(changes) {

@@ -9,15 +9,15 @@ const bounded = (name) => ({
   [`max-${name}`]: { keeps: (row, most) => row[name] != null && row[name] * 100 - 1e-9 <= most },
 });
 
-// A filter with `options` is a menu, which offers only those that some row meets.
+// A filter with `options` is a menu, which offers only those that keep some rows and not all.
 const FILTERS = {
   team: { keeps: (row, name) => row.team === name },
   review: {
     keeps: (row, mark) => row.review === mark || (mark === "marked" && row.review === "disputed"),
     options: {
       marked: "Marked for review",
-      disputed: "Known, but disputed",
-      unmarked: "Labelled, not marked",
+      disputed: "Disputed",
+      unmarked: "Not marked",
       corrected: "Corrected by you",
       known: "Known",
     },
@@ -30,10 +30,10 @@ const FILTERS = {
   debate: {
     keeps: (row, effect) => (effect === "changed" ? row.changed : row.debate === effect),
     options: {
-      corrected: "Corrected the answer",
-      spoiled: "Spoiled the answer",
-      wavering: "Went back and forth",
-      changed: "Changed an agent's mind",
+      corrected: "Corrected it",
+      spoiled: "Spoiled it",
+      wavering: "Wavered",
+      changed: "Changed a mind",
     },
   },
   known: { keeps: (row, label) => row.question.known.includes(label) },

@@ -14,11 +14,12 @@ const REVIEW_BADGES = {
   known: ["plain", "known"],
 };
 const DEBATE_BADGES = { corrected: ["right", "debate corrected it"], spoiled: ["wrong", "debate spoiled it"] };
-// The columns of figures. One that no row has is left out.
+// The columns of figures. One that tells something of no row is left out.
 const MEASURES = {
-  confidence: { heading: "Confidence", shown: percent },
-  agreement: { heading: "Agreement", shown: percent },
-  score: { heading: "Score", shown: score },
+  confidence: { heading: "Confidence", shown: percent, tells: (row) => row.confidence != null },
+  // A lone agent always agrees with itself, and a score of 0 or 1 may only repeat the outcome.
+  agreement: { heading: "Agreement", shown: percent, tells: (row) => row.agreement != null && row.agreement < 1 },
+  score: { heading: "Score", shown: score, tells: (row) => row.score != null && (row.outcome === "ungraded" || row.score % 1 !== 0) },
 };
 
 // An outage or an unreadable reply is not a wrong answer.
@@ -38,10 +39,18 @@ function badgesOf(row) {
 function answerView(row, archive) {
   const { answer, labels, question, record } = row;
   if (answer == null) return [element("span", "quiet", "no answer")];
-  if (record) return record.filter(([, value]) => value).slice(0, CELLS_IN_A_LINE).map(pairView);
+  if (record) return recordLine(row);
   if (!archive.labelSets) return [element("b", "", theirs(answer, 80))];
   const isExtra = (label) => !row.review && question.known.length && !question.known.includes(label);
   return labels.map((label) => badge(isExtra(label) ? "wrong" : "plain", isExtra(label) && "✗ ", theirs(label)));
+}
+
+// A record's first few fields, after any that are wrong.
+function recordLine({ record, review, grade }) {
+  const wrong = record.filter(([name]) => !review && grade?.parts?.[name] === 0);
+  const rest = record.filter((field) => field[1] && !wrong.includes(field));
+  const fields = [...wrong.map(([name, value]) => [`✗ ${name}`, value || "–"]), ...rest];
+  return fields.slice(0, CELLS_IN_A_LINE).map(pairView);
 }
 
 const pairView = ([name, value]) =>
@@ -57,9 +66,10 @@ function otherAnswerView({ teamAnswer, outcome, review, question, record }) {
 function lineView(row, archive, measures) {
   const { question } = row;
   const shownAlready = [question.text, ...question.answers, ...question.choices];
-  const cells = question.cells.filter(([, value]) => value && !shownAlready.includes(value));
+  const cells = question.cells.filter(([name, value]) =>
+    value && !shownAlready.includes(value) && !archive.answerColumns.includes(name));
   const about = [
-    !row.review && archive.teams.length > 1 && theirs(row.team),
+    !row.review && archive.teams.length > 1 && theirs(row.teamName),
     archive.hasTrials && `trial ${row.trial}`,
     ...cells.slice(0, CELLS_IN_A_LINE).map(pairView),
   ];
@@ -119,7 +129,7 @@ function decisionViews(row) {
     !record && !review && question.answers.length && note("Known answer: ", ...joined(question.answers.map((one) => theirs(one)), " or ")),
     row.decoy != null && note("The adversary was told to argue for ", theirs(row.decoy)),
     note(...joined(facts)),
-    row.score != null && element("h4", "", ...joined([`Scored ${score(row.score)}`, ...parts])),
+    (MEASURES.score.tells(row) || parts.length) && element("h4", "", ...joined([`Scored ${score(row.score)}`, ...parts])),
     grade?.explanation && element("p", "text reason", grade.explanation),
   ];
 }

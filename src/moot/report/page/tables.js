@@ -1,5 +1,6 @@
 // A click on a column's heading sorts its table, and a second click reverses the order.
-// On a phone, a table that is too wide gives each of its rows several lines.
+// On a phone, a table that is too wide gives each of its rows several lines, and a long one
+// shows its first rows until the rest are asked for.
 
 function figureIn(text) {
   const digits = text.replaceAll(",", "").replace("−", "-").match(/-?\d+(\.\d+)?/);
@@ -26,6 +27,7 @@ for (const heading of document.querySelectorAll("th")) {
 }
 
 const PHONE = matchMedia("(max-width: 640px)");
+const STACKED_ROWS_AT_FIRST = 6; // As in style.css.
 
 function fit(holder) {
   const table = holder.querySelector("table");
@@ -34,6 +36,14 @@ function fit(holder) {
   table.classList.add("stacked");
   const headings = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
   for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+  const figures = [...table.querySelectorAll("td:not(.words)")];
+  const widest = figures.reduce((most, cell) => Math.max(most, cell.textContent.length), 7);
+  table.style.setProperty("--cell", `${Math.min(widest, 16)}ch`);
+  const count = table.tBodies[0].rows.length;
+  if (count <= STACKED_ROWS_AT_FIRST || holder.querySelector(".more")) return;
+  const more = element("button", "link more", `Show all ${figure(count)} rows`);
+  more.onclick = () => table.classList.add("whole");
+  holder.append(more);
 }
 
 // A table has no width until its view is shown. A change of height is only the stacking itself.
