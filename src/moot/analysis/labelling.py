@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from moot.analysis.accuracy import score_value
 from moot.analysis.spending import Unit
 from moot.common.text import counted, dollars
 from moot.journal import Spend
@@ -72,6 +73,13 @@ class Labelling(Struct, frozen=True, kw_only=True):
     dearest_cost: float | None = None
     for_review: bool = False
     """Whether the team was chosen for leaving fewer rows to review."""
+    by_score: bool = False
+    """Whether every row has a score of its own, which then stands in for its confidence."""
+    measure: str = "accuracy"
+
+    @property
+    def chosen_by(self) -> str:
+        return "row" if self.by_score else "known row"
 
     def needs_review(self, transcript: Transcript | None) -> bool:
         if transcript is None or transcript.answer is None:
@@ -80,7 +88,7 @@ class Labelling(Struct, frozen=True, kw_only=True):
             # Where the dear model gives no answer, the cascade falls back on the cheap one's.
             turns = list(transcript.turns())
             return any(turn.error for turn in turns) or turns[-1].answer is None
-        confidence = transcript.confidence
+        confidence = score_value(transcript) if self.by_score else transcript.confidence
         return self.threshold is None or confidence is None or confidence < self.threshold
 
 
@@ -120,31 +128,39 @@ def _reason(done: Labelling) -> str:
         return "as named"
     if not done.tried and done.capped:
         return "as the cap is too low to try others"
+    if not done.tried and done.by_score:
+        return "as there were too few rows or agents to choose among"
     if not done.tried:
         return "as too few rows are known to choose among teams"
     own = next(one for one in done.tried if one.team == done.team)
     best = max(done.tried, key=lambda one: one.accuracy)
-    among = f"{len(done.tried)} tried on {counted(done.chosen_on, 'known row')}"
+    among = f"{len(done.tried)} tried on {counted(done.chosen_on, done.chosen_by)}"
+    most = "the most accurate" if done.measure == "accuracy" else "the best scoring"
     if done.for_review:
         return f"as it should leave fewer rows for review, of {among}"
     if own.accuracy == best.accuracy:
-        return f"the most accurate of {among}"
+        return f"{most} of {among}"
     if not any(one.affordable and one.accuracy > own.accuracy for one in done.tried):
-        return f"the most accurate that the budget allows, of {among}"
+        return f"{most} that the budget allows, of {among}"
     return f"the cheapest that came close to the best, of {among}"
 
 
 def _expected(done: Labelling) -> str:
     if done.accuracy is None or done.ci is None:
         return "Accuracy is unknown, as no known row checked it; moot review --audit gets you some."
+    if done.by_score:
+        return f"Its answers score {done.accuracy:.1%} on average."
     low, high = done.ci
+    level = "{:.1%} right" if done.measure == "accuracy" else "a score of {:.1%}"
     return (
-        f"Expect {done.accuracy:.1%} right ({low:.0%} to {high:.0%}), from "
+        f"Expect {level.format(done.accuracy)} ({low:.0%} to {high:.0%}), from "
         f"{counted(done.checked_on, 'known row')} that had no part in choosing it."
     )
 
 
 def _promise(done: Labelling) -> str:
+    if done.by_score:
+        return f"A row is marked if it scores under {DEFAULT_THRESHOLD:.0%}."
     if done.precision is None and done.to_review == done.rows:
         return f"None has a confidence of {DEFAULT_THRESHOLD:.0%} or more."
     if done.precision is None:

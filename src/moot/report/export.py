@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moot.common.errors import BadInput, unknown
-from moot.report.review import Sheet, confidence_cells, field_cells
+from moot.report.review import SCORE_COLUMNS, Sheet, confidence_cells, field_cells, score_cells
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, summary_of
 from moot.run_folder.turn_tokens import TurnTokens
@@ -20,7 +20,6 @@ ADDED_COLUMNS = (
     "moot_confidence",
     "moot_calibrated",
 )
-SCORE_COLUMNS = ("moot_score", "moot_reason")
 TURN_COLUMNS: dict[str, type] = {
     "team": str,
     "id": str,
@@ -176,11 +175,9 @@ def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
     cells: tuple[Any, ...] = (None, None, "not asked", None, None)
     if first := min(trials, key=lambda t: t.status == "failed", default=None):
         cells = (first.answer, round(first.agreement, 3), first.status, *confidence_cells(first))
-    score = first and first.score
-    scored = (score.value, score.explanation or None) if score else (None, None)
     answer, confidences = (first.answer, first.field_confidences) if first else (None, None)
     fields = field_cells(folder.dataset.form, answer, confidences)
-    return dict(zip((*ADDED_COLUMNS, *SCORE_COLUMNS), (*cells, *scored), strict=True)) | fields
+    return dict(zip(ADDED_COLUMNS, cells, strict=True)) | fields | score_cells(first)
 
 
 def _default_team(folder: RunFolder) -> str:

@@ -23,6 +23,7 @@ from moot.teams import Transcript
 
 ADDED_COLUMNS = ("moot_answer", "moot_confidence", "moot_review", "moot_status", "moot_calibrated")
 BLANK_CELLS = dict(zip(ADDED_COLUMNS, (None, None, "yes", "not asked", None), strict=True))
+SCORE_COLUMNS = ("moot_score", "moot_reason")
 KEY, CORRECTION = "moot_id", "moot_correction"
 CONFIRMED = "ok"
 """In place of a correction, it accepts the answer that is shown."""
@@ -39,7 +40,8 @@ class Sheet:
         self._folder, self._done = folder, folder.document("labelling", Labelling)
         self._corrected = corrections_of(folder).answers(folder.dataset.questions)
         self._disputes = {one.id: one for one in self._done.disputes} if self._done else {}
-        self.added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None)]
+        scored = SCORE_COLUMNS if self._done and self._done.by_score else ()
+        self.added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None), *scored]
         ours = {*self.added, KEY, CORRECTION, "moot_agreement"}
         self._own = [name for name in folder.dataset.columns if name not in ours]
 
@@ -51,7 +53,8 @@ class Sheet:
         """The rows most worth a look: disputed known answers, then the least sure of the marked."""
         cells = [(question, self._cells(question)) for question in self._folder.questions()]
         marked = [(q, its) for q, its in cells if its["moot_review"] == "yes"]
-        marked.sort(key=lambda pair: (not pair[0].answers, pair[1]["moot_confidence"] or 0))
+        order = "moot_score" if "moot_score" in self.added else "moot_confidence"
+        marked.sort(key=lambda pair: (not pair[0].answers, pair[1].get(order) or 0))
         # One of each wording, as a correction teaches its duplicates too.
         distinct = {question.fingerprint: question for question, _ in reversed(marked)}
         return [q for q, _ in marked if distinct[q.fingerprint] is q][:count]
@@ -145,7 +148,7 @@ class Sheet:
 
     def _cells(self, question: Question) -> Row:
         cells: tuple[Any, ...]
-        form, sure = self._folder.dataset.form, None
+        form, sure, scored = self._folder.dataset.form, None, {}
         if question.id in self._corrected:
             cells = (self._corrected[question.id], 1.0, "no", "corrected", None)
         elif question.answers and question.id in self._disputes:
@@ -157,9 +160,11 @@ class Sheet:
             review = "no" if self._done and not self._done.needs_review(transcript) else "yes"
             cells = (transcript.answer, confidence, review, transcript.status, calibrated)
             sure = transcript.field_confidences
+            scored = score_cells(transcript) if self._done and self._done.by_score else {}
         else:
             cells = tuple(BLANK_CELLS.values())
-        return dict(zip(ADDED_COLUMNS, cells, strict=True)) | field_cells(form, cells[0], sure)
+        fields = field_cells(form, cells[0], sure)
+        return dict(zip(ADDED_COLUMNS, cells, strict=True)) | fields | scored
 
     def _transcript(self, question: Question) -> Transcript | None:
         return next(iter(self._folder.transcripts(question.id, texts=False)), None)
@@ -172,6 +177,12 @@ def confidence_cells(transcript: Transcript) -> tuple[float | None, str | None]:
     # Raw probabilities may differ only in their sixth decimal.
     digits, mark = (4, "yes") if transcript.calibrated else (8, "no")
     return round(transcript.confidence, digits), mark
+
+
+def score_cells(transcript: Transcript | None) -> Row:
+    score = transcript and transcript.score
+    cells = (score.value, score.explanation or None) if score else (None, None)
+    return dict(zip(SCORE_COLUMNS, cells, strict=True))
 
 
 def field_cells(

@@ -8,9 +8,10 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import scores
-from moot.analysis.accuracy import interval
+from moot.analysis.accuracy import interval, score_value
 from moot.analysis.guarantees import PrecisionTest, look_unlike, rows_for_a_perfect_record
 from moot.analysis.labelling import Dispute, Labelling, Shortfall
+from moot.analysis.measure import Measure
 from moot.common.text import brief, counted
 from moot.jobs.label.agree import label_by_agreement
 from moot.jobs.label.choose import Choice, as_by
@@ -95,12 +96,15 @@ async def _label_by_known_rows(
         runner.folder.save(one)
     await runner.answer_all(runner.unfinished({name: team}, ((row, 0) for row in job.new)))
     checked, new = [one for one in checked if one.score], _stored(runner, name, job.new)
-    values = list(scores(checked).values())
+    measured = new if job.by_score else checked
+    values = list(scores(measured).values())
     alone = _measured_alone(job, choice, new)
     done = Labelling(
         team=name,
         named=job.named,
         for_review=choice.for_review,
+        by_score=job.by_score,
+        measure=Measure.of([*fitted.held_out, *measured]).name,
         capped=len(job.teams) < len(job.estimates),
         unit=choice.unit,
         tried=choice.tried() if len(job.teams) > 1 else (),
@@ -126,7 +130,7 @@ def _certified(
     checked: Sequence[Transcript],
     new: Sequence[Transcript],
 ) -> Labelling:
-    known = [(t.confidence, bool(t.correct)) for t in checked if t.confidence is not None]
+    known = [(t.confidence, score_value(t) == 1) for t in checked if t.confidence is not None]
     test = PrecisionTest.of(known, (t.confidence for t in new if t.confidence is not None))
     done = replace(done, precision=precision, threshold=test.threshold(precision))
     if done.threshold is not None or not job.new:
@@ -158,8 +162,8 @@ def _disputes(job: LabelPlan, answers: Sequence[Transcript]) -> tuple[Dispute, .
     # A row that a person has already reviewed needs no second look.
     for one in (one for one in answers if one.id not in job.corrected):
         sure = one.confidence or 0
-        if one.answer and one.correct is False and sure >= SURE_ENOUGH_TO_DISPUTE:
-            row = rows[one.id]
+        row = rows[one.id]
+        if row.answers and one.answer and one.correct is False and sure >= SURE_ENOUGH_TO_DISPUTE:
             disputes.append(Dispute(row.id, brief(row.text, 200), row.answers[0], one.answer, sure))
     return tuple(sorted(disputes, key=lambda d: -d.confidence))
 

@@ -22,7 +22,7 @@ from moot.study.models import cap_of
 from moot.study.plan import Plan, find_folder, load_data, plan_study
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIER
+from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER
 
 log = logging.getLogger("moot")
 
@@ -55,6 +55,8 @@ class LabelPlan:
     """From the cheapest to the dearest."""
     dearest_alone: Usage
     width: int
+    by_score: bool
+    """Whether a rubric or a scorer grades every row, so that none needs a known answer."""
 
     def team(self, spec: str) -> Team:
         builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
@@ -69,11 +71,18 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     _check_settings(settings)
     if "margin" not in settings.given:
         settings = replace(settings, margin=DEFAULT_MARGIN)
-    dataset = load_data(settings)
-    if not (settings.answer_column or any(row.answers for row in dataset.questions)):
+    dataset = load_data(replace(settings, blank=settings.blank or "unknown"))
+    by_score = any(row.scored for row in dataset.questions)
+    if by_score and settings.precision is not None:
+        raise BadInput(
+            "--precision is for rows that cannot be checked, and here every row gets a score of "
+            "its own; leave it out."
+        )
+    if not (by_score or settings.answer_column or any(row.answers for row in dataset.questions)):
         _warn_of_unused_answers(dataset)
     corrections = _stored_corrections(settings, dataset)
     teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
+    known = new if by_score else known
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
     specs = settings.teams or tuple(_single_agents(settings, dataset.form.kind, bool(teaching)))
     plan = plan_study("label", replace(settings, teams=specs), dataset)
@@ -99,6 +108,7 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     else:
         teams, size = _affordable_to_try(settings, teams, estimates, len(known), len(new))
     choosing, checking = _split(known, size)
+    checking = [] if by_score else checking
     seen = first.seen(checking) if named else set()
     checking = [row for row in checking if row.id not in seen][:MAX_ROWS_TO_CHECK]
     log.info(
@@ -120,6 +130,7 @@ def plan_labelling(settings: Settings) -> LabelPlan:
         order,
         dearest,
         width,
+        by_score,
     )
 
 
@@ -132,6 +143,8 @@ def _check_settings(settings: Settings) -> None:
         "--team": bool(settings.teams),
         "--precision": settings.precision is not None,
         "--margin": "margin" in settings.given,
+        "--rubric": bool(settings.rubric),
+        "--scorer": bool(settings.scorer),
     }
     if other := next((flag for flag, given in others.items() if given), None):
         raise BadInput(f"--agree and {other} cannot be combined; leave one out.")
@@ -184,6 +197,8 @@ def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
     """Direct replies where the answer is short, and reasons where they may change it."""
     styles = {
         "label": ["direct"],
+        "labels": ["direct"],
+        "record": ["direct"],
         "choice": ["direct", "reasoned"],
         "number": ["reasoned", "direct"],
     }
@@ -195,7 +210,8 @@ def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
         options.insert(0, f"{options[0]},memory=cases")
     models = dict.fromkeys(TeamBuilder(settings).base.models)
     specs = [f"single:models={model},{option}" for option in options for model in models]
-    return specs + ([CLASSIFIER] if kind == "label" and has_cases and not settings.agree else [])
+    classifies = kind in CLASSIFIED_KINDS and has_cases and not settings.agree
+    return specs + ([CLASSIFIER] if classifies else [])
 
 
 def _rows_to_fit(settings: Settings, name: str, team: Team, known: Sequence[Question]) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from moot.common.text import brief, dollars
+from moot.common.text import brief, counted, dollars
 from moot.report.content import Block, Cell, Excerpt, Table
 from moot.report.sections.findings import Findings, percent
 
@@ -14,7 +14,7 @@ def labelling(found: Findings) -> Iterator[Block]:
         return
     yield Table(
         "tried",
-        f"Teams tried on {done.chosen_on:,} known rows",
+        f"Teams tried on {counted(done.chosen_on, done.chosen_by)}",
         ["Team", found.measure.title, f"{done.unit.capitalize()} a row", "Budget"],
         [
             [
