@@ -59,9 +59,9 @@ def _lessons(what: Learned) -> Table:
     return Table(
         "lessons-kept",
         "Each agent's lessons",
-        ["Agent", "Lesson", "Learned in stage", "Rows gained"],
+        ["Agent", "Lesson", "Learned in stage", "Gain"],
         rows,
-        "Rows gained is how many more rows the team got right when the lesson was checked.",
+        "Gain is what it added to the team's total score when checked; a right answer scores 1.",
         text_columns=2,
     )
 
@@ -76,13 +76,13 @@ def _trials(trials: Sequence[Trial]) -> Table:
     return Table(
         "lessons",
         "Changes to the lessons that were tried",
-        ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Rows gained"],
+        ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Gain"],
         [
             [
                 *(agent_title(trial.agent), trial.new or "(none)", trial.old),
                 Cell("passed", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
                 str(trial.stage),
-                f"{trial.gain:+g} of {trial.checked}",
+                f"{trial.gain:+g} on {counted(trial.checked, 'row')}",
             ]
             for trial in trials
         ],
@@ -159,7 +159,7 @@ def _feedback(given: FeedbackGiven, trial: Trial | None) -> Fold:
     if trial:
         passed = trial.gain > 0
         about.append("change passed" if passed else "change dropped")
-        check = f"{trial.gain:+g} of {counted(trial.checked, 'other training row')}"
+        check = f"{trial.gain:+g} on {counted(trial.checked, 'other training row')}"
         parts.append(Passage(f"Check: {about[-1]}", check, "good" if passed else "quiet"))
     return Fold(brief(given.question), parts, " · ".join(about))
 
