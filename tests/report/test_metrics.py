@@ -59,6 +59,8 @@ def test_77_labels_get_a_whole_matrix_that_scrolls_on_a_phone(run, cli, request)
     assert set(names[:2]) == {"intent_ad", LABELS[40]}
     # The browser starts only now, since it keeps an event loop running in this thread.
     page = request.getfixturevalue("visit")("out", viewport={"width": 390, "height": 800})
+    page.get_by_role("link", name="Where does it go wrong?").click()
+    page.locator("#figure-confusion-matrix img").wait_for()
     assert page.locator("#figure-confusion-matrix img").bounding_box()["width"] >= 900
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
