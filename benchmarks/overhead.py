@@ -1,4 +1,4 @@
-"""Whole-process time of one debate in moot, in a bare aiohttp loop and in AutoGen.
+"""Whole-process time of one debate in moot, in a bare aiohttp loop, in AutoGen and in Inspect.
 
 moot runs with --no-report, as the others draw no page either.
 """
@@ -22,23 +22,27 @@ from harness import (
 
 SECONDS_A_REPLY = 0.2
 IN_FLIGHT = 300
+FRAMEWORKS = {
+    "AutoGen": ["autogen-agentchat", "autogen-ext[openai]"],
+    "Inspect": ["inspect-ai", "openai"],
+}
 
 
-def autogen_python(folder):
-    """AutoGen is no dependency, so it gets an environment that goes with the folder."""
-    python = Path(folder, "autogen", "bin", "python")
+def python_with(packages, folder):
+    """A rival is no dependency, so it gets a temporary environment. Also gives its version."""
+    python = Path(mkdtemp(dir=folder), "bin", "python")
     measure(["uv", "venv", "--no-project", "--python", sys.executable, python.parents[1]])
-    packages = ["autogen-agentchat", "autogen-ext[openai]"]
     measure(["uv", "pip", "install", "--python", python, *packages])
-    (installed,) = python.parents[1].glob("lib/*/site-packages/autogen_agentchat-*.dist-info")
+    name = packages[0].replace("-", "_")
+    (installed,) = python.parents[1].glob(f"lib/*/site-packages/{name}-*.dist-info")
     return python, installed.stem.partition("-")[2]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--questions", type=int, default=300)
-    parser.add_argument("--repeats", type=int, default=3, help="for a median; AutoGen runs once")
-    parser.add_argument("--no-autogen", action="store_true")
+    parser.add_argument("--repeats", type=int, default=3, help="for a median; frameworks run once")
+    parser.add_argument("--no-frameworks", action="store_true")
     options = parser.parse_args()
     with TemporaryDirectory() as folder, scripted_provider(SECONDS_A_REPLY) as provider:
 
@@ -57,10 +61,10 @@ def main():
 
         commands = {"bare loop": rival(sys.executable, "rival_bare.py"), "moot": moot}
         turns = [*commands] * options.repeats
-        if not options.no_autogen:
-            python, version = autogen_python(folder)
-            turns.append(f"AutoGen {version}")
-            commands[turns[-1]] = rival(python, "rival_autogen.py")
+        for name, packages in () if options.no_frameworks else FRAMEWORKS.items():
+            python, version = python_with(packages, folder)
+            turns.append(f"{name} {version}")
+            commands[turns[-1]] = rival(python, f"rival_{name.lower()}.py")
         for command in commands.values():
             timed(command, 2)  # Fills the caches of bytecode and files.
         # In turns, so that a busy moment does not fall on one of them alone.

@@ -21,26 +21,31 @@ def arguments():
         return url, list(csv.DictReader(file)), int(in_flight)
 
 
-async def debate_all(rows, in_flight, new_agent):
+async def debate(question, new_agent):
     """`new_agent(seat, system)` gives an async function from a prompt to its reply."""
+    agents = [new_agent(seat, system) for seat, system in enumerate(SYSTEMS)]
+    prompts = [f"{question}\n\n{FORMAT}"] * len(agents)
+    for _ in range(1 + ROUNDS):
+        replies = await asyncio.gather(*(ask(p) for ask, p in zip(agents, prompts, strict=True)))
+        prompts = [_hearing(replies[:seat] + replies[seat + 1 :]) for seat in range(len(agents))]
+    ((answer, _),) = Counter(ANSWER.findall(reply)[-1] for reply in replies).most_common(1)
+    return answer
+
+
+async def debate_all(rows, in_flight, new_agent):
     room = asyncio.Semaphore(in_flight)
 
-    async def ask(agent, prompt):
-        async with room:
-            return await agent(prompt)
+    def limited(seat, system):
+        agent = new_agent(seat, system)
 
-    async def debate(row):
-        agents = [new_agent(seat, system) for seat, system in enumerate(SYSTEMS)]
-        prompts = [f"{row['question']}\n\n{FORMAT}"] * len(agents)
-        for _ in range(1 + ROUNDS):
-            replies = await asyncio.gather(*map(ask, agents, prompts))
-            prompts = [
-                _hearing(replies[:seat] + replies[seat + 1 :]) for seat in range(len(agents))
-            ]
-        ((answer, _),) = Counter(ANSWER.findall(reply)[-1] for reply in replies).most_common(1)
-        return answer == row["answer"]
+        async def ask(prompt):
+            async with room:
+                return await agent(prompt)
 
-    print(sum(await asyncio.gather(*map(debate, rows))), "right")
+        return ask
+
+    answers = await asyncio.gather(*(debate(row["question"], limited) for row in rows))
+    print(sum(one == row["answer"] for one, row in zip(answers, rows, strict=True)), "right")
 
 
 def _hearing(replies):
