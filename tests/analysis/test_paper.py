@@ -138,22 +138,26 @@ def test_there_is_no_paper_without_graded_societies_to_compare():
     assert paper_of(GRID, dict.fromkeys(GRID, BASE)) is None
 
 
-def test_strategies_and_societies_are_averaged_and_their_widest_gap_is_tested():
+def test_strategies_and_societies_are_averaged_and_the_best_is_tested_against_the_rest():
     result = paper(GRID | {"ooe RR": trials(0, 0, 0), "eee RR": trials(0, 0, 0)})
     strategies, societies = result.by_strategy, result.by_society
     assert [a.name for a in strategies.averages] == ["DD", "DR", "RR"]
     assert [a.mean for a in strategies.averages] == pytest.approx([13 / 24, 11 / 24, 0])
     assert [a.mean for a in societies.averages] == pytest.approx([16 / 36, 8 / 36])
-    gap = strategies.gap
+    _, gap = strategies.gaps
     assert (gap.team, gap.other, gap.n, gap.adjusted_p) == ("DD", "RR", 4, min(1, 3 * gap.p))
     assert gap.difference == pytest.approx(13 / 24)
     # DD has no twin RD, so its second debate is not credited to its first.
-    assert result.by_first_round.gap.difference == pytest.approx(11 / 24)
+    assert result.by_first_round.gaps[0].difference == pytest.approx(11 / 24)
 
 
 def test_no_gap_is_tested_where_the_other_factor_could_explain_it():
     result = paper({"ooe DD": trials(4), "eee DR": trials(0)})
-    assert (result.by_strategy.gap, result.by_society.gap, result.by_first_round) == (None,) * 3
+    assert (result.by_strategy.gaps, result.by_society.gaps, result.by_first_round) == (
+        (),
+        (),
+        None,
+    )
 
 
 def test_rings_and_stars_are_societies_of_their_own():

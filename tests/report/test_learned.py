@@ -152,3 +152,15 @@ def test_a_training_of_the_first_release_can_be_read_and_gains_its_feedback_for_
     assert all(list(passages(agent, "System prompt")) for agent in before.folds)
     assert cli("train", "train.toml", "--json").json["spend"]["calls"] == paid
     assert all(list(passages(a, "Feedback")) for a in section("What it learned", "train").folds)
+
+
+def test_a_training_that_stopped_shows_its_latest_stage(train, server, cli):
+    def script(call):
+        return error(500, "Down.") if call.number >= 6 else student(call)
+
+    server.script = script
+    flags = ["--team", "single:memory=notes", "--validation", 0, "--stage-size", 1, "--out", "out"]
+    assert cli("train", "data.jsonl", "--reply", "direct", *flags, *server.flags).code
+    learned = section("What it learned")
+    assert "not finished" in learned.paragraphs[0].text
+    assert table(learned, "notes") == [["Agent 1", "Thought no. 5."]]

@@ -27,9 +27,9 @@ def figures(section):
 def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     found = sections(sums(10), preset="machinesom")
     strategy, society, first, _ = (one.text for one in found["Societies"].paragraphs)
-    assert strategy.startswith("Does the strategy matter? Not shown: on 10 questions")
+    assert strategy.endswith("On 10 questions that could be chance.")
     assert society.endswith("All average 50.0%.")
-    assert "Yes: the gap, 100.0 points" in first and "Debating first averages 100.0%" in first
+    assert "debating first (100.0%) leads" in first and "more than chance" in first
     drawn = figures(found["Societies"])
     means = {name: mean for name, mean, *_ in drawn["by-strategy"].plot.rows}
     assert len(means) == 8 and all(mean == name.startswith("D") for name, mean in means.items())
@@ -41,7 +41,7 @@ def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     inside = figures(found["Inside the teams"])
     lines = {one.name: [(p.x, p.y) for p in one.points] for one in inside["conformity"].plot.series}
     # All three agents leave their shared answer in an opening debate, and keep theirs otherwise.
-    assert (lines["DRD"], lines["RDR"], len(lines)) == ([(1, 0), (3, 1)], [(2, 1)], 7)
+    assert (lines["DRD"], lines["RDR"], lines["RRR"]) == ([(1, 0), (3, 1)], [(2, 1)], [])
     agents = 16 * 3 * 10
     assert inside["conformity-split"].plot.rows[:2] == [
         ("Round 1", (0, 0, 0, 0, agents)),
@@ -49,7 +49,7 @@ def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     ]
     assert "only those who conformed" in inside["conformity-split"].note
     assert sum(sum(counts) for _, counts in inside["changes"].plot.rows) == 32 * 10
-    assert "32 teams in all" in inside["clusters"].note
+    assert STRATEGY_KEY in inside["clusters"].note
 
 
 def test_lines_beyond_a_charts_colours_go_in_another(sums):

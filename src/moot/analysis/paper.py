@@ -76,10 +76,10 @@ class Average(Struct, frozen=True):
 class Effect(Struct, frozen=True):
     averages: tuple[Average, ...]
     """The best first."""
-    gap: Difference | None
-    """The best minus the worst, corrected for all the pairs that they were picked from.
+    gaps: tuple[Difference, ...]
+    """The best minus each other one, corrected for all the pairs that they were picked from.
 
-    None unless every society ran every strategy, or it would hold the other factor's effect too.
+    Empty unless every society ran every strategy, or it would hold the other factor's effect too.
     """
 
 
@@ -188,11 +188,10 @@ def _effect(societies: Sequence[Society], level_of: Callable[[Society], str]) ->
     order = sorted(levels, key=lambda level: -means[level])
     averages = tuple(Average(n, means[n], interval(by_question[n].values())) for n in order)
     if len(societies) < len({s.name for s in societies}) * len({s.strategy for s in societies}):
-        return Effect(averages, None)
-    best, worst = order[0], order[-1]
-    pairing = Pairing.of(by_question[best], by_question[worst])
-    gaps = differences({(best, worst): pairing}, family=comb(len(levels), 2))
-    return Effect(averages, gaps[0] if gaps else None)
+        return Effect(averages, ())
+    best, *rest = order
+    pairings = {(best, n): Pairing.of(by_question[best], by_question[n]) for n in rest}
+    return Effect(averages, differences(pairings, family=comb(len(levels), 2)))
 
 
 def _mean_by_question(societies: Sequence[Society]) -> dict[str, float]:

@@ -59,9 +59,10 @@ def _lessons(what: Learned) -> Table:
     return Table(
         "lessons-kept",
         "Each agent's lessons",
-        ["Agent", "Lesson", "Learned in stage", "Gain"],
+        ["Agent", "Lesson", "Stage", "Gain"],
         rows,
-        "Gain is what it added to the team's total score when checked; a right answer scores 1.",
+        "Stage is when the lesson was learned. Gain is what it added to the team's total score "
+        "when checked; a right answer scores 1.",
         text_columns=2,
     )
 

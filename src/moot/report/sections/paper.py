@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from moot.analysis import Measure, paper
 from moot.analysis.significance import FTest
@@ -13,6 +15,7 @@ from moot.report.content import (
     Bars,
     Block,
     Cell,
+    Colour,
     Figure,
     Forest,
     Matrix,
@@ -22,15 +25,16 @@ from moot.report.content import (
 )
 from moot.report.sections.findings import Findings, p_value
 
-MAX_LINES = 8
+_COLOURS = [colour for colour in get_args(Colour) if colour != "grey"]
+MAX_LINES = len(_COLOURS)
 """A chart has this many colours, so further lines go in another."""
 STRATEGY_KEY = (
     "A strategy has a letter for each round: D debate, R reflect, M mixed (one agent reflects and "
     "the rest debate)."
 )
 SOCIETY_KEY = "A society has a letter for each agent: o overconfident, e easy-going, n neutral."
-_KEYS = f"{SOCIETY_KEY} {STRATEGY_KEY}"
-_OPENINGS = {"D": "Debating", "R": "Reflecting"}
+KEYS = f"{SOCIETY_KEY} {STRATEGY_KEY}"
+_OPENINGS = {"D": "debating first", "R": "reflecting first"}
 
 
 def societies(found: Findings) -> Iterator[Block]:
@@ -58,38 +62,40 @@ def strategy_name(strategy: str) -> str:
     return strategy or "no rounds"
 
 
-def in_panels(lines: Sequence[Series]) -> list[Sequence[Series]]:
-    return [lines[start : start + MAX_LINES] for start in range(0, len(lines), MAX_LINES)]
+def in_panels(lines: Sequence[Series]) -> list[list[Series]]:
+    """Share the lines among charts. Each is coloured by its place, even if another is empty."""
+    coloured = [replace(one, colour=_COLOURS[n % MAX_LINES]) for n, one in enumerate(lines)]
+    return [coloured[start : start + MAX_LINES] for start in range(0, len(lines), MAX_LINES)]
 
 
 def _answers(results: paper.Paper, measure: Measure) -> Iterator[str]:
-    for factor, effect in {"strategy": results.by_strategy, "society": results.by_society}.items():
-        if effect:
-            best, *_, worst = (
-                f"{strategy_name(one.name)} ({measure.level(one.mean)})" for one in effect.averages
-            )
-            ends = f"On average {best} is highest and {worst} lowest."
-            if effect.averages[0].mean == effect.averages[-1].mean:
-                ends = f"All average {measure.level(effect.averages[0].mean)}."
-            yield f"Does the {factor} matter? {_judged(effect, measure)} {ends}"
-    if effect := results.by_first_round:
-        first, second = (
-            f"{_OPENINGS[one.name]} first averages {measure.level(one.mean)}"
-            for one in effect.averages
-        )
-        judged = _judged(effect, measure)
-        yield f"Does the first round matter? {judged} {first}, and {second.lower()}."
+    questions: list[tuple[str, paper.Effect | None, Callable[[str], str]]] = [
+        ("Which strategy is best?", results.by_strategy, strategy_name),
+        ("Which society is best?", results.by_society, str),
+        ("Is it better to debate first?", results.by_first_round, _OPENINGS.__getitem__),
+    ]
+    for question, effect, named in questions:
+        if effect is None:
+            continue
+        best, *_, worst = effect.averages
+        if best.mean == worst.mean:
+            yield f"{question} All average {measure.level(best.mean)}."
+            continue
+        high, low = (f"{named(one.name)} ({measure.level(one.mean)})" for one in (best, worst))
+        yield f"{question} On average {high} leads, and {low} is last. {_lead(effect, named)}"
     yield "The design is that of Zhang et al., arXiv 2310.02124."
 
 
-def _judged(effect: paper.Effect, measure: Measure) -> str:
-    if (gap := effect.gap) is None:
-        return "This run cannot tell, since not every society ran every strategy."
-    size = measure.gap(gap.difference).removeprefix("+") + (" points" if measure.is_share else "")
-    which = "widest gap" if len(effect.averages) > 2 else "gap"
-    if gap.significant:
-        return f"Yes: the {which}, {size}, is more than chance would give."
-    return f"Not shown: on {counted(gap.n, 'question')} the {which}, {size}, could be chance."
+def _lead(effect: paper.Effect, named: Callable[[str], str]) -> str:
+    if not effect.gaps:
+        return "Not every society ran every strategy, so either may be the cause."
+    close = [named(gap.other) for gap in effect.gaps if not gap.clear_win]
+    if not close:
+        return "The lead is more than chance would give."
+    if len(close) == len(effect.gaps):
+        return f"On {counted(max(gap.n for gap in effect.gaps), 'question')} that could be chance."
+    listed = " and ".join(filter(None, (", ".join(close[:-1]), close[-1])))
+    return f"The lead over {listed} could be chance, but not that over the rest."
 
 
 def _averages(results: paper.Paper, measure: Measure) -> Iterator[Figure]:
@@ -135,7 +141,7 @@ def _grid(table: paper.MainTable, measure: Measure) -> Figure:
         "society-grid",
         _title(measure),
         Matrix(table.societies, columns, means, "Strategy", "Society", written),
-        f"A square for each of {len(means):,} teams; a stronger blue is a higher score. {_KEYS}",
+        f"A square for each of {len(means):,} teams; a stronger blue is a higher score. {KEYS}",
     )
 
 
@@ -165,7 +171,7 @@ def _main_table(table: paper.MainTable, measure: Measure) -> Table:
         rows,
         "The mean over trials, ± the standard deviation where there are several. Win-Tie counts "
         "the pairs of society and trial in which a strategy did as well as pure debate or better. "
-        + _KEYS,
+        + KEYS,
     )
 
 
@@ -209,7 +215,7 @@ def _curves(found: Findings, unit: str, curves: Iterable[paper.Series]) -> Itera
             "-".join([unit, str(number), *re.findall("[a-z]+", society[:20])]),
             f"{found.measure.title} by the number of {unit}: {society}",
             XY(lines, unit.capitalize(), found.measure.title, y_scale=found.scale),
-            STRATEGY_KEY if unit == "agents" else _KEYS,
+            STRATEGY_KEY if unit == "agents" else KEYS,
         )
 
 
@@ -230,5 +236,5 @@ def _mixed(pairs: Sequence[paper.MixedPair], measure: Measure) -> Figure:
             measure.title,
             stacked=False,
         ),
-        _KEYS,
+        KEYS,
     )

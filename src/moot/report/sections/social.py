@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
 
 from msgspec.structs import astuple
@@ -11,7 +11,7 @@ from moot.analysis import TeamSummary
 from moot.analysis.social import Conformity, Yielding, pooled_conformity
 from moot.report.content import XY, Bars, Block, Colour, Figure, Point, Series, Table
 from moot.report.sections.findings import Findings, share_of
-from moot.report.sections.paper import MAX_LINES, STRATEGY_KEY, in_panels, strategy_name
+from moot.report.sections.paper import KEYS, MAX_LINES, STRATEGY_KEY, in_panels
 
 _CHANGES: list[tuple[str, Colour]] = [
     ("steady", "grey"),
@@ -38,32 +38,35 @@ _SPLIT = (
 
 def inside(found: Findings) -> Iterator[Block]:
     if found.ranked:
-        for part in (_conformity, _clusters, _changes, _yielding, _words):
-            yield from part(found)
+        shown = _Shown(found)
+        for part in (_conformity, _clusters, _changes, _yielding):
+            yield from part(shown)
+        yield from _words(found)
 
 
-@dataclass(frozen=True)
-class _Groups:
-    """The teams behind each line or bar of a chart."""
+class _Shown:
+    """The teams with several rounds, as the tables name them and as the charts group them."""
 
-    teams: dict[str, list[TeamSummary]]
-    note: str = ""
+    def __init__(self, found: Findings) -> None:
+        self.teams = [team for team in found.featured if len(team.clusters) > 1]
+        by_spec = {team.team: team for team in self.teams}
+        table = found.summary.paper.table.cells if found.summary.paper else ()
+        cells = [cell for cell in table if cell.team in by_spec]
+        # Societies that differ by a letter or two are told apart best by their letters.
+        self._names = {spec: found.name(spec) for spec in by_spec}
+        unnamed = (cell for cell in cells if self._names[cell.team] != cell.team)
+        self._names |= {cell.team: f"{cell.society} {cell.strategy}" for cell in unnamed}
+        self.key = self.chart_key = f" {KEYS}" if cells else ""
+        pooled = defaultdict(list)
+        if len(self.teams) > MAX_LINES and len({cell.society for cell in cells}) > 1:
+            for cell in cells:
+                pooled[cell.strategy].append(by_spec.pop(cell.team))
+            self.chart_key = f" {STRATEGY_KEY} Each is the mean over its societies."
+        self.groups = pooled | {self.name(team): [team] for team in by_spec.values()}
+        """The teams behind each line or bar: one, or those of a strategy if there are many."""
 
-    @classmethod
-    def of(cls, found: Findings, teams: Sequence[TeamSummary]) -> "_Groups":
-        """Each team alone; or, if a chart has too few colours for that, societies by strategy."""
-        cells = found.summary.paper.table.cells if found.summary.paper else ()
-        by_name = {team.team: team for team in teams} if len(teams) > MAX_LINES else {}
-        groups = defaultdict(list)
-        for cell in cells:
-            if cell.team in by_name:
-                groups[strategy_name(cell.strategy)].append(by_name[cell.team])
-        pooled = {team.team for its in groups.values() for team in its}
-        alone = {found.name(team.team): [team] for team in teams if team.team not in pooled}
-        note = f" {STRATEGY_KEY}" if groups else ""
-        if len(pooled) > len(groups):
-            note += f" Each is the mean over its societies, {len(pooled):,} teams in all."
-        return cls(groups | alone, note)
+    def name(self, team: TeamSummary) -> str:
+        return self._names[team.team]
 
 
 def _charts(
@@ -76,14 +79,13 @@ def _charts(
         yield Figure(stem, heading, replace(plot, series=its), note)
 
 
-def _conformity(found: Findings) -> Iterator[Block]:
-    teams = [team for team in found.featured if team.conformity]
-    groups = _Groups.of(found, teams)
+def _conformity(shown: _Shown) -> Iterator[Block]:
+    teams = [team for team in shown.teams if team.conformity]
     lines = [
         Series(name, [Point(one.round, sum(_split(one)) / one.of) for one in _pooled(its)])
-        for name, its in groups.teams.items()
+        for name, its in shown.groups.items()
     ]
-    note = f"{_CONFORMING} Only a debate has a point. {_OVERLAP}{groups.note}"
+    note = f"{_CONFORMING} Only a debate has a point. {_OVERLAP}{shown.chart_key}"
     plot = XY((), "Round", "Agents who conformed")
     yield from _charts("conformity", "Conformity by round", lines, plot, note)
     bars = [
@@ -102,13 +104,13 @@ def _conformity(found: Findings) -> Iterator[Block]:
         ["Team", "Round", "Agents", "Conformed", *(name.capitalize() for name, _ in _CONFORMED)],
         [
             [
-                *(found.name(team.team), str(one.round), f"{one.of:,}"),
+                *(shown.name(team), str(one.round), f"{one.of:,}"),
                 *(f"{count / one.of:.1%}" for count in (sum(_split(one)), *_split(one))),
             ]
             for team in teams
             for one in team.conformity
         ],
-        f"The society paper's measure. {_CONFORMING} {_SPLIT}",
+        f"The society paper's measure. {_CONFORMING} {_SPLIT}{shown.key}",
     )
 
 
@@ -120,13 +122,12 @@ def _split(one: Conformity) -> tuple[int, ...]:
     return one.tt, one.tf, one.ft, one.ff
 
 
-def _clusters(found: Findings) -> Iterator[Block]:
-    teams = [team for team in found.featured if len(team.clusters) > 1]
-    groups = _Groups.of(found, teams)
-    lines = [Series(name, _mean_clusters(its)) for name, its in groups.teams.items()]
+def _clusters(shown: _Shown) -> Iterator[Block]:
+    teams = shown.teams
+    lines = [Series(name, _mean_clusters(its)) for name, its in shown.groups.items()]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
     plot = XY((), "Round", "Distinct answers", y_scale="number")
-    yield from _charts("clusters", "Consensus", lines, plot, f"{note} {_OVERLAP}{groups.note}")
+    yield from _charts("clusters", "Consensus", lines, plot, f"{note} {_OVERLAP}{shown.chart_key}")
     rounds = range(max((len(team.clusters) for team in teams), default=0))
     yield Table(
         "clusters",
@@ -134,12 +135,12 @@ def _clusters(found: Findings) -> Iterator[Block]:
         ["Team", *(f"Round {number}" for number in rounds)],
         [
             [
-                found.name(t.team),
+                shown.name(t),
                 *(f"{t.clusters[n]:.2f}" if n < len(t.clusters) else "" for n in rounds),
             ]
             for t in teams
         ],
-        note,
+        note + shown.key,
     )
 
 
@@ -151,46 +152,42 @@ def _mean_clusters(teams: Sequence[TeamSummary]) -> list[Point]:
     ]
 
 
-def _changes(found: Findings) -> Iterator[Block]:
-    counts = {team.team: astuple(team.changes) for team in found.featured if team.changes}
-    groups = _Groups.of(found, [team for team in found.featured if team.changes])
-    bars = [
-        (name, list(map(sum, zip(*(counts[team.team] for team in its), strict=True))))
-        for name, its in groups.teams.items()
-    ]
+def _changes(shown: _Shown) -> Iterator[Block]:
+    def counts(teams: Iterable[TeamSummary]) -> list[int]:
+        return list(map(sum, zip(*(astuple(t.changes) for t in teams if t.changes), strict=True)))
+
+    bars = [(name, counts(its)) for name, its in shown.groups.items() if counts(its)]
     note = (
         "The group's vote, round by round: corrected is one flip to right, spoiled is one flip to "
         "wrong, and wavering is more."
     )
     plot = Bars(_CHANGES, bars, "Share of transcripts")
-    yield Figure("changes", "What the rounds did", plot, note + groups.note)
+    yield Figure("changes", "What the rounds did", plot, note + shown.chart_key)
     yield Table(
         "changes",
         "Answer changes",
         ["Team", *(name.capitalize() for name, _ in _CHANGES)],
-        [[found.name(team), *(f"{count:,}" for count in its)] for team, its in counts.items()],
-        note,
+        [[shown.name(t), *(f"{n:,}" for n in counts([t]))] for t in shown.teams if t.changes],
+        note + shown.key,
     )
 
 
-def _yielding(found: Findings) -> Iterator[Block]:
-    teams = [team for team in found.featured if team.yielding.of]
+def _yielding(shown: _Shown) -> Iterator[Block]:
+    teams = [team for team in shown.teams if team.yielding.of]
     traits = sorted({trait for team in teams for trait in team.yielding_by_trait})
     if len(traits) == 1:
         traits = []  # Its column would repeat that of all agents.
     rows = []
     for team in teams:
         tallies = [team.yielding, *(team.yielding_by_trait.get(t, Yielding()) for t in traits)]
-        rows.append(
-            [found.name(team.team), *(share_of(tally.yielded, tally.of) for tally in tallies)]
-        )
+        rows.append([shown.name(team), *(share_of(tally.yielded, tally.of) for tally in tallies)])
     yield Table(
         "yielding",
         "Yielding",
         ["Team", "All agents", *(trait.capitalize() for trait in traits)],
         rows,
         "Of the times that an agent heard a majority that it disagreed with, the share in which "
-        "it joined that majority.",
+        f"it joined that majority.{shown.key}",
     )
 
 
