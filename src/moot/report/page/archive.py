@@ -113,7 +113,7 @@ class Archive:
             entry.trial, entry.status = one.trial, one.status
             entry.outcome = {True: "right", False: "wrong", None: "ungraded"}[one.correct]
             entry.agreement = None if one.answer is None else round(one.agreement, 3)
-            entry.score = one.score and round(one.score.value, 4)
+            entry.score = round(score.value, 4) if (score := one.score) else None
             entry.debate, entry.changed = change_in(one), _changed_its_mind(one)
         return entry
 
