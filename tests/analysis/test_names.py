@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moot.analysis.names import MAX_LENGTH, readable_names
+from moot.study.presets import PRESETS
 from moot.teams import Team
 
 
@@ -51,3 +52,8 @@ PIECES = st.sampled_from(
 @given(st.sets(st.lists(PIECES, min_size=1, max_size=7).map("".join), max_size=8))
 def test_no_two_teams_share_a_name(specs):
     assert len({*readable_names(specs, {}).values()}) == len(specs)
+
+
+def test_no_name_of_a_presets_team_is_cut():
+    for preset in PRESETS.values():
+        assert not [name for name in readable_names(preset["teams"], {}).values() if "…" in name]

@@ -9,7 +9,9 @@ from pathlib import PureWindowsPath
 from moot.teams import Team
 from moot.teams.spec import is_team_file
 
-MAX_LENGTH = 60
+MAX_LENGTH = 80
+MAX_RUNS_IN_WORDS = 3
+"""A strategy that changes more often between kinds of round keeps its letters."""
 _METHODS = {
     "single": "one agent",
     "vote": "vote",
@@ -93,10 +95,11 @@ def _head(method: str, options: dict[str, str], models: str) -> str:
     elif method == "society" and {"traits", "rounds"} <= options.keys():
         traits = Counter(options.pop("traits").lower())
         who = " + ".join(f"{n} {_TRAITS.get(t, f'persona {t}')}" for t, n in traits.items())
-        runs = (
-            (_ROUNDS.get(r, r), len([*its])) for r, its in groupby(options.pop("rounds").upper())
-        )
+        letters = options.pop("rounds").upper()
+        runs = [(_ROUNDS.get(r, r), len([*its])) for r, its in groupby(letters)]
         rounds = ", ".join(f"{what} ×{times}" if times > 1 else what for what, times in runs)
+        if len(runs) > MAX_RUNS_IN_WORDS:
+            rounds = f"rounds {letters}"
         head = f"{who}: {rounds or 'no rounds'}"
     else:
         head = _METHODS.get(method, method)
