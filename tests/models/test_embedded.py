@@ -45,7 +45,7 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
     assert outcome.code == 0
     for part in (
         "Round 1: debate",
-        "vote:agents=5",
+        "vote of 5",
         "prove nothing",
         "stored 52 cases",
         "moot report",
