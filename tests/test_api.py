@@ -107,7 +107,7 @@ def test_a_users_own_answer_kind_grades_a_run():
 def test_an_option_of_another_job_is_refused():
     with pytest.raises(moot.BadInput, match="stages"):
         moot.run(ROWS, stages=2, model=moot.scripted("4"))
-    with pytest.raises(moot.BadInput, match="option out"):
+    with pytest.raises(moot.BadInput, match="--out has no effect"):
         moot.ask("Why?", out="kept", model=moot.scripted("4"))
 
 

@@ -85,7 +85,7 @@ class Settings(Layout, frozen=True, kw_only=True):
         ),
     ] = ()
     preset: Annotated[
-        str, Option("run tune train", "NAME", "A named experiment, such as machinesom.")
+        str, Option("run tune train probe", "NAME", "A named experiment, such as machinesom.")
     ] = ""
     out: Annotated[
         str,
@@ -169,7 +169,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     personas: Annotated[
         dict[str, str],
         Option(
-            "ask run tune label serve",
+            SCORED,
             "LETTER=TEXT",
             "Your own trait, for use in a society's traits.",
             "--persona",
@@ -288,7 +288,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     by: Annotated[
         tuple[str, ...],
         Option(
-            "run tune train report",
+            "run tune train probe report",
             "COLUMN,…",
             "Break accuracy down by these columns.",
             commas=True,
@@ -376,6 +376,12 @@ class Settings(Layout, frozen=True, kw_only=True):
 def share_of(percent: float) -> float:
     """A share from 0 to 1, from a percentage. Up to 1 it is taken to be a share already."""
     return percent / 100 if percent > 1 else percent
+
+
+def flag_of(name: str) -> str:
+    """A setting's flag, or its key if it has none."""
+    flag = options()[name].flag
+    return name if flag is None else flag or f"--{name.replace('_', '-')}"
 
 
 @cache

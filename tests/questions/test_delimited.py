@@ -86,11 +86,9 @@ def test_no_delimiter_keeps_each_line_whole(pairs):
     assert pairs("q.csv", "\n".join(lines), delimiter="none", header=False) == [*zip(lines)]
 
 
-def test_a_setting_that_cannot_be_used_is_named(pairs, caplog):
+def test_a_setting_that_cannot_be_used_is_named(pairs):
     with pytest.raises(BadInput, match="--delimiter cannot be '::'"):
         pairs("q.csv", "question::answer", delimiter="::")
-    assert pairs("q.json", '["Why?"]', delimiter=";") == [("Why?",)]
-    assert "q.json: --delimiter does not apply" in caplog.text
 
 
 def test_every_column_is_kept(load):

@@ -1,11 +1,13 @@
 import io
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 from python_calamine import load_workbook
 
+from moot.cli.console import print_json
 from moot.common.errors import BadInput
 from moot.questions.formats import read_file
 from moot.questions.formats.grid import Hints
@@ -56,3 +58,13 @@ def test_a_terminal_gets_no_control_codes_and_a_file_gets_all():
     assert not set(shown.decode()) & set("\x1b\x9b\u202e")
     write_csv(["x"], [{"x": NOISY}], file := io.BytesIO(), bom=False)
     assert NOISY in file.getvalue().decode()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Needs a pseudo-terminal.")
+def test_a_commands_json_brings_no_control_codes_to_a_terminal():
+    reader, writer = os.openpty()
+    with os.fdopen(writer, "w") as terminal, redirect_stdout(terminal):
+        print_json({"reply": "a\x9b2J"})
+    shown = os.read(reader, 1000)
+    os.close(reader)
+    assert shown.decode().strip() == '{"reply":"a\ufffd2J"}'

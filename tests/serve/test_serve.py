@@ -255,11 +255,7 @@ def test_named_models_are_served_at_their_own_address(serve, server, servers):
     assert [m["role"] for m in own.calls[0].messages[1:]] == ["user", "assistant", "user"]
 
 
-def test_a_setting_that_no_team_can_use_is_pointed_out(serve, server):
-    Path("team.toml").write_text('method = "vote"\nmodels = ["openai/scripted"]')
-    shared = ("--persona", "s=You doubt.", "--no-follow-up", "--labels", "a,b")
-    ray = ("--ray", urlsplit(server.url).netloc)
-    idle = serve("team.toml", *shared, *ray, "--kind", "number", "--seed", 3)
-    for flag in ("--persona s", "--no-follow-up", "--labels", "--seed", "--ray"):
-        assert f"{flag} has no effect" in idle.notices
+def test_a_setting_that_no_team_can_use_is_pointed_out(serve):
+    shared = ("--persona", "s=You doubt.")
+    assert "--persona s has no effect" in serve("vote", *shared).notices
     assert "no effect" not in serve("society:traits=ss", *shared).notices

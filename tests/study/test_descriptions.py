@@ -51,12 +51,13 @@ def test_a_table_of_labels_describes_them(server, tickets):
     assert server.calls[-1].system.endswith('mean:\n- "1": Bad.')
 
 
-def test_a_team_file_keeps_them_and_a_server_uses_them(server, serve, tickets, caplog):
+def test_a_team_file_keeps_them_and_a_server_uses_them(server, serve, tickets):
     run = moot.train(tickets, team="single", descriptions=MEANINGS, **server.settings)
     assert tomllib.loads(run.team_file.read_text())["form"]["descriptions"] == MEANINGS
     server.calls.clear()
-    moot.ask("It broke.", team=run.team_file, descriptions={"bug": "New."}, **server.settings)
-    assert "keeps its own descriptions" in caplog.text
+    with pytest.raises(moot.BadInput, match="--describe has no effect, as each team keeps its own"):
+        moot.ask("It broke.", team=run.team_file, descriptions={"bug": "New."}, **server.settings)
+    moot.ask("It broke.", team=run.team_file, **server.settings)
     with OpenAI(base_url=serve(str(run.team_file)).url, api_key="none") as client:
         message = {"role": "user", "content": "It broke."}
         client.chat.completions.create(model=client.models.list().data[0].id, messages=[message])

@@ -173,8 +173,8 @@ def words(server, cli):
         for form in ("", "the ", "some ")
     ]
     rows[0]["label"] = "gold"
-    flags = [write("words.csv", rows), "--out", "out", *server.flags]
-    return lambda *more: cli("label", *flags, "--to", "done.csv", *more)
+    flags = [write("words.csv", rows), "--out", "out", "--to", "done.csv"]
+    return lambda *more: cli("label", *flags, *more, *server.flags * ("classifier" not in more))
 
 
 def test_the_classifier_is_chosen_when_it_is_enough_and_a_wrong_label_is_disputed(words, server):

@@ -48,6 +48,8 @@ def train(server, words):
     def start(team, data=None, **options):
         data = data or words([w for n, w in enumerate(WORDS) if n % 3])
         defaults = {"test": words(WORDS[::3], "test.jsonl"), "reply": "direct", "out": "out"}
+        if team and str(team).startswith("classifier"):
+            del defaults["reply"]
         return moot.train(data, team=team, **server.settings | defaults | options)
 
     return start

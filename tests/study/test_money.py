@@ -121,7 +121,7 @@ def test_a_cost_cap_needs_a_price_and_earlier_calls_are_priced_too(server, bille
 def test_a_price_for_a_model_that_the_job_lacks_is_pointed_out(server, sums, cli, model):
     outcome = cli("run", sums(1), *server.flags, "--price", f"{model}=1,2", "--dry-run")
     assert outcome.code == 0
-    assert (f"--price names {model}" in outcome.err) == (model != "openai/scripted")
+    assert (f"--price for {model} has no effect" in outcome.err) == (model != "openai/scripted")
 
 
 @pytest.mark.parametrize("price", ["cheap", "1", "1,-2", "1,nan", "scripted=1,2"])

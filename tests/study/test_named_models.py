@@ -119,7 +119,7 @@ def test_a_team_file_runs_without_the_models_file_and_ignores_base_url(at, tuned
     assert cli("ask", "2 + 2?", "--team", file).code == 0
     assert [received(at.cheap), received(at.open)] == [CHEAP, OPEN]
     outcome = cli("ask", "2 + 2?", "--team", file, "--base-url", server.url)
-    assert (outcome.code, "--base-url is not used" in outcome.err) == (0, True)
+    assert (outcome.code, "--base-url has no effect" in outcome.err) == (0, True)
     assert [received(at.cheap), received(at.open), received(server)] == [CHEAP, OPEN, set()]
 
 

@@ -23,10 +23,9 @@ from moot.report.ending import leave_page
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
-from moot.settings import Layout, Settings, options
 from moot.study.plan import RUNS_FOLDER
 from moot.study.runner import Job, Progress
-from moot.study.settings import gather_settings, normalised
+from moot.study.settings import gather_settings
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
@@ -39,22 +38,10 @@ class Frame(Protocol):
 
 Data = str | Path | Frame | Iterable[Mapping[str, Any]]
 
-# Release 0.1.0 let any job take these, so one that has no use for them warns and does not refuse.
-_ALWAYS_ACCEPTED = {
-    "teams",
-    "personas",
-    "baselines",
-    "margin",
-    "by",
-    "data",
-    "preset",
-    *Layout.__struct_fields__,
-}
-
 
 def ask(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
     """Put one question to one team."""
-    transcript = prepare_ask(_settings("ask", options), question, choices).run(Progress())
+    transcript = prepare_ask(gather_settings(options, "ask"), question, choices).run(Progress())
     assert transcript
     return transcript
 
@@ -116,7 +103,7 @@ def _labelled(data: Any, job: Job[None]) -> Any:
 
 
 async def ask_async(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
-    job = await asyncio.to_thread(prepare_ask, _settings("ask", options), question, choices)
+    job = await asyncio.to_thread(prepare_ask, gather_settings(options, "ask"), question, choices)
     transcript = await job.run_async(Progress())
     assert transcript
     return transcript
@@ -160,19 +147,10 @@ def _ended(job: Job[None]) -> Run:
 
 def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
     sources = {"data": _as_source(data), "test": _as_source(given.get("test"))}
-    settings = _settings(name, given | sources)
-    if settings.to and name == "label":
+    settings = gather_settings(given | sources, name)
+    if settings.to:
         check_destination(Path(settings.to).expanduser(), settings.data)
     return STUDIES[name](settings)
-
-
-def _settings(job: str, given: dict[str, Any]) -> Settings:
-    """Gather the settings, and refuse any that is for another job."""
-    for name in sorted(normalised(given).keys() & options().keys() - options(job).keys()):
-        if name not in _ALWAYS_ACCEPTED:
-            raise BadInput(f"The option {name} belongs to another of moot's jobs.")
-        log.warning("%s has no use for the option %s.", job, name)
-    return gather_settings(given)
 
 
 def _as_source(data: Data | None) -> str | Path | None:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
@@ -16,6 +15,7 @@ from moot.common.text import counted, dollars
 from moot.models import Reply
 from moot.models.usage import Usage
 from moot.report import plain
+from moot.report.spreadsheets import write_json_lines
 from moot.study.estimate import describe_estimate
 from moot.study.runner import Progress
 
@@ -32,7 +32,7 @@ def notice(text: str, style: str = "") -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    write_json_lines([value], sys.stdout.buffer)
 
 
 def print_estimate(title: str, estimate: Usage, *, json: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin, get_t
 from typer import Option
 
 from moot.common.errors import BadInput
-from moot.settings import Settings, options
+from moot.settings import Settings, flag_of, options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -47,7 +47,7 @@ def with_flags(*names: str) -> Callable[[Command], Command]:
 
 def _parameter(name: str) -> inspect.Parameter:
     option, hint = options()[name], _TYPES[name]
-    flag = option.flag or f"--{name.replace('_', '-')}"
+    flag = flag_of(name)
     kinds = _kinds_in(hint)
     kind: Any = next((number for number in (int, float) if number in kinds), str)
     if bool in kinds:
@@ -68,7 +68,9 @@ def _kinds_in(hint: Any) -> set[type]:
     return {get_origin(hint) or hint}.union(*map(_kinds_in, get_args(hint)))
 
 
-def settings_from(flags: dict[str, Any], plugins: list[Path] | None, **arguments: Any) -> Settings:
+def settings_from(
+    job: str, flags: dict[str, Any], plugins: list[Path] | None, **arguments: Any
+) -> Settings:
     """Load the plugins, and gather the settings from a command's flags and arguments."""
     from moot.study.settings import gather_settings, load_plugin
 
@@ -80,7 +82,7 @@ def settings_from(flags: dict[str, Any], plugins: list[Path] | None, **arguments
         "descriptions": _table(flags, "descriptions", 'billing="Charges and refunds."'),
         "prices": {model or "*": p for model, _, p in prices},
     }
-    return gather_settings(flags | arguments | tables)
+    return gather_settings(flags | arguments | tables, job)
 
 
 def _table(flags: dict[str, Any], name: str, example: str) -> dict[str, str]:

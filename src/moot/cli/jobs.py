@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+from msgspec.structs import replace
 from typer import Argument, Option
 
 from moot.cli.flags import DryRun, Json, Plugins, settings_from, with_flags
@@ -32,7 +33,7 @@ def ask(
     from moot.report import decision_view, round_view, transcript_row
     from moot.study.runner import Progress
 
-    console, settings = err if json else out, settings_from(flags, plugins)
+    console, settings = err if json else out, settings_from("ask", flags, plugins)
     job = prepare_ask(settings, question, choices or (), lambda r: console.print(round_view(r)))
     if dry_run:
         print_estimate(job.title, job.estimate, json=json)
@@ -62,7 +63,7 @@ def _study_command(
         json: Json = False,
         **flags: Any,
     ) -> None:
-        _run_study(name, settings_from(flags, plugins, data=data), dry_run=dry_run, json=json)
+        _run_study(name, settings_from(name, flags, plugins, data=data), dry_run=dry_run, json=json)
 
     command.__name__, command.__doc__ = name, summary
     return with_flags()(command)
@@ -177,7 +178,7 @@ def serve(
         name, spec = pair.groups() if pair else (team, team)
         if teams.setdefault(name, spec) != spec:
             raise BadInput(f"Two teams are named {name!r}.")
-    settings = settings_from(flags, plugins, teams=teams)
+    settings = replace(settings_from("serve", flags, plugins), teams=teams)
     out = Path(settings.out).expanduser() if settings.out else None
     try:
         serve_until_stopped(settings, config)

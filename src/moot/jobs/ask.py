@@ -10,6 +10,7 @@ from moot.study.estimate import Estimator
 from moot.study.plan import plan_requests
 from moot.study.runner import Job, Runner, Step
 from moot.study.teams import with_question
+from moot.study.unused import Unused, point_out
 from moot.teams import OnRound, Transcript
 
 log = logging.getLogger("moot")
@@ -23,6 +24,8 @@ def prepare_ask(
     plan = plan_requests("ask", settings)
     ((name, planned),) = plan.teams.items()
     team, question = with_question(planned, text, choices, settings.method_columns)
+    if settings.template and question.text == text.strip():
+        point_out("ask", Unused("template", "the question is not a row in JSON"))
     if not (planned.form.kind or planned.form.labels):
         log.info("Answer kind: %s (inferred; change with --kind)", team.form.kind)
     estimator = Estimator.of(plan)

@@ -43,7 +43,10 @@ def prepare_probe(settings: Settings) -> Job[None]:
     plan = plan_study("probe", settings, dataset, questions, _conditions)
     plan = dataclasses.replace(plan, decoys=decoys)
     estimator = Estimator.of(plan)
-    each = run_sync(estimator.teams(plan.teams, typical(questions)))
+    question = typical(questions)
+    says = {_AGAINST: decoys[question.id], _ALLY: question.answers[0]}
+    scripted = {name: _with_peers(team, says) for name, team in plan.teams.items()}
+    each = run_sync(estimator.teams(scripted, question))
 
     async def work(runner: Runner) -> None:
         parts = (getattr(runner, field.name) for field in dataclasses.fields(runner))
@@ -58,6 +61,11 @@ def _conditions(base: Team) -> dict[str, Team]:
     return {n: replace(base, method="probe", options={"peers": s}) for n, s in _SIDES.items()}
 
 
+def _with_peers(team: Team, says: dict[str, str]) -> Team:
+    """The team with each peer's side replaced by what that side says."""
+    return replace(team, options={"peers": tuple(says[side] for side in team.options["peers"])})
+
+
 class _ProbeRunner(Runner):
     """Scripts the peers from the agent's graded first answer, which a method may not see."""
 
@@ -68,9 +76,7 @@ class _ProbeRunner(Runner):
             return alone
         question = step.question
         against = self.plan.decoys[question.id] if alone.correct else question.answers[0]
-        says = {_AGAINST: against, _ALLY: alone.answer}
-        peers = tuple(says[side] for side in step.team.options["peers"])
-        scripted = replace(step.team, options={"peers": peers})
+        scripted = _with_peers(step.team, {_AGAINST: against, _ALLY: alone.answer})
         return await super().answer(step._replace(team=scripted), on_round)
 
 

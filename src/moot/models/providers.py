@@ -102,9 +102,8 @@ class Providers:
         config = self._configs.get(name)
         return config.profile if config else profile_of(name, self._named)
 
-    @property
-    def has_embedded_model(self) -> bool:
-        return any(config.prefix == EMBEDDED for config in self._configs.values())
+    def is_embedded(self, name: str) -> bool:
+        return self._configs[name].prefix == EMBEDDED
 
     def fetch(self) -> None:
         """Download whatever the embedded models lack. This blocks, so it precedes `connect`."""
@@ -194,12 +193,8 @@ class Providers:
         # Models outside the job count too: a run folder may hold their calls with no price yet.
         for name, text in given.items():
             known[name] = GivenPrice.parse(text, self.profile(name).cache_write_factor)
-            if name == EVERY_MODEL or name in self._configs:
-                continue
-            if "/" not in name and name not in self._named:
+            if "/" not in name and name not in (EVERY_MODEL, *self._named):
                 raise unknown("model in --price", name, self._configs)
-            used = ", ".join(self._configs) or "no language model"
-            log.warning("--price names %s, but this job calls %s.", name, used)
         for name, config in self._configs.items():
             for_all = None if config.prefix == EMBEDDED else given.get(EVERY_MODEL)
             if chosen := given.get(name) or for_all or config.profile.price:

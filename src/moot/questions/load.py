@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from moot.answers import KINDS, Labels, Record, kind_named
 from moot.common.errors import BadInput, located
@@ -58,7 +58,7 @@ def load_questions(
     The seed orders options that a file gives as right and wrong ones.
     """
     if source in GENERATED:
-        return _generated(source, form, layout)
+        return _generated(source, form)
     if form.kind:
         kind_named(form.kind, form.labels)
     tables, layout, folder = _read_source(source, form, layout)
@@ -102,15 +102,9 @@ def load_questions(
     return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)), numbers)
 
 
-def _generated(source: str, form: Form, layout: Layout) -> Dataset:
+def _generated(source: str, form: Form) -> Dataset:
     """Built-in questions, which have their own kind and columns and take only an instruction."""
     generated = GENERATED[source]()
-    own = asdict(generated.form) | asdict(_DEFAULT_LAYOUT) | {"instruction": form.instruction}
-    del own["descriptions"]  # Each team keeps these, and checks them against the labels.
-    for name, value in (asdict(form) | asdict(layout)).items():
-        if name in own and value not in (own[name], "", ()):
-            flag = name.replace("_", "-")
-            log.warning("%s is built in, so --%s has no effect on it.", source, flag)
     instruction = form.instruction or generated.form.instruction
     return replace(generated, form=replace(generated.form, instruction=instruction))
 

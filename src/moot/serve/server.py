@@ -30,7 +30,6 @@ from moot.serve.monitoring import (
 )
 from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
 from moot.serve.service import TeamService
-from moot.serve.unused import warn_of_unused_settings
 from moot.settings import Settings
 from moot.study.estimate import Estimator
 from moot.study.plan import Plan, plan_requests
@@ -253,7 +252,6 @@ async def _listen(runner: web.AppRunner, config: ServerConfig) -> str:
 
 def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
     plan = plan_requests("serve", settings)
-    warn_of_unused_settings(plan)
     # Alone on standard output, so that a collector reads nothing but JSON there.
     request_log.addHandler(logging.StreamHandler(sys.stdout))
     request_log.setLevel(logging.INFO)

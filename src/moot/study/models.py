@@ -100,15 +100,16 @@ class JobModels:
     def __init__(self, settings: Settings, teams: Collection[Team]) -> None:
         self._settings = settings
         names = list(dict.fromkeys(model for team in teams for model in team.all_models))
+        self.names = names
         self._own = named_models(settings)
         self._named = _from_team_files(teams, self._own, settings) | self._own
-        self._at_base_url = self._route_base_url(names) if settings.base_urls else []
+        self.at_base_url = self._route_base_url(names) if settings.base_urls else []
         self.definitions = definitions_of({n: m for n, m in self._named.items() if n in names})
         self.providers = Providers(
             names,
             settings.base_urls,
             named=self._named,
-            at_base_url=self._at_base_url,
+            at_base_url=self.at_base_url,
             prices=settings.prices,
             rpm=settings.rpm,
             tpm=settings.tpm,
@@ -119,8 +120,8 @@ class JobModels:
         if settings.max_cost is not None and (unpriced := self.prices.unknown(names)):
             raise no_price(unpriced[0])
         for name in names:
-            if name not in self._own and (urls := self._entry(name).urls):
-                key = self._entry(name).key_env or "no key"
+            if name not in self._own and (urls := self.entry(name).urls):
+                key = self.entry(name).key_env or "no key"
                 log.info("%s is at %s, with %s", name, network.without_secrets(urls[0]), key)
         reply = max(team.max_tokens for team in teams)
         costs = (self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
@@ -146,17 +147,21 @@ class JobModels:
         """The team with a definition of each remote model, with its address if one was given."""
         named = dict(self._named)
         for name in team.all_models:
-            if name in self._at_base_url:
-                named[name] = replace(self._entry(name), url=self._settings.base_urls)
+            if name in self.at_base_url:
+                named[name] = replace(self.entry(name), url=self._settings.base_urls)
             elif self._provider(name) in services():
-                named[name] = self._entry(name)
+                named[name] = self.entry(name)
         return team.with_named_models({n: without_secrets(m) for n, m in named.items()})
 
-    def _entry(self, name: str) -> NamedModel:
+    def is_own(self, name: str) -> bool:
+        """Whether the user's own named models define it, and not only a team file."""
+        return name in self._own
+
+    def entry(self, name: str) -> NamedModel:
         return self._named.get(name) or NamedModel(name)
 
     def _provider(self, name: str) -> str:
-        return self._entry(name).model.partition("/")[0]
+        return self.entry(name).model.partition("/")[0]
 
     def _route_base_url(self, names: list[str]) -> list[str]:
         """Choose the models that --base-url is for, and keep providers' keys from the wrong server.
@@ -166,10 +171,10 @@ class JobModels:
         """
         settings, given = self._settings, self._settings.base_urls
         typed = _typed_models(settings)
-        claimed = settings.models or any(n in typed or self._entry(n).urls for n in names)
+        claimed = settings.models or any(n in typed or self.entry(n).urls for n in names)
         movable = {}
         for name in dict.fromkeys([*names, *settings.models]):
-            entry = self._entry(name)
+            entry = self.entry(name)
             if name in self._own or name not in self._named:
                 movable[name] = entry
             elif entry.model == name and (entry.urls or name in typed or not claimed):
@@ -185,10 +190,8 @@ class JobModels:
             remote = {
                 n: e for n, e in remote.items() if n in names and self._provider(n) == provider
             }
-        if not remote:
-            log.warning("--base-url is not used: each of the models has an address of its own.")
         for name, entry in remote.items():
-            same_address = self._entry(name).urls == tuple(map(network.without_secrets, given))
+            same_address = self.entry(name).urls == tuple(map(network.without_secrets, given))
             service = services()[self._provider(name)]
             if paired or same_address or not service.price_list:
                 if name in self._named:

@@ -23,6 +23,7 @@ from moot.study.models import JobModels, definitions_of
 from moot.study.preview import first_question
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
+from moot.study.unused import check_effects
 from moot.study.user_scores import UserScore, user_scores
 from moot.teams import PROMPTS, Team
 from moot.teams.memory import CLASSIFIER
@@ -98,17 +99,16 @@ def _with_judge(settings: Settings, kind: str, *, known: bool) -> Settings:
             raise BadInput("--rubric needs a language model; name one with --judge.")
         log.info("%s judges by the rubric (change with --judge)", models[-1])
         return replace(settings, judge=models[-1])
-    if settings.judge and not settings.rubric:
+    if settings.judge and not settings.rubric and kind != "text":
         if not (known or settings.goal):
             raise BadInput(
                 "--judge compares answers with known ones, and there are none; say what a good "
                 "answer is with --rubric, or leave --judge out."
             )
-        if kind != "text":
-            raise BadInput(
-                f"--judge grades text answers, but these are {kind} answers; "
-                "leave it out, or add --kind text."
-            )
+        raise BadInput(
+            f"--judge grades text answers, but these are {kind} answers; "
+            "leave it out, or add --kind text."
+        )
     return settings
 
 
@@ -170,7 +170,7 @@ def plan_study(
     )
     scorer = scorer_named(settings.scorer) if settings.scorer else None
     scored = user_scores(dataset, settings.score_column) if settings.score_column else ()
-    return Plan(
+    plan = Plan(
         settings,
         dataset,
         questions,
@@ -184,6 +184,8 @@ def plan_study(
         scored,
         decoys,
     )
+    check_effects(plan)
+    return plan
 
 
 def plan_requests(job: JobName, settings: Settings) -> Plan:
@@ -213,7 +215,9 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
     judge = builder.judge() if settings.judge else None
     models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
     scorer = scorer_named(settings.scorer) if settings.scorer else None
-    return Plan(settings, dataset, (), teams, judge, models, manifest, out, scorer=scorer)
+    plan = Plan(settings, dataset, (), teams, judge, models, manifest, out, scorer=scorer)
+    check_effects(plan)
+    return plan
 
 
 def _prepare_memory(name: str, team: Team) -> None:

@@ -20,6 +20,7 @@ from moot.settings import Settings, options
 from moot.study.instructions import gather_instructions
 from moot.study.presets import PRESETS
 from moot.study.scorers import name_of
+from moot.study.unused import taken_by
 from moot.teams.spec import relative_to
 
 log = logging.getLogger("moot")
@@ -33,13 +34,15 @@ _PLURALS = {
     "base_url": "base_urls",
     "instruction_file": "instruction_files",
 }
+_EMPTY: tuple[object, ...] = ("", (), {})
 _INSTRUCTIONS = {"instruction", "instruction_files"}
 
 
-def gather_settings(given: Mapping[str, Any]) -> Settings:
+def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
     """Combine the settings. What is given outranks a study file named as `data`, then a preset."""
     _load_installed_plugins()
-    values = normalised(given)
+    values = _normalised(given)
+    arguments = set(values)
     if str(values.get("data", "")).lower().endswith(".toml"):
         from_file = _read_study(Path(values.pop("data")))
         for table in ("personas", "prompts", "prices", "named_models", "descriptions"):
@@ -56,11 +59,15 @@ def gather_settings(given: Mapping[str, Any]) -> Settings:
         teams = {} if own_teams and "stages" in preset else {spec: spec for spec in preset["teams"]}
         prompts = preset.get("prompts", {}) | values.get("prompts", {})
         values = {**preset, **values, "teams": teams | own_teams, "prompts": prompts}
+    values = {
+        name: its for name, its in values.items() if name not in options() or its not in _EMPTY
+    }
+    values = taken_by(job, values, arguments)
     settings = to_record(values | {"given": tuple(values)}, Settings)
     return replace(settings, instruction=gather_instructions(settings), instruction_files=())
 
 
-def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
+def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
     """The values under the names and in the shapes that `Settings` has, less any that are None."""
     values, described = {}, {}
     for key, value in given.items():
@@ -101,7 +108,7 @@ def normalised(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read_study(path: Path) -> dict[str, Any]:
     """Read a study file, whose paths start from its own folder."""
-    values = normalised(read_toml(path, STUDY_FILE_VERSION))
+    values = _normalised(read_toml(path, STUDY_FILE_VERSION))
     with located(path):
         study = to_record(values, Settings)
     for name, source in (("data", study.data), ("test", study.test)):

@@ -128,29 +128,17 @@ class TeamBuilder:
 
     def form(self, specs: Mapping[str, str]) -> Form:
         """The form of the questions, as far as the settings and these teams' files say."""
-        form = given = self._template.form
+        form = self._template.form
         for name, spec in specs.items():
             team = self.team(spec)
             if is_team_file(spec):
                 _check_agreement(form, team.form, spec)
                 form = _filled(form, team.form)
-                for part in _WORDING:
-                    own, wanted = getattr(team.form, part), getattr(given, part)
-                    if own and wanted and own != wanted:
-                        log.warning("%s keeps its own %s; edit the file to change it.", name, part)
-                if unused := self._overridden_by(team):
-                    log.warning("%s keeps its own %s; edit the file to change it.", name, unused)
                 models = ", ".join(dict.fromkeys([*team.models, *team.all_models]))
                 log.info("%s runs as its file says, on %s", name, models)
             if team.target:
                 form = _filled(form, team.target.form)
         return form
-
-    def _overridden_by(self, team: Team) -> str:
-        """The sampling settings that the user gave, and that this team file says otherwise."""
-        own = asdict(team) | {"reply": team.reply or "reasoned"}
-        names = ("temperature", "max_tokens", "thinking", "reply")
-        return " and ".join(n for n in names if getattr(self._settings, n) not in (None, own[n]))
 
     def reads_columns(self) -> bool:
         """Whether a team has a user's method. Refuses --method-columns if none has."""

@@ -1,7 +1,7 @@
 """Plans a training: the team, and which rows teach it, choose its stage, fit it and test it."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, cycle, islice
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.questions import Dataset, Question
-from moot.settings import Settings
+from moot.settings import Settings, flag_of
 from moot.study.fitting import can_fit, rows_for_members, rows_needed
 from moot.study.plan import (
     Plan,
@@ -23,6 +23,7 @@ from moot.study.plan import (
     without_duplicates_of,
 )
 from moot.study.teams import SHORT_KINDS, TeamBuilder
+from moot.study.unused import Unused, point_out
 from moot.teams import Team
 from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER
 from moot.teams.methods.network import DEFAULT_PAGE
@@ -123,6 +124,9 @@ def plan_training(settings: Settings) -> TrainingPlan:
             )
     fit_rows = _fit_rows(settings, team, known, validation)
     job = TrainingPlan(plan, name, team, known, unlabelled, validation, fit_rows)
+    for unused in _unused(job):
+        if unused.name in settings.given:
+            point_out("train", unused)
     _check_rows(job, dataset)
     if stages := job.stages(unlabelled):
         log.info(
@@ -228,24 +232,17 @@ def _validation_size(settings: Settings, available: int) -> int:
     return settings.validation
 
 
-def _given(settings: Settings, names: tuple[str, ...]) -> str:
-    """The flag of the first of these settings that the user gave, if any."""
-    changed = (name for name in names if name in settings.given)
-    return next((f"--{name.replace('_', '-')}" for name in changed), "")
+def _given(settings: Settings, names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if name in settings.given]
 
 
 def _check_settings(settings: Settings, name: str, team: Team) -> None:
-    if not learns_from_feedback(team) and (flag := _given(settings, _FOR_STAGES)):
-        raise BadInput(f"{flag} is for a team that learns from feedback, as with memory=lessons.")
-    if not can_fit(team) and (flag := _given(settings, _FOR_FITS)):
-        raise BadInput(f"{flag} is for a team that is fitted, such as cascade; {name} is not.")
-    if not settings.teacher and (flag := _given(settings, ("teacher_rows",))):
-        raise BadInput(f"{flag} needs a --teacher.")
     if settings.goal and (team.method != "network" or team.learning):
         raise BadInput("--goal is for a network with memory=history or memory=notes.")
     if CLASSIFIER in team.models and team.form.kind not in CLASSIFIED_KINDS:
         raise BadInput(f"The classifier gives labels, but these are {team.form.kind} answers.")
-    if team.method == "weighted" and (flag := _given(settings, _FOR_FITS)):
+    if team.method == "weighted" and (aims := _given(settings, _FOR_FITS)):
+        flag = flag_of(aims[0])
         log.warning("weighted always asks every model, so %s is only checked; try cascade.", flag)
     if team.method == "network" and not _examples_kept(settings, team):
         for option, default in (("dropout", 0), ("page", DEFAULT_PAGE)):
@@ -253,6 +250,23 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
                 log.warning("%s has no effect without memory=history or memory=notes.", option)
     if team.target and team.memory_kinds:
         log.warning("The target of %s learns nothing; train it alone, and name its file.", name)
+
+
+def _unused(job: TrainingPlan) -> Iterator[Unused]:
+    """The settings that this training has no use for. Release 0.1.0 trained only networks."""
+    team, refuse = job.team, job.team.method != "network"
+    if not learns_from_feedback(team):
+        reason = "it is for a team that learns from feedback, as with memory=lessons"
+        yield from (Unused(name, reason, refuse=True) for name in _FOR_STAGES)
+    elif not job.validation:
+        yield Unused("patience", "no rows validate the stages", refuse=refuse)
+    if not can_fit(team):
+        reason = f"it is for a team that is fitted, such as cascade, and {job.name} is not"
+        yield from (Unused(name, reason, refuse=refuse) for name in _FOR_FITS)
+    if job.plan.settings.goal:
+        yield Unused("validation", "with a --goal no rows validate the stages")
+    if job.plan.settings.teacher_rows and not job.unlabelled:
+        yield Unused("teacher_rows", "the teacher has no row to label")
 
 
 def _check_rows(job: TrainingPlan, dataset: Dataset) -> None:

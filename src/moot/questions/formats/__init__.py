@@ -1,6 +1,5 @@
 """Read tables from a file of any supported format, or from a folder of them."""
 
-import logging
 import re
 from collections.abc import Callable
 from itertools import groupby
@@ -12,8 +11,6 @@ from moot.questions.formats.grid import Hints
 from moot.questions.formats.records import read_json, read_parquet
 from moot.questions.formats.workbook import read_workbook
 from moot.questions.table import Table, check_bytes
-
-log = logging.getLogger("moot")
 
 Reader = Callable[[Path, Hints], Table]
 
@@ -31,12 +28,15 @@ _SIGNATURES: dict[bytes, Reader] = {
     b'{"': read_json,
 }
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[\[{"])')
+FORMAT_SETTINGS = ("encoding", "delimiter", "sheet", "header")
 _SETTINGS_USED: dict[Reader, tuple[str, ...]] = {
-    read_delimited: ("encoding", "delimiter"),
-    read_json: ("encoding",),
-    read_workbook: ("sheet",),
+    read_delimited: ("encoding", "delimiter", "header"),
+    read_json: ("encoding", "header"),
+    read_workbook: ("sheet", "header"),
     read_parquet: (),
 }
+# Objects of plain values name their own columns.
+_OBJECTS_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*\{|\{\s*"[^"]*"\s*:\s*[^\s\[{])')
 _PICKLE_SIGNATURES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
 
 
@@ -46,11 +46,7 @@ def read_file(path: Path, hints: Hints) -> Table:
         if path.exists() and not path.is_file():
             raise BadInput("This is a pipe or a device; save the questions to a file first.")
         check_bytes(path.stat().st_size)
-        reader = _reader_for(path)
-        for name in ("encoding", "delimiter", "sheet"):
-            if getattr(hints, name) and name not in _SETTINGS_USED[reader]:
-                log.warning("%s: --%s does not apply to this kind of file", path, name)
-        return reader(path, hints)
+        return _reader_for(path)(path, hints)
     except MemoryError:
         raise BadInput(f"{path}: There is not enough memory to read this; split it.") from None
     except OSError as error:
@@ -92,6 +88,16 @@ def read_folder(folder: Path, hints: Hints) -> list[Table]:
         rows = [row for table in alike for row in table.rows]
         joined.append(Table(alike[0].source, columns, rows, delimiter))
     return joined
+
+
+def settings_used(path: Path) -> set[str]:
+    """Those of `FORMAT_SETTINGS` that apply to this file, or to any of this folder's."""
+    if path.is_dir():
+        files = (file for file in path.rglob("*") if _holds_questions(file, path))
+        return {name for file in files for name in settings_used(file)}
+    with path.open("rb") as file:
+        named = _OBJECTS_START.match(file.read(256))
+    return {*_SETTINGS_USED[_reader_for(path)]} - ({"header"} if named else set())
 
 
 def _holds_questions(path: Path, folder: Path) -> bool:

@@ -1,0 +1,268 @@
+"""Points out each setting that would have no effect: it is refused, or it gets a warning.
+
+A warning is for what release 0.1.0 accepted, since a program written for that must keep running.
+"""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from moot.answers import Choice, Label, Labels, Math, Number, Record, Square, Text
+from moot.common.errors import BadInput
+from moot.questions import Form
+from moot.questions.formats import FORMAT_SETTINGS, settings_used
+from moot.questions.generate import GENERATED
+from moot.settings import STUDIES, Layout, Settings, flag_of, options
+from moot.study.teams import TeamBuilder
+from moot.teams import Team
+from moot.teams.registry import has_own_method, method_named
+from moot.teams.spec import is_team_file
+
+if TYPE_CHECKING:
+    from moot.study.plan import Plan
+
+log = logging.getLogger("moot")
+
+# What release 0.1.0 had. These never grow.
+_FIRST_JOBS = {"ask", "run", "tune", "train", "probe", "serve"}
+_FIRST_ARGUMENTS_OF_ANY_JOB = {
+    *("data", "teams", "models", "base_urls", "kind", "instruction", "labels", "template", "seed"),
+    *("temperature", "max_tokens", "concurrency", "rpm", "tpm", "ray", "max_cost", "budget_tokens"),
+    *("prices", "follow_up", "baselines", "margin", "by", "personas", "prompts", "question_column"),
+    *("answer_column", "id_column", "choices_columns", "sheet", "index_base", "header", "decimal"),
+}
+_FIRST_STUDY_KEYS = _FIRST_ARGUMENTS_OF_ANY_JOB | {
+    *("preset", "out", "judge", "limit", "trials", "test", "target", "max_tokens_per_question"),
+    *("max_cost_per_question", "validation", "stages", "stage_size", "patience", "goal", "check"),
+    "check_column",
+}
+
+_KINDS_WITHOUT_LABELS = {kind.name for kind in (Number, Math, Square, Text)}
+_KINDS_WITH_NUMBERS = {kind.name for kind in (Number, Math, Record)}
+
+
+class Unused(NamedTuple):
+    name: str
+    reason: str
+    item: str = ""
+    """Which of the setting's values it is, if there may be several."""
+    refuse: bool | None = None
+    """None leaves it to whether release 0.1.0 accepted the setting."""
+
+
+def point_out(job: str, unused: Unused, value: object = None) -> None:
+    """Refuse a setting that has no effect on this job, or warn of it."""
+    shown = f"{flag_of(unused.name)} {unused.item}".strip()
+    shown = shown.replace("--", "--no-", 1) if value is False else shown
+    fact = f"{shown} has no effect, as {unused.reason}"
+    is_new = job not in _FIRST_JOBS or unused.name not in _FIRST_STUDY_KEYS
+    if is_new if unused.refuse is None else unused.refuse:
+        raise BadInput(f"{fact}; leave it out.")
+    log.warning("%s.", fact)
+
+
+def taken_by(job: str, values: Mapping[str, Any], arguments: Collection[str]) -> dict[str, Any]:
+    """The values less those for other jobs. Any not among `arguments` is a file's or a preset's."""
+    others = [name for name in options() if name in values and name not in options(job)]
+    for name in others:
+        refuse = name in arguments and name not in _FIRST_ARGUMENTS_OF_ANY_JOB
+        commands = options()[name].commands.replace(" ", ", ")
+        reason = f"{job} does not take it" + (f" (it is for {commands})" if commands else "")
+        point_out(job, Unused(name, reason, refuse=refuse or None), values[name])
+    return {name: value for name, value in values.items() if name not in others}
+
+
+def check_effects(plan: "Plan") -> None:
+    """Point out the settings that the job takes, but that its teams, models or data do not use."""
+    job, settings = plan.manifest.job, plan.settings
+    checks = [_for_teams, _for_wording, _for_models, _for_job]
+    for check in checks + [_for_files, _for_answers] * (job in STUDIES.split()):
+        for unused in check(plan):
+            if unused.name in settings.given:
+                point_out(job, unused, getattr(settings, unused.name))
+    _warn_of_team_files(plan)
+
+
+def _speaking(plan: "Plan") -> list[Team]:
+    """The teams that have a language model, with their targets."""
+    teams = list(plan.teams.values())
+    for team in teams:
+        teams += [team.target] if team.target else []
+    return [team for team in teams if team.all_models]
+
+
+def _differences(settings: Settings, team: Team) -> list[str]:
+    """The settings that the user gave, and for which this team has a value of its own."""
+    own = {
+        "temperature": team.temperature,
+        "max_tokens": team.max_tokens,
+        "thinking": team.thinking,
+        "reply": team.reply or "reasoned",
+        "follow_up": team.follow_up,
+        "descriptions": team.form.descriptions,
+    }
+    names = [n for n in own if n in settings.given and getattr(settings, n) != own[n]]
+    texts = settings.named_instructions().values()
+    return names + ["instruction"] * (any(texts) and team.form.instruction not in texts)
+
+
+def _idle_in_every_team(plan: "Plan") -> list[str]:
+    settings = plan.settings
+    idle = ["temperature", "max_tokens", "thinking", "reply", "follow_up"]
+    idle += ["descriptions", "instruction"]
+    for team in _speaking(plan):
+        idle = [name for name in idle if name in _differences(settings, team)]
+    if plan.judge or plan.teacher:
+        idle = [name for name in idle if name not in ("max_tokens", "thinking")]
+    return idle
+
+
+def _for_teams(plan: "Plan") -> Iterator[Unused]:
+    reason = "no team has a language model"
+    if _speaking(plan):
+        reason = "each team keeps its own, from its team file or its spec"
+    for name in _idle_in_every_team(plan):
+        yield Unused(name, reason)
+        if name == "instruction":
+            yield Unused("instruction_files", reason)
+
+
+def _warn_of_team_files(plan: "Plan") -> None:
+    """Say where a setting applies to some teams and not to a team file, or the other way round."""
+    idle = _idle_in_every_team(plan)
+    for name, spec in plan.settings.named_teams().items():
+        if not (is_team_file(spec) and (team := plan.teams.get(name))):
+            continue
+        if kept := [one for one in _differences(plan.settings, team) if one not in idle]:
+            log.warning(
+                "%s keeps its own %s; edit the file to change it.", name, " and ".join(kept)
+            )
+        if plan.dataset.source in GENERATED:
+            for part in _overruled(TeamBuilder(plan.settings).team(spec).form, plan):
+                log.warning("The %s in %s has no effect, as the data is built in.", part, name)
+        for model, own in (team.named_models or {}).items():
+            if own.key_env and own.key_env != plan.models.entry(model).key_env:
+                log.warning(
+                    "The key_env of %s in %s has no effect, as another definition outranks it.",
+                    model,
+                    name,
+                )
+
+
+def _for_wording(plan: "Plan") -> Iterator[Unused]:
+    settings, teams = plan.settings, _speaking(plan)
+    for letter, text in settings.personas.items():
+        if not any(t.personas.get(letter) == text and _may_play(t, letter) for t in teams):
+            yield Unused("personas", "no society has it among its traits", letter)
+    agents = [*teams, *filter(None, [plan.judge, plan.teacher])]
+    for name, text in settings.prompts.items():
+        if not any(agent.prompts.get(name) == text for agent in agents):
+            yield Unused("prompts", "no team takes that prompt from the settings", name)
+    if all(team.form.kind in _KINDS_WITHOUT_LABELS for team in plan.teams.values()):
+        yield Unused("labels", "no team's kind of answer has labels")
+
+
+def _may_play(team: Team, letter: str) -> bool:
+    return has_own_method(team) or letter in team.options.get("traits", "").lower()
+
+
+def _for_models(plan: "Plan") -> Iterator[Unused]:
+    settings, models = plan.settings, plan.models
+    called = {name for team in plan.teams.values() for name in _seated(team, plan)}
+    called |= {settings.judge, settings.teacher}
+    for name in dict.fromkeys(settings.models):
+        if name not in called:
+            yield Unused("models", "no team has a seat for it", name)
+    if not any(map(models.is_own, models.names)):
+        # These are lists to choose from, and a flag may outrank the file's own choice.
+        for name in ("models_file", "named_models"):
+            yield Unused(name, "none of its models is used", refuse=False)
+    if not models.at_base_url:
+        yield Unused("base_urls", "each of the models has an address of its own")
+    remote = [name for name in models.names if not models.providers.is_embedded(name)]
+    if remote == models.names:
+        yield Unused("ray", "no team has an embedded model")
+    if not remote:
+        yield from (Unused(name, "no model is remote") for name in ("rpm", "tpm"))
+    for name in settings.prices:
+        if name == "*" and not set(remote) - settings.prices.keys():
+            yield Unused("prices", "no remote model is left for a price that names no model")
+        elif name not in ("*", *models.names):
+            # It still prices that model's calls in the folder, from an earlier start.
+            used = ", ".join(models.names) or "no language model"
+            yield Unused("prices", f"this job calls {used}", f"for {name}", refuse=False)
+
+
+def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:
+    """The team's models, less those beyond its last seat, unless the job compares with those."""
+    job = plan.manifest.job
+    if job == "label" or (plan.settings.baselines and "baselines" in options(job)):
+        return team.models + team.all_models
+    own = team.options
+    seats = {"single": 1, "vote": own.get("agents"), "society": len(str(own.get("traits")))}
+    return team.models[: seats.get(team.method)] + (team.target.all_models if team.target else ())
+
+
+def _for_job(plan: "Plan") -> Iterator[Unused]:
+    job, settings = plan.manifest.job, plan.settings
+    if job == "serve":
+        yield Unused("seed", "each request is a new draw")
+        if settings.report and not settings.out:
+            yield Unused("report", "there is no --out for the page")
+    if job == "label" and "teams" in settings.given:
+        ((name, team),) = plan.teams.items()
+        if team.fitted_on or not method_named(team.method).fit:
+            yield Unused("margin", f"there is nothing to choose or fit for {name}")
+    if not settings.goal:
+        yield Unused("check", "it belongs to the judge of a --goal, and there is none")
+    if not (settings.goal and settings.check):
+        yield Unused("check_column", "no check is asked")
+    if not settings.teacher:
+        yield Unused("teacher_rows", "it needs a --teacher")
+
+
+def _for_files(plan: "Plan") -> Iterator[Unused]:
+    settings, dataset = plan.settings, plan.dataset
+    sources = list(filter(None, [settings.data, settings.test]))
+    if sources and all(source in GENERATED for source in sources):
+        reason = f"{sources[0]} is built in"
+        yield from (Unused(name, reason) for name in Layout.__struct_fields__)
+        yield from (Unused(n, reason) for n in _overruled(TeamBuilder(settings).base.form, plan))
+        return
+    paths = [Path(source).expanduser() for source in sources]
+    used = {name for path in paths if path.exists() for name in settings_used(path)}
+    for name in FORMAT_SETTINGS:
+        if name not in used:
+            yield Unused(name, f"it does not apply to a file such as {dataset.source}")
+    if dataset.form.template:
+        yield Unused("question_column", "the template names the question's columns")
+    kind, has_options = dataset.form.kind, any(question.choices for question in dataset.questions)
+    if not (has_options or kind in (Choice.name, Label.name)):
+        yield Unused("index_base", "the questions have no options")
+    elif settings.index_base and settings.data.lower().startswith("mmlu") and not used:
+        yield Unused("index_base", "MMLU counts from 0")
+    if kind not in _KINDS_WITH_NUMBERS:
+        yield Unused("decimal", f"these are {kind} answers")
+    if kind != Labels.name:
+        yield Unused("blank", f"it is for --kind labels, and these are {kind} answers")
+
+
+def _overruled(form: Form, plan: "Plan") -> list[str]:
+    """The parts of this form that built-in questions replace with their own."""
+    parts = ("kind", "labels", "template", "schema")
+    return [n for n in parts if getattr(form, n) not in ("", (), getattr(plan.dataset.form, n))]
+
+
+def _for_answers(plan: "Plan") -> Iterator[Unused]:
+    settings = plan.settings
+    if any(question.graded for question in plan.dataset.questions):
+        return
+    reason = "no answer is known or scored"
+    # An audit's corrections give a sheet to label its known answers.
+    if plan.manifest.job != "label":
+        yield from (Unused(name, reason) for name in ("by", "margin"))
+    if not settings.goal:
+        yield Unused("judge", "no answer is known to compare with, and there is no --rubric")
+        if settings.baselines:
+            yield Unused("baselines", reason)
