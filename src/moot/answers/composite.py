@@ -12,6 +12,7 @@ from moot.answers.kind import Kind
 
 _MAX_OPENINGS = 500
 _OPENING = re.compile(r'\{(?=\s*["}])')
+_FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
 
 
 class Composite(Kind):
@@ -46,6 +47,11 @@ def json_objects(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
             with suppress(ValueError, RecursionError):
                 value, end = DECODER.raw_decode(text, opening.start())
                 yield opening.start(), value
+
+
+def without_fence(text: str) -> str:
+    """The text without the Markdown fence that models put around JSON."""
+    return _FENCE.sub("", text)
 
 
 def _finite(text: str) -> float:

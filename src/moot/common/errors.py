@@ -1,8 +1,11 @@
 """Errors named by cause. Each message is one sentence that a user can act on."""
 
-from collections.abc import Iterable, Iterator
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 
 class MootError(Exception):
@@ -32,3 +35,11 @@ def located(place: object) -> Iterator[None]:
         yield
     except BadInput as error:
         raise BadInput(f"{place}: {error}") from None
+
+
+def blame(whose: str, function: Callable[..., Any], error: Exception) -> BadInput:
+    """The error for a bug in a user's function, with the last line of its own file that ran."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own_file = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
+    place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
+    return BadInput(f"{whose} raised {error!r}; see line {place.lineno} of {place.filename}.")

@@ -9,7 +9,7 @@ from moot.jobs.run import prepare_run
 from moot.jobs.train import prepare_train
 from moot.jobs.tune import prepare_tune
 from moot.settings import Settings
-from moot.study.runner import Job
+from moot.study.job import Job
 
 __all__ = ["STUDIES", "prepare_ask", "prepare_run"]
 

@@ -7,8 +7,9 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.settings import Settings
 from moot.study.estimate import Estimator
+from moot.study.job import Job
 from moot.study.plan import plan_requests
-from moot.study.runner import Job, Runner, Step
+from moot.study.runner import Runner, Step
 from moot.study.teams import with_question
 from moot.study.unused import Unused, point_out
 from moot.teams import OnRound, Transcript

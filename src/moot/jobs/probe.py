@@ -18,8 +18,9 @@ from moot.questions import Dataset
 from moot.settings import Settings
 from moot.study.decoys import Decoys
 from moot.study.estimate import Estimator, typical
+from moot.study.job import Job
 from moot.study.plan import load_data, plan_study
-from moot.study.runner import Job, Runner, Step
+from moot.study.runner import Runner, Step
 from moot.teams import OnRound, Team, Transcript
 
 log = logging.getLogger("moot")

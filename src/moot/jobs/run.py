@@ -21,9 +21,11 @@ from moot.questions import Dataset, Question
 from moot.run_folder import Manifest
 from moot.settings import Settings
 from moot.study.estimate import Estimator, typical
+from moot.study.job import Job
 from moot.study.plan import Plan, load_data, plan_study
-from moot.study.runner import Job, Runner, Step, waves
+from moot.study.runner import Runner, Step
 from moot.study.teams import sampler_of, vote_of, voters_of
+from moot.study.waves import waves
 from moot.teams import Team, Transcript
 from moot.teams.memory import CLASSIFIER
 
@@ -163,9 +165,8 @@ def _named_vote(
     """A vote of this size and its name, which is that of an existing team if one is the same."""
     manifest = runner.folder.manifest
     vote, taken = vote_of(voter, size), {**manifest.teams, **added}
-    for name, team in taken.items():
-        if manifest.alike(team.uncalibrated, vote):
-            return name, team
+    if (name := manifest.name_of(vote, added)) is not None:
+        return name, taken[name]
     options = [f"agents={size}"] if size > 1 else []
     if voter.models == (CLASSIFIER,) and CLASSIFIER not in taken:
         return CLASSIFIER, vote

@@ -163,6 +163,11 @@ class RunFolder:
         )
         self.journal.drop_transcripts(outdated)
 
+    def add_baseline(self, name: str, team: Team) -> None:
+        old = self.manifest
+        baselines = tuple(dict.fromkeys([*old.baselines, name]))
+        self.set_teams(old.teams | {name: team}, baselines, old.votes)
+
     def set_baselines(self, teams: dict[str, Team], votes: dict[str, tuple[str, ...]]) -> None:
         """Add these baselines, and remove any vote that no team is measured against any more."""
         old, votes = self.manifest, self.manifest.votes | votes

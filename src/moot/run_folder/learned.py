@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
 
 from msgspec.structs import replace
 
 from moot.analysis import Training
 from moot.analysis.training_log import TrainingLog
-from moot.models import Model
 from moot.questions import Question
 from moot.run_folder.folder import RunFolder
-from moot.teams import Task, Team, Turn, agent_name
+from moot.teams import Team, Turn, agent_name
 from moot.teams.memory import Memory
+from moot.teams.task import without_model
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,6 @@ def _first_turns(folder: RunFolder, name: str, team: Team) -> dict[str, tuple[Qu
     if team.method == "network" and not team.cases:
         # Release 0.1.0 stored no system messages. Seating an agent gives its own, with no call.
         for seat, (question, turn) in first.items():
-            task = Task(folder.manifest.runnable(team), question, cast(Model, None), 0, 0)
+            task = without_model(folder.manifest.runnable(team), question)
             first[seat] = question, replace(turn, system=turn.system or task.agent(seat).system)
     return {agent_name(seat): its for seat, its in first.items()}

@@ -79,6 +79,11 @@ class Manifest(Struct, frozen=True, kw_only=True):
         """Whether two teams make the same calls in this run."""
         return _comparable(self.runnable(first)) == _comparable(self.runnable(second))
 
+    def name_of(self, team: Team, pending: Mapping[str, Team] | None = None) -> str | None:
+        """The name of a stored or `pending` team that, but for its calibration, is this one."""
+        teams = {**self.teams, **(pending or {})}
+        return next((n for n, its in teams.items() if self.alike(its.uncalibrated, team)), None)
+
     def runnable(self, team: Team) -> Team:
         """The team with this run's default prompts."""
         return team.with_prompts(self.default_prompts)

@@ -1,7 +1,6 @@
 """What a reply's content is: the deciding agent's words, the bare answer, or JSON."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from moot.answers import Composite, Kind, Labels, Number, Record, Text
-from moot.answers.composite import DECODER
+from moot.answers.composite import DECODER, without_fence
 from moot.answers.labels import labels_in
 from moot.answers.record import Field
 from moot.answers.schema import validator_of
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 JSON_PROMPT = "Your final answer must be one JSON object."
-_FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
 
 
 def team_for_format(team: Team, chat: ChatRequest) -> Team:
@@ -117,7 +115,7 @@ class Content:
         """The ways to write the answer as an object, the best first."""
         kind, parsed = self.kind, None
         with suppress(ValueError, RecursionError):
-            parsed = DECODER.decode(_FENCE.sub("", answer))
+            parsed = DECODER.decode(without_fence(answer))
         if isinstance(parsed, dict) and (isinstance(kind, Record) or self._free_json):
             yield parsed
             yield _with_nulls(parsed, self._wanted)

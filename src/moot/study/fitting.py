@@ -8,7 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.analysis import Aim, Measure
-from moot.common.errors import BadInput, MootError, located
+from moot.common.errors import BadInput, MootError, blame, located
 from moot.common.text import brief
 from moot.journal import call_key
 from moot.journal.budget import no_price
@@ -20,7 +20,6 @@ from moot.study.runner import Runner, Step
 from moot.teams import FitData, Score, Team, Transcript, agent_name, method_named
 from moot.teams.confidence import MIN_ROWS_TO_CALIBRATE, fit_calibration
 from moot.teams.memory import Case
-from moot.teams.registry import blame
 
 log = logging.getLogger("moot")
 

@@ -1,13 +1,11 @@
-"""Runs a planned job: opens its folder and models, and has teams answer questions."""
+"""Opens a planned job's folder and models, and has teams answer questions."""
 
 import asyncio
 import logging
 from collections.abc import (
     AsyncIterator,
-    Awaitable,
     Callable,
     Iterable,
-    Iterator,
     Mapping,
     Sequence,
 )
@@ -16,29 +14,25 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from msgspec import structs
 
-from moot.analysis.judge import JudgeAgreement
-from moot.common.tasks import for_each, run_sync
-from moot.journal import Budget, BudgetSpent, Journaled
-from moot.models import CallFailed, Model, Reply, Request
-from moot.models.usage import Usage, UsageLimit
+from moot.common.tasks import for_each
+from moot.journal import Budget, Journaled, call_key
+from moot.models import Model, Reply, Request
+from moot.models.usage import Meter
 from moot.questions import Question
 from moot.run_folder import RunFolder, lock_folder
-from moot.study.estimate import describe_estimate
 from moot.study.plan import Plan
 from moot.study.scoring import Grader, Judge
-from moot.study.user_scores import EXPORTED_ANSWER, UserScore
+from moot.study.user_scores import EXPORTED_ANSWER
 from moot.teams import OnRound, Team, Transcript, answer
 
 log = logging.getLogger("moot")
 
-T = TypeVar("T")
 
 SECONDS_TO_FINISH_AFTER_ERROR = 30
-WAVE_GROWTH = 8
 
 
 class Progress:
@@ -104,6 +98,14 @@ class Runner:
         """The same runner, with its calls going through this wrapper of its model."""
         return replace(self, model=model)
 
+    def metered(self) -> tuple[Self, Meter]:
+        """The same runner, and a meter of its distinct calls.
+
+        Replayed calls count as if they were paid for, so that a resume takes the same course.
+        """
+        meter = Meter(self.model, call_key)
+        return self.using(meter), meter
+
     async def answer(self, step: Step, on_round: OnRound | None = None) -> Transcript:
         """Have one team answer one question, and score the answer if the right one is known."""
         team, question = self.folder.manifest.runnable(step.team), step.question
@@ -121,52 +123,6 @@ class Runner:
         if self.plan.manifest.job in ("ask", "serve") and (self.plan.judge or self.plan.scorer):
             question = structs.replace(question, scored=True)
         return await self.grader.grade(transcript, question, team.form)
-
-    async def regrade(self) -> None:
-        """Grade the stored transcripts again if a user's code grades them, as it may have changed.
-
-        A user's kind also pools votes, so the teams that are run now replay their stored calls.
-        """
-        plan, folder = self.plan, self.folder
-        own_kind = plan.dataset.form.kind and not plan.dataset.form.is_built_in
-        if not (plan.scorer or own_kind) or not plan.questions:
-            return
-        models = {model for team in plan.teams.values() for model in team.all_models}
-
-        async def work(question: Question) -> None:
-            for old in folder.transcripts(question.id):
-                team = folder.manifest.teams.get(old.team)
-                if team is None or old.status == "failed":
-                    continue
-                is_run_now = old.team in plan.teams or old.team in folder.manifest.baselines
-                # An adversary has its brief only for the questions of this start.
-                is_run_now &= old.decoy is None or question.id in plan.decoys
-                if own_kind and is_run_now and models >= {*team.all_models}:
-                    new = await self.answer(Step(old.team, team, question, old.trial))
-                else:
-                    bare = structs.replace(old, right=None, grade=None)
-                    new = await self.grader.grade(bare, question, team.form)
-                if new != old:
-                    folder.save(new)
-
-        await for_each(folder.questions(), work, self.at_once)
-
-    async def check_judge(self) -> None:
-        """Have the judge rate the answers that the user scored, and store how well they agree."""
-        pairs = []
-
-        async def work(given: UserScore) -> None:
-            try:
-                score, _ = await self.grader.score(
-                    given.answer, given.question, self.plan.dataset.form
-                )
-                pairs.append((given.score, score.parts["rating"]))
-            except CallFailed as failure:
-                log.warning("The judge did not rate %s: %s", given.question.id, failure)
-
-        await for_each(self.plan.user_scores, work, self.at_once)
-        agreement = JudgeAgreement.of(sorted(pairs)) if pairs else None
-        self.folder.journal.put_documents(judge_agreement=agreement)
 
     async def answer_all(
         self,
@@ -235,28 +191,6 @@ class Runner:
         ]
 
 
-def waves(
-    count: int,
-    remaining: Callable[[], UsageLimit],
-    used: Callable[[], Usage],
-    guess: tuple[Usage, int],
-    done: int = 0,
-) -> Iterator[slice]:
-    """Split `count` questions into waves that fit a spending limit, and stop when none more fits.
-
-    The caller finishes each wave before taking the next, which is sized by what questions have
-    really used. Until then `guess` serves: the usage of so many questions. Waves start small and
-    grow with the number of questions `done`, and each takes at most half of what remains.
-    """
-    (usage, questions), started, before = guess, 0, used()
-    while started < count and (fitting := remaining().times_allowed(usage) * questions) >= 1:
-        size = max(1, int(min(fitting / 2, WAVE_GROWTH * (done + started))))
-        yield slice(started, started := min(count, started + size))
-        # Questions that were replayed, or that failed, say nothing of what the next will use.
-        if used() != before:
-            usage, questions = used() - before, started
-
-
 @asynccontextmanager
 async def open_runner(plan: Plan, progress: Progress, width: int) -> AsyncIterator[Runner]:
     """Open the plan's folder and connect its models. `width` agents speak at once on a question.
@@ -298,45 +232,3 @@ async def open_runner(plan: Plan, progress: Progress, width: int) -> AsyncIterat
                 raise
             finally:
                 await budget.finish_abandoned(0 if folder.journal.failure else seconds)
-
-
-@dataclass(frozen=True)
-class Job(Generic[T]):
-    """A job that has been checked and estimated, and has called nothing yet."""
-
-    plan: Plan
-    work: Callable[[Runner], Awaitable[T]]
-    title: str
-    estimate: Usage
-    width: int
-    """The most agents that speak at once on one question."""
-
-    @property
-    def out(self) -> Path:
-        assert self.plan.out, "this job keeps no folder"
-        return self.plan.out
-
-    def run(self, progress: Progress) -> T | None:
-        # Outside the event loop, where Ctrl-C can stop a download.
-        self.plan.models.providers.fetch()
-        return run_sync(self.run_async(progress))
-
-    async def run_async(self, progress: Progress) -> T | None:
-        """Do the work. If a cap stops it, the folder records why and the result is None."""
-        await asyncio.to_thread(self.plan.models.providers.fetch)
-        async with open_runner(self.plan, progress, self.width) as runner:
-            if not self.plan.out:
-                return await self.work(runner)
-            paid = runner.folder.journal.ledger.calls()
-            reuse = f"; the folder holds {paid:,} already" if paid else ""
-            log.info("%s: %s%s", self.title, describe_estimate(self.estimate), reuse)
-            runner.folder.journal.put_documents(under_way=True)
-            result = None
-            try:
-                await runner.regrade()
-                await runner.check_judge()
-                result = await self.work(runner)
-            except BudgetSpent as spent:
-                runner.folder.update_manifest(stopped=str(spent))
-            runner.folder.journal.put_documents(under_way=False)
-            return result

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from moot.answers import Kind, Record
-from moot.common.errors import BadInput, MootError
+from moot.common.errors import BadInput, MootError, blame
 from moot.common.tasks import settle
 from moot.common.text import brief
 from moot.models import CallFailed, Model
@@ -14,7 +14,6 @@ from moot.questions import Form, Question, content_id
 from moot.study.scorers import Scorer
 from moot.teams import Score, Task, Team, Transcript, Turn
 from moot.teams.prompts import quotation
-from moot.teams.registry import blame
 from moot.teams.task import question_text
 
 log = logging.getLogger("moot")

@@ -46,10 +46,7 @@ async def answer(
     said = [turn for turns in rounds for turn in turns]
     confidence, basis = raw_confidence(decision, said, task.kind)
     is_record = isinstance(task.kind, Record)
-    curve = (
-        team.calibration.get(basis) if team.calibration and decision.answer is not None else None
-    )
-    return Transcript(
+    transcript = Transcript(
         team=name,
         id=question.id,
         trial=trial,
@@ -63,9 +60,19 @@ async def answer(
         input_tokens=meter.usage.input_tokens,
         output_tokens=meter.usage.output_tokens,
         cost=meter.usage.cost,
-        confidence=curve.apply(confidence, basis) if curve else confidence,
+        confidence=confidence,
         confidence_basis=basis,
-        calibrated=curve is not None,
         decoy=None if decoy is None else pooled[decoy],
         field_confidences=confidence_by_part(task.kind, decision.answer, said) if is_record else {},
     )
+    return with_calibration(team, transcript)
+
+
+def with_calibration(team: Team, transcript: Transcript) -> Transcript:
+    """An uncalibrated transcript, with the confidence that this team's calibration gives it."""
+    basis = transcript.confidence_basis
+    curve = (team.calibration or {}).get(basis)
+    if curve is None or transcript.answer is None:
+        return transcript
+    confidence = curve.apply(transcript.confidence, basis)
+    return replace(transcript, confidence=confidence, calibrated=True)

@@ -10,14 +10,13 @@ from string import ascii_uppercase
 from typing import Any
 
 from moot.answers import Choice, Composite, Kind, Label, Number, Record
-from moot.answers.composite import DECODER, json_objects
+from moot.answers.composite import DECODER, json_objects, without_fence
 from moot.answers.thinking import last_visible_span
 from moot.models import Reply, TokenLogprob
 
 MAX_TOKENS = 256
 """The cap on a short direct reply. It is the same in every team, so that teams share calls."""
 
-_FENCE = re.compile(r"^```(?:json)?\s*|\s*```$")
 _JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
 _JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _PUNCTUATION = " \t\r\n\"'`*.()[]"
@@ -48,7 +47,7 @@ def schema_for(kind: Kind) -> dict[str, Any]:
 def unwrapped(text: str) -> str:
     """The answer inside a reply that follows the schema. Any other reply stays as it is."""
     with suppress(ValueError, RecursionError):
-        value = json.loads(_FENCE.sub("", text.strip()), parse_int=str, parse_float=str)
+        value = json.loads(without_fence(text.strip()), parse_int=str, parse_float=str)
         if isinstance(value, dict) and isinstance(value.get("answer"), str):
             return str(value["answer"])
     return text

@@ -1,7 +1,6 @@
 """Team methods by name. A method's keyword arguments are the options in its spec."""
 
 import inspect
-import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
@@ -128,14 +127,6 @@ def _field(option: inspect.Parameter, types: Mapping[str, Any]) -> tuple[Any, ..
         return option.name, types.get(option.name, Any)
     implied = Any if option.default is None else type(option.default)
     return option.name, types.get(option.name, implied), option.default
-
-
-def blame(whose: str, function: Callable[..., Any], error: Exception) -> BadInput:
-    """The error for a bug in a user's function, with the last line of its own file that ran."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own_file = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
-    place = next((f for f in reversed(frames) if f.filename == own_file), frames[-1])
-    return BadInput(f"{whose} raised {error!r}; see line {place.lineno} of {place.filename}.")
 
 
 def offered_methods() -> dict[str, Method]:

@@ -7,14 +7,14 @@ import traceback
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from string import ascii_uppercase
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.answers import Composite, Record
-from moot.common.errors import BadInput, MootError, unknown
+from moot.common.errors import BadInput, MootError, blame, unknown
 from moot.common.hashing import digest
 from moot.common.tasks import settle
 from moot.common.text import brief
@@ -27,7 +27,7 @@ from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.parts import vote_by_part
 from moot.teams.prompts import PROMPTS, fill, quotation
 from moot.teams.recall import Recall
-from moot.teams.registry import blame, method_named
+from moot.teams.registry import method_named
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Status, Turn
 
@@ -398,6 +398,11 @@ def _is_decision(value: object) -> bool:
     if inspect.iscoroutine(value):
         value.close()
     return False
+
+
+def without_model(team: Team, question: Question) -> Task:
+    """A task that only words prompts, and can make no call."""
+    return Task(team, question, cast(Model, None), 0, 0)
 
 
 def question_text(question: Question, instruction: str) -> str:

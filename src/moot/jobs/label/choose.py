@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 from math import inf
 
-from msgspec.structs import replace
-
 from moot.analysis import Aim, Entry, scores, spend_of, unit_of
 from moot.analysis.guarantees import leaving_least_review
 from moot.analysis.labelling import Tried
 from moot.analysis.spending import Unit
 from moot.common.errors import MootError
 from moot.jobs.label.plan import MIN_ROWS_TO_CHOOSE, LabelPlan, share
-from moot.jobs.tune.combine import combined_specs
-from moot.journal import call_key
-from moot.models.usage import Meter, Usage, UsageLimit
+from moot.models.usage import Usage, UsageLimit
+from moot.study.combine import combined_specs
 from moot.study.fitting import Fitted, Fitter, can_fit, rows_needed
 from moot.study.runner import Runner
 from moot.teams import Team, Transcript
+from moot.teams.answering import with_calibration
 from moot.teams.memory import CLASSIFIER
 
 SAFE_SHARE = 0.9
@@ -27,21 +25,10 @@ DEBATE_COST = 8
 GOOD_ENOUGH = 0.95
 
 
-def as_by(team: Team, one: Transcript) -> Transcript:
-    """An uncalibrated answer with the confidence that this team would give it."""
-    curve = (team.calibration or {}).get(one.confidence_basis)
-    if curve is None or one.answer is None:
-        return one
-    return replace(
-        one, confidence=curve.apply(one.confidence, one.confidence_basis), calibrated=True
-    )
-
-
-class Choice:
+class TeamChoice:
     def __init__(self, runner: Runner, job: LabelPlan) -> None:
-        # Replayed calls count as if they were paid for, so that a resume chooses alike.
-        self._meter = Meter(runner.model, call_key)
-        self._job, self._fitter = job, Fitter(runner.using(self._meter))
+        metered, self._meter = runner.metered()
+        self._job, self._fitter = job, Fitter(metered)
         self._cap = runner.budget.cap
         self._margin = job.plan.settings.margin / 100
         self.results: dict[str, Fitted] = {}
@@ -92,7 +79,7 @@ class Choice:
         if precision is None or not all(team.calibration for team in teams.values()):
             return entries
         confidences = {
-            name: [as_by(team, one).confidence or 0 for one in self._graded(name)]
+            name: [with_calibration(team, one).confidence or 0 for one in self._graded(name)]
             for name, team in teams.items()
         }
         names = leaving_least_review(confidences, share(precision))

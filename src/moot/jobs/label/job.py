@@ -14,14 +14,16 @@ from moot.analysis.labelling import Dispute, Labelling, Shortfall
 from moot.analysis.measure import Measure
 from moot.common.text import brief, counted
 from moot.jobs.label.agree import label_by_agreement
-from moot.jobs.label.choose import Choice, as_by
+from moot.jobs.label.choose import TeamChoice
 from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling, share
 from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import Settings
 from moot.study.fitting import calibrated
-from moot.study.runner import Job, Runner, Step
+from moot.study.job import Job
+from moot.study.runner import Runner, Step
 from moot.teams import Transcript
+from moot.teams.answering import with_calibration
 
 log = logging.getLogger("moot")
 
@@ -71,7 +73,7 @@ async def _label_by_known_rows(
     runner: Runner, job: LabelPlan
 ) -> tuple[Labelling, list[Transcript]]:
     """The record of the job, and the answers to the new rows."""
-    choice, precision = Choice(runner, job), job.plan.settings.precision
+    choice, precision = TeamChoice(runner, job), job.plan.settings.precision
     name = await choice.make()
     fitted = choice.results[name]
     if not job.named:
@@ -90,7 +92,7 @@ async def _label_by_known_rows(
         team = team.having_seen((), job.teams.get(name))
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
-    checked = [as_by(team, one) for one in checked]
+    checked = [with_calibration(team, one) for one in checked]
     # Stored anew each time, since an audit can give a row its known answer.
     for one in checked:
         runner.folder.save(one)
@@ -114,7 +116,7 @@ async def _label_by_known_rows(
         ci=interval(values) if values else None,
         rows=len(job.new),
         unlike=_differences(job, checked, new),
-        disputes=_disputes(job, [as_by(best_calibrated, one) for one in answers]),
+        disputes=_disputes(job, [with_calibration(best_calibrated, one) for one in answers]),
         dearest_tokens=alone.tokens,
         dearest_cost=alone.cost,
     )
@@ -145,7 +147,7 @@ def _certified(
     return replace(done, shortfall=Shortfall(precision=lower, rows=rows, more_known_rows=more))
 
 
-def _measured_alone(job: LabelPlan, choice: Choice, new: Sequence[Transcript]) -> Usage:
+def _measured_alone(job: LabelPlan, choice: TeamChoice, new: Sequence[Transcript]) -> Usage:
     """What the dearest model would use on the new rows, if it answered any rows without cases."""
     for name, tried in choice.results.items():
         team = tried.team

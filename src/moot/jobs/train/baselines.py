@@ -22,9 +22,8 @@ from moot.teams.memory import (
     Memory,
     agent_name,
 )
-from moot.teams.prompts import PROMPTS, fill
 from moot.teams.recall import index_for
-from moot.teams.task import question_text
+from moot.teams.task import question_text, without_model
 
 log = logging.getLogger("moot")
 
@@ -44,7 +43,7 @@ def ablations(
         teams["untrained"] = replace(blank, models=tuple(models))
     if "cases" in kinds and models and (known := [q for q in known if q.answers]):
         shown = known[: (trained.learning or Learning()).cases]
-        teams["fixed examples"] = _shown(trained.alone(models[-1]), shown)
+        teams["fixed examples"] = _with_examples(trained.alone(models[-1]), shown)
         if len(kinds) > 1:
             teams["without lessons"] = replace(trained.uncalibrated, memory={})
         if not can_fit(trained):
@@ -67,31 +66,23 @@ def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablati
     return {"classifier": team}
 
 
-async def run_baselines(runner: Runner, teams: dict[Ablation, Team]) -> dict[Ablation, str]:
+async def run_ablations(runner: Runner, teams: dict[Ablation, Team]) -> dict[Ablation, str]:
     """Test these teams. Returns each one's name, which is that of any stored team like it."""
     folder, names = runner.folder, dict[Ablation, str]()
     for part, team in teams.items():
-        manifest = folder.manifest
-        same = (
-            n for n, other in manifest.teams.items() if manifest.alike(other.uncalibrated, team)
-        )
-        if (name := next(same, None)) is None:
+        if (name := folder.manifest.name_of(team)) is None:
             name = f"{part} (baseline)" if part in runner.plan.teams else part
-            folder.set_teams(
-                manifest.teams | {name: team},
-                tuple(dict.fromkeys([*manifest.baselines, name])),
-                manifest.votes,
-            )
+            folder.add_baseline(name, team)
         names[part], added = name, {name: folder.manifest.teams[name]}
         # One team at a time, so that its memory stays in the server's prefix cache.
         await runner.answer_all(runner.unfinished(added, runner.cases()))
     return names
 
 
-def _shown(agent: Team, examples: Sequence[Question]) -> Team:
-    answer = "{known}" if agent.is_direct else {**PROMPTS, **agent.prompts}["shown_answer"]
-    history = tuple(
-        Example((Exchange(question_text(row, ""), fill(answer, known=row.answers[0])),))
-        for row in examples
-    )
-    return replace(agent, memory={agent_name(0): Memory(history=history)})
+def _with_examples(agent: Team, examples: Sequence[Question]) -> Team:
+    """The agent, shown these rows on every question in the form that recalled cases have."""
+    history = []
+    for row in examples:
+        reply = without_model(agent, row).as_reply(row.answers[0])
+        history.append(Example((Exchange(question_text(row, ""), reply),)))
+    return replace(agent, memory={agent_name(0): Memory(history=tuple(history))})

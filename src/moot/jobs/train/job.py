@@ -12,16 +12,17 @@ from moot.analysis.training_log import TrainingLog, reseated
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.jobs.run import add_singles, compare
-from moot.jobs.train.baselines import ablations, classifier_baseline, run_baselines
+from moot.jobs.train.baselines import ablations, classifier_baseline, run_ablations
 from moot.jobs.train.estimate import estimate_training
+from moot.jobs.train.paper import compare_as_in_paper
 from moot.jobs.train.plan import TrainingPlan, learns_from_feedback, plan_training
-from moot.jobs.train.stages import compare_as_in_paper, train_in_stages
-from moot.journal import call_key
-from moot.models.usage import Meter, Usage
+from moot.jobs.train.stages import train_in_stages
+from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import Settings
 from moot.study.fitting import Fitted, Fitter, aim_of, new_seats, with_cases
-from moot.study.runner import Job, Runner, Step
+from moot.study.job import Job
+from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")
@@ -45,8 +46,7 @@ def prepare_train(settings: Settings) -> Job[None]:
 
 async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> None:
     folder, name, settings = runner.folder, job.name, job.plan.settings
-    meter = Meter(runner.model, call_key)
-    metered = runner.using(meter)
+    metered, meter = runner.metered()
     team = with_cases(job.team, job.known)
     labelled = await _label(metered, team, job.unlabelled)
     team = with_cases(team, labelled, settings.teacher)
@@ -75,7 +75,7 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
             members = [team.member(seat) for seat in range(len(fitted.members))]
             await add_singles(runner, members, name)
         rivals = ablations(fitted.team, job.team, job.known) if settings.baselines else {}
-    training = replace(training, ablations=await run_baselines(runner, rivals))
+    training = replace(training, ablations=await run_ablations(runner, rivals))
     folder.journal.put_documents(training=training)
 
 

@@ -6,9 +6,7 @@ from math import ceil
 
 from moot.analysis import Trial, scores
 from moot.analysis.training_log import FeedbackGiven, feedback_given
-from moot.journal import call_key
 from moot.models import CallFailed
-from moot.models.usage import Meter
 from moot.questions import Question
 from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
@@ -20,9 +18,9 @@ log = logging.getLogger("moot")
 class LessonTrainer:
     def __init__(self, runner: Runner, team: Team, batches: Sequence[Sequence[Question]]) -> None:
         self.team = runner.folder.manifest.runnable(team.uncalibrated)
-        self.meter = Meter(runner.model, call_key)
+        self._runner, self.meter = runner.metered()
         self.trials: list[Trial] = []
-        self._runner, self._batches = runner.using(self.meter), batches
+        self._batches = batches
         self._taught = 0
         self._used: set[str] = set()
 

@@ -3,18 +3,16 @@
 import logging
 from collections.abc import Sequence
 
-from msgspec import UNSET
-from msgspec.structs import replace
-
 from moot.analysis.training_log import FeedbackGiven, feedback_given
-from moot.models import CallFailed
+from moot.common.errors import MootError
+from moot.models import CallFailed, Model, Reply, Request, TryAgain
 from moot.models.usage import Meter
 from moot.questions import Question
 from moot.study.runner import Runner
 from moot.study.scoring import Grader, Judge, ScorerFailed
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, Teacher, known_text, learn, score_text
-from moot.teams.memory import CLASSIFIER, Example, Exchange, Memory, agent_name
+from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import quotation
 
 log = logging.getLogger("moot")
@@ -68,36 +66,6 @@ class Trainer:
         return Task(self.team, question, self.meter, self._runner.plan.settings.seed, 0)
 
 
-async def train_baselines(
-    runner: Runner, network: Team, examples: Sequence[Question]
-) -> tuple[dict[str, Team], dict[str, int]]:
-    """Train the three baselines on the leader's model; also returns the tokens that each took."""
-    depth = network.options["layers"].count("-")
-    models = [model for model in network.models if model != CLASSIFIER] or [CLASSIFIER]
-    alone = replace(
-        network.uncalibrated,
-        models=(models[depth % len(models)],),
-        cases=UNSET,
-        options=network.options | {"layers": "1"},
-        memory={},
-    ).with_named_models(network.named_models or {})
-    trainer = Trainer(runner, alone)
-    await trainer.teach(examples)
-    labelled = [] if runner.plan.settings.goal else [row for row in examples if row.answers]
-    shown = " shown the examples" if labelled else ""
-
-    def vote(agents: int) -> Team:
-        memory = trainer.memories_showing(labelled, agents) if labelled else {}
-        return replace(alone, method="vote", options={"agents": agents}, memory=memory)
-
-    teams = {
-        f"one agent{shown}": vote(1),
-        "one agent given feedback": trainer.team,
-        f"vote of three{shown}": vote(3),
-    }
-    return teams, dict.fromkeys(teams, 0) | {"one agent given feedback": trainer.meter.usage.tokens}
-
-
 def _grading_teacher(question: Question, grader: Grader) -> Teacher:
     known = known_text(question)
 
@@ -125,3 +93,16 @@ def _judge_teacher(judge: Judge, goal: str) -> Teacher:
         return Feedback(outcome, task.prompt("improve"))
 
     return teach
+
+
+class StopOnOutage:
+    """A model that stops training at an outage, since a skipped example changes its course."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def complete(self, request: Request) -> Reply:
+        try:
+            return await self._model.complete(request)
+        except TryAgain as failure:
+            raise MootError(f"A call failed ({failure}); the same command resumes.") from None

@@ -15,16 +15,18 @@ from moot.analysis.ranking import allowed_loss
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.jobs.run import compare, estimate_question
-from moot.jobs.tune.combine import combined_specs
 from moot.jobs.tune.plan import SearchPlan, plan_search
-from moot.journal import BudgetSpent, call_key
-from moot.models.usage import Meter, Usage
+from moot.journal import BudgetSpent
+from moot.models.usage import Usage
 from moot.run_folder import RunFolder, summary_of
 from moot.settings import Settings
+from moot.study.combine import combined_specs
 from moot.study.estimate import Estimator
 from moot.study.fitting import Fitter, calibrated, can_fit, rows_needed
-from moot.study.runner import Job, Runner, Step, waves
+from moot.study.job import Job
+from moot.study.runner import Runner, Step
 from moot.study.teams import TeamBuilder
+from moot.study.waves import waves
 from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")
@@ -62,9 +64,8 @@ def prepare_tune(settings: Settings) -> Job[None]:
 
 class Search:
     def __init__(self, runner: Runner, search: SearchPlan) -> None:
-        # Replayed calls count as if they were paid for, so that a resume takes the same course.
-        self._meter = Meter(runner.model, call_key)
-        self._runner, self._search = runner.using(self._meter), search
+        self._runner, self._meter = runner.metered()
+        self._search = search
         self._teams = dict(search.plan.teams)
         self._fitter = Fitter(self._runner)
         self._graded: dict[str, list[Transcript]] = defaultdict(list)

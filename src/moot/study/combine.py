@@ -1,4 +1,4 @@
-"""The weighted teams and cascades that a search tries, chosen once it knows their members."""
+"""The weighted teams and cascades that tune and label try, once they know the members."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
