@@ -23,8 +23,8 @@ from moot.report.ending import leave_page
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
+from moot.study.folders import RUNS_FOLDER
 from moot.study.job import Job
-from moot.study.plan import RUNS_FOLDER
 from moot.study.runner import Progress
 from moot.study.settings import gather_settings
 from moot.teams import Transcript

@@ -16,10 +16,11 @@ from moot.common.text import counted
 from moot.jobs.run import compare
 from moot.questions import Dataset
 from moot.settings import Settings
+from moot.study.data import load_data
 from moot.study.decoys import Decoys
 from moot.study.estimate import Estimator, typical
 from moot.study.job import Job
-from moot.study.plan import load_data, plan_study
+from moot.study.plan import plan_study
 from moot.study.runner import Runner, Step
 from moot.teams import OnRound, Team, Transcript
 

@@ -20,11 +20,12 @@ from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder import Manifest
 from moot.settings import Settings
+from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.job import Job
-from moot.study.plan import Plan, load_data, plan_study
+from moot.study.plan import Plan, plan_study
 from moot.study.runner import Runner, Step
-from moot.study.teams import sampler_of, vote_of, voters_of
+from moot.study.votes import sampler_of, vote_of, voters_of
 from moot.study.waves import waves
 from moot.teams import Team, Transcript
 from moot.teams.memory import CLASSIFIER

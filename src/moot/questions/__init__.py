@@ -2,7 +2,7 @@
 
 from moot.questions.generate import arithmetic
 from moot.questions.load import load_questions
-from moot.questions.question import Dataset, Form, Question, content_id
+from moot.questions.question import Dataset, Form, Question, check_columns, content_id
 from moot.questions.single import single_question
 from moot.questions.table import as_text
 from moot.settings import Layout
@@ -14,6 +14,7 @@ __all__ = [
     "Question",
     "arithmetic",
     "as_text",
+    "check_columns",
     "content_id",
     "load_questions",
     "single_question",

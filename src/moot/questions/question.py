@@ -1,10 +1,12 @@
 """The records for a question, a data set, and the form of its answers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from moot.answers import KINDS, Kind, Record, kind_named
+from moot.common.errors import unknown
 from moot.common.hashing import digest
 
 
@@ -80,3 +82,12 @@ class Dataset(Struct, frozen=True):
 def content_id(text: str, choices: tuple[str, ...] = ()) -> str:
     """Hash a question's content, as the id of a question that has none."""
     return digest(text, choices).hex()[:10]
+
+
+def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
+    """Check that the data has these columns, and return them as it spells them."""
+    spelled = {name.casefold(): name for name in dataset.columns}
+    for column in columns:
+        if column.casefold() not in spelled:
+            raise unknown("column", column, dataset.columns)
+    return tuple(c if c in dataset.columns else spelled[c.casefold()] for c in columns)

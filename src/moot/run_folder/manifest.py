@@ -1,6 +1,6 @@
 """The manifest: what a run folder holds a run of, and whether another start may add to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os.path import commonprefix
 from typing import Any
 
@@ -8,9 +8,8 @@ import msgspec
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from moot.common.errors import BadInput, unknown
+from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.questions import Dataset
 from moot.settings import DEFAULT_MARGIN, JobName
 from moot.teams import Team, method_named
 
@@ -87,15 +86,6 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def runnable(self, team: Team) -> Team:
         """The team with this run's default prompts."""
         return team.with_prompts(self.default_prompts)
-
-
-def check_columns(columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
-    """Check that the data has these columns, and return them as it spells them."""
-    spelled = {name.casefold(): name for name in dataset.columns}
-    for column in columns:
-        if column.casefold() not in spelled:
-            raise unknown("column", column, dataset.columns)
-    return tuple(c if c in dataset.columns else spelled[c.casefold()] for c in columns)
 
 
 def _comparable(team: Team) -> Team:

@@ -9,8 +9,8 @@ from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling, outcome
 from moot.analysis.outcome import with_search, with_spec
 from moot.analysis.training import what_helped, with_results
+from moot.questions import check_columns
 from moot.run_folder.folder import RunFolder
-from moot.run_folder.manifest import check_columns
 
 
 def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str] = ()) -> Summary:

@@ -19,7 +19,7 @@ from moot.models.prices import Prices
 from moot.models.usage import Meter, Usage
 from moot.questions import Form, Question
 from moot.study.plan import Plan
-from moot.study.teams import vote_of, voters_of
+from moot.study.votes import vote_of, voters_of
 from moot.teams import Team, Transcript, Turn, answer, method_named
 from moot.teams.adversary import ROLE
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS

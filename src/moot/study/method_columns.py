@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from moot.answers import Labels, Record
 from moot.answers.labels import labels_in
 from moot.common.errors import BadInput
-from moot.questions import Dataset, Form, Question, as_text
+from moot.questions import Dataset, Form, Question, as_text, check_columns
 from moot.questions.names import ANSWER_NAMES, name_key
-from moot.run_folder.manifest import check_columns
 from moot.settings import Settings
 
 log = logging.getLogger("moot")

@@ -1,7 +1,6 @@
 """A job's plan: its questions, teams, models and folder, all checked before the first call."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,18 +8,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput, located
-from moot.common.hashing import digest
 from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.questions import Dataset, Form, Question, load_questions
-from moot.run_folder import Manifest, stored_manifest
-from moot.run_folder.manifest import check_columns
+from moot.questions import Dataset, Form, Question, check_columns
+from moot.run_folder import Manifest
 from moot.settings import JobName, Settings
 from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
+from moot.study.folders import find_folder
 from moot.study.instructions import refuse_several_instructions
-from moot.study.method_columns import with_readable_columns
-from moot.study.models import JobModels, definitions_of
-from moot.study.preview import first_question
+from moot.study.models import JobModels
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
 from moot.study.unused import check_effects
@@ -31,8 +27,6 @@ from moot.teams.recall import index_for
 from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
-
-RUNS_FOLDER = Path("moot-runs")
 
 
 @dataclass(frozen=True)
@@ -57,33 +51,6 @@ class Plan:
     def extent(self) -> str:
         trials = counted(self.settings.trials, "trial")
         return f"{counted(len(self.questions), 'question')}, {trials}"
-
-
-def load_data(settings: Settings, default_kind: str = "") -> Dataset:
-    """Load the job's questions, in the form that its settings and team files ask for."""
-    builder = TeamBuilder(settings)
-    form = builder.form(settings.named_teams())
-    if not settings.data:
-        raise BadInput(
-            'No questions are named; give a file, or in a study file a line such as data = "FILE".'
-        )
-    if settings.rubric and not form.labels:
-        default_kind = "text"
-    dataset = load_graded(settings.data, replace(form, kind=form.kind or default_kind), settings)
-    log.info("%s", first_question(dataset, settings))
-    return dataset
-
-
-def load_graded(source: str, form: Form, settings: Settings) -> Dataset:
-    """Load questions, and mark those that a rubric or a scorer will grade."""
-    dataset = load_questions(source, form, settings, seed=settings.seed)
-    if TeamBuilder(settings).reads_columns():
-        dataset = with_readable_columns(dataset, settings)
-    # A scorer is likely to need the known answer, where a file has any.
-    known = any(question.answers for question in dataset.questions)
-    if not (settings.rubric or (settings.scorer and not known)):
-        return dataset
-    return replace(dataset, questions=tuple(replace(q, scored=True) for q in dataset.questions))
 
 
 def _with_judge(settings: Settings, kind: str, *, known: bool) -> Settings:
@@ -235,47 +202,3 @@ def _prepare_memory(name: str, team: Team) -> None:
         log.warning("%s has learned nothing yet; moot train fills its memory.", name)
     if team.target:
         _prepare_memory(name, team.target)
-
-
-def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:
-    """The job's folder, and the version of moot's defaults that the run there began with."""
-    for defaults in range(1, DEFAULTS_VERSION + 1):
-        base = TeamBuilder(settings, defaults).base.with_form(dataset.form)
-        out = Path(settings.out).expanduser()
-        out = out if settings.out else _default_folder(job, settings, dataset, base)
-        if manifest := stored_manifest(out):
-            return out, manifest.defaults
-    return out, DEFAULTS_VERSION
-
-
-def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Team) -> Path:
-    """A folder named after the data and the settings, so that the same command resumes."""
-    source = Path(dataset.source)
-    place = str(source.resolve()) if source.exists() else dataset.source
-    name = re.sub(r"[^\w-]+", "-", source.stem)
-    # Spelled out, so that a setting added in a later release renames no folder.
-    form = base.form
-    sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
-    wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
-    named, compared = definitions_of(base.named_models or {}), settings.named_instructions()
-    later = [base.thinking, named, base.reply, form.schema, form.descriptions]
-    later.append(compared if len(compared) > 1 else {})
-    key = digest(place, settings.seed, sampling, wording, *filter(None, later)).hex()[:6]
-    return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
-
-
-def subset(dataset: Dataset, questions: Sequence[Question]) -> Dataset:
-    """The dataset with only these questions."""
-    chosen = {question.id for question in questions}
-    return replace(dataset, questions=tuple(q for q in dataset.questions if q.id in chosen))
-
-
-def without_duplicates_of(
-    held_out: Sequence[Question], questions: Sequence[Question]
-) -> list[Question]:
-    """The questions, less any that is also held out under another id, case or spacing."""
-    taken = {question.fingerprint for question in held_out}
-    kept = [question for question in questions if question.fingerprint not in taken]
-    if repeats := len(questions) - len(kept):
-        log.warning("Left out: %s with the same words as a held-out one.", counted(repeats, "row"))
-    return kept

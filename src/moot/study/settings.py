@@ -1,29 +1,22 @@
-"""Gathers a job's settings from its arguments, a study file and a preset, and loads plugins."""
+"""Gathers a job's settings from its arguments, a study file and a preset."""
 
 import json
-import logging
-import sys
-import traceback
 from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from moot.answers.schema import schema_of_class
-from moot.common.errors import BadInput, located, unknown
+from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
 from moot.settings import Settings, options
 from moot.study.instructions import gather_instructions
+from moot.study.plugins import load_installed_plugins
 from moot.study.presets import PRESETS
 from moot.study.scorers import name_of
 from moot.study.unused import taken_by
 from moot.teams.spec import relative_to
-
-log = logging.getLogger("moot")
 
 STUDY_FILE_VERSION = 1
 
@@ -40,7 +33,7 @@ _INSTRUCTIONS = {"instruction", "instruction_files"}
 
 def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
     """Combine the settings. What is given outranks a study file named as `data`, then a preset."""
-    _load_installed_plugins()
+    load_installed_plugins()
     values = _normalised(given)
     arguments = set(values)
     if str(values.get("data", "")).lower().endswith(".toml"):
@@ -124,30 +117,3 @@ def _read_study(path: Path) -> dict[str, Any]:
         values["models_file"] = str(path.parent / Path(study.models_file).expanduser())
     teams = study.named_teams().items()
     return values | {"teams": {name: relative_to(spec, path.parent) for name, spec in teams}}
-
-
-def load_plugin(path: Path) -> None:
-    """Run a user's file, which registers methods, answer kinds, scorers or providers.
-
-    A study or team file cannot name a plugin, so opening such a file runs no code.
-    """
-    spec = spec_from_file_location(f"moot_plugin_{path.stem}", path)
-    if not (path.is_file() and spec and spec.loader):
-        raise BadInput(f"The plugin {path} is not a Python file.")
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == spec.origin]
-        raise BadInput(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
-
-
-@cache
-def _load_installed_plugins() -> None:
-    for plugin in entry_points(group="moot.plugins"):
-        try:
-            plugin.load()
-        # One broken package must not stop the jobs that do not use it.
-        except Exception as error:
-            log.warning("The plugin %s cannot be loaded: %r", plugin.name, error)

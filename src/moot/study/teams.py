@@ -1,8 +1,8 @@
-"""Builds the teams that a job's settings describe, and the plain votes to compare them with."""
+"""Builds the teams that a job's settings describe."""
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,8 +20,7 @@ from moot.questions import Form, Question, single_question
 from moot.settings import DEFAULT_TEMPERATURE, Settings
 from moot.study.method_columns import with_readable_row
 from moot.study.models import named_models, without_secrets
-from moot.teams import PROMPTS, Team, method_named
-from moot.teams.memory import CLASSIFIER
+from moot.teams import PROMPTS, Team
 from moot.teams.registry import has_own_method
 from moot.teams.spec import (
     TeamDefaults,
@@ -205,35 +204,3 @@ def with_question(
     if team.prompts.get("any_field") not in (None, PROMPTS["any_field"]):
         question = replace(question, field="")  # The team file says what its agents know about.
     return replace(team, form=form), question
-
-
-def vote_of(voter: Team, size: int) -> Team:
-    """A plain vote of this many copies of one agent."""
-    options = method_named("vote").check({"agents": size})
-    return voter if size == 1 else replace(sampler_of(voter), method="vote", options=options)
-
-
-def sampler_of(voter: Team) -> Team:
-    """The agent as a vote asks it. A direct reply is greedy alone, but sampled in a vote."""
-    greedy = voter.is_direct and not voter.temperature
-    return replace(voter, temperature=DEFAULT_TEMPERATURE) if greedy else voter
-
-
-def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
-    """Each distinct untrained agent in these teams, with the names of the teams that use it."""
-    voters: list[tuple[Team, list[str]]] = []
-    for name, team in teams.items():
-        for voter in _agents_of(team):
-            members = next((members for other, members in voters if other == voter), None)
-            if members is None:
-                voters.append((voter, [name]))
-            elif name not in members:
-                members.append(name)
-    return voters
-
-
-def _agents_of(team: Team) -> Iterator[Team]:
-    team = replace(team, prompts=shared_prompts(team.prompts))
-    yield from (team.alone(model) for model in team.models if model != CLASSIFIER)
-    if team.target:
-        yield from _agents_of(team.target)

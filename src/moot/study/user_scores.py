@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.questions import Dataset, Question, as_text
-from moot.run_folder.manifest import check_columns
+from moot.questions import Dataset, Question, as_text, check_columns
 
 EXPORTED_ANSWER = "moot_answer"
 _WORDS = {"yes": 1, "pass": 1, "true": 1, "no": 0, "fail": 0, "false": 0}

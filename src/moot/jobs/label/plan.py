@@ -16,10 +16,12 @@ from moot.questions import Dataset, Question, as_text
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.settings import Settings
+from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import can_fit, rows_needed, with_cases
+from moot.study.folders import find_folder
 from moot.study.models import cap_of
-from moot.study.plan import Plan, find_folder, load_data, plan_study
+from moot.study.plan import Plan, plan_study
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
 from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER

@@ -12,16 +12,10 @@ from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.questions import Dataset, Question
 from moot.settings import Settings, flag_of
+from moot.study.data import load_data, load_graded, subset, without_duplicates_of
 from moot.study.fitting import can_fit, rows_for_members, rows_needed
-from moot.study.plan import (
-    Plan,
-    find_folder,
-    load_data,
-    load_graded,
-    plan_study,
-    subset,
-    without_duplicates_of,
-)
+from moot.study.folders import find_folder
+from moot.study.plan import Plan, plan_study
 from moot.study.teams import SHORT_KINDS, TeamBuilder
 from moot.study.unused import Unused, point_out
 from moot.teams import Team

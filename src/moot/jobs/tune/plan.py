@@ -12,17 +12,11 @@ from moot.common.tasks import run_sync
 from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import Settings
+from moot.study.data import load_data, load_graded, subset, without_duplicates_of
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import aim_of, can_fit, rows_needed
-from moot.study.plan import (
-    Plan,
-    find_folder,
-    load_data,
-    load_graded,
-    plan_study,
-    subset,
-    without_duplicates_of,
-)
+from moot.study.folders import find_folder
+from moot.study.plan import Plan, plan_study
 
 MIN_QUESTIONS = 5
 

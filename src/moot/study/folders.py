@@ -1,0 +1,42 @@
+"""Which folder a job uses: the one that is named, or one named after its data and settings."""
+
+import re
+from pathlib import Path
+
+from moot.common.hashing import digest
+from moot.questions import Dataset
+from moot.run_folder import stored_manifest
+from moot.settings import JobName, Settings
+from moot.study.models import definitions_of
+from moot.study.teams import TeamBuilder
+from moot.teams import Team
+from moot.teams.team import DEFAULTS_VERSION
+
+RUNS_FOLDER = Path("moot-runs")
+
+
+def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Path, int]:
+    """The job's folder, and the version of moot's defaults that the run there began with."""
+    for defaults in range(1, DEFAULTS_VERSION + 1):
+        base = TeamBuilder(settings, defaults).base.with_form(dataset.form)
+        out = Path(settings.out).expanduser()
+        out = out if settings.out else _default_folder(job, settings, dataset, base)
+        if manifest := stored_manifest(out):
+            return out, manifest.defaults
+    return out, DEFAULTS_VERSION
+
+
+def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Team) -> Path:
+    """A folder named after the data and the settings, so that the same command resumes."""
+    source = Path(dataset.source)
+    place = str(source.resolve()) if source.exists() else dataset.source
+    name = re.sub(r"[^\w-]+", "-", source.stem)
+    # Spelled out, so that a setting added in a later release renames no folder.
+    form = base.form
+    sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)
+    wording = (form.kind, form.labels, form.instruction, form.template, base.personas, base.prompts)
+    named, compared = definitions_of(base.named_models or {}), settings.named_instructions()
+    later = [base.thinking, named, base.reply, form.schema, form.descriptions]
+    later.append(compared if len(compared) > 1 else {})
+    key = digest(place, settings.seed, sampling, wording, *filter(None, later)).hex()[:6]
+    return RUNS_FOLDER / (f"{name}-{key}" if job == "run" else f"{job}-{name}-{key}")
