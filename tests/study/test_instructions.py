@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from openai import OpenAI
 
 import moot
 
@@ -41,6 +42,38 @@ def test_the_other_jobs_take_one_instruction(cli, server, sums, job):
     assert refused.code == 2 and "takes one instruction" in refused.err and not server.calls
     assert cli(*arguments, *BOTH[2:]).code == 0
     assert server.calls and all(GUIDELINE in call.everything for call in server.calls)
+
+
+@pytest.mark.parametrize("job", ["ask", "train", "label", "probe"])
+def test_the_other_jobs_use_the_last_of_a_repeated_flag(cli, server, sums, job):
+    data = "What is 1 + 2?" if job == "ask" else sums(4)
+    team = {"probe": [], "train": ["--team", "network:layers=1"]}.get(job, ["--team", "single"])
+    flags = [*team, *server.flags, *(["--to", "done.csv"] if job == "label" else [])]
+    outcome = cli(job, data, *flags, "--instruction", "Guess.", "--instruction", GUIDELINE)
+    assert outcome.code == 0 and "uses the last" in outcome.err
+    assert server.calls and all(GUIDELINE in call.everything for call in server.calls)
+    assert not any("Guess." in call.everything for call in server.calls)
+
+
+def test_a_server_uses_the_last_of_a_repeated_flag(serve, server):
+    served = serve("single", "--instruction", "Guess.", "--instruction", GUIDELINE)
+    with OpenAI(base_url=served.url, api_key="none") as client:
+        question = {"role": "user", "content": "What is 1 + 2?"}
+        client.chat.completions.create(model="single", messages=[question])
+    (call,) = server.calls
+    assert GUIDELINE in call.everything and "Guess." not in call.everything
+
+
+@pytest.mark.parametrize("several", [["Add.", "Guess."], {"a": "Add.", "b": "Guess."}])
+def test_the_other_jobs_refuse_a_list_or_a_table(server, several):
+    with pytest.raises(moot.BadInput, match="takes one instruction"):
+        moot.ask("What is 1 + 2?", instruction=several, **server.settings)
+
+
+def test_a_flag_that_repeats_its_own_text_is_one_instruction(cli, server, sums):
+    twice = ["--instruction", GUIDELINE] * 2
+    assert cli("run", sums(1), "--team", "single", "--out", "out", *twice, *server.flags).code == 0
+    assert [team.team for team in moot.load("out").summary.teams] == ["single"]
 
 
 def test_a_study_files_paths_start_from_it_and_a_flag_outranks_them(server, sums):

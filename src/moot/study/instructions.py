@@ -1,5 +1,6 @@
 """A job's instructions: read from files, and named when there are several to compare."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,7 +8,10 @@ from moot.common.errors import BadInput
 from moot.common.records import read_text
 from moot.settings import Settings
 
+log = logging.getLogger("moot")
+
 MAX_INSTRUCTION_BYTES = 1_000_000
+_COMPARING_JOBS = ("run", "tune")
 _DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf", ".xlsx")
 
 
@@ -32,8 +36,17 @@ def gather_instructions(settings: Settings) -> str | dict[str, str]:
     return dict(found)
 
 
+def from_repeated_flag(texts: Sequence[str], job: str) -> list[str]:
+    """The texts of --instruction that count. Release 0.1.0 took the last, so none is refused."""
+    distinct = list(dict.fromkeys(texts))
+    if len(distinct) < 2 or job in _COMPARING_JOBS:
+        return distinct
+    log.warning("%s takes one --instruction, and uses the last; run and tune compare them.", job)
+    return [texts[-1]]
+
+
 def refuse_several_instructions(settings: Settings, job: str) -> None:
-    if (count := len(settings.named_instructions())) > 1:
+    if job not in _COMPARING_JOBS and (count := len(settings.named_instructions())) > 1:
         raise BadInput(
             f"{job} takes one instruction, and {count} are given; compare them with run or tune, "
             "and then give the better one."

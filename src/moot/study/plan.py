@@ -92,8 +92,7 @@ def plan_study(
     """
     known = any(question.answers for question in dataset.questions)
     settings = _with_judge(settings, dataset.form.kind, known=known)
-    if job not in ("run", "tune"):
-        refuse_several_instructions(settings, job)
+    refuse_several_instructions(settings, job)
     out, defaults = find_folder(job, settings, dataset)
     builder = TeamBuilder(settings, defaults)
     base = builder.base.with_form(dataset.form)
