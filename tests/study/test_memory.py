@@ -395,3 +395,25 @@ def test_a_trained_classifier_costs_nothing_under_a_cap_in_run_and_tune(train, s
         assert summary["verdict"]["recommend"] == str(path)
         assert summary["teams"][0]["cost_per_question"] == 0
         assert cli("report", job).code == 0
+
+
+@pytest.mark.parametrize("memory", ["history", "notes", "lessons"])
+@pytest.mark.parametrize(
+    "markup",
+    ["<think>Hush.</think>", "Hush.</think>", "<|channel>thought\nHush.<channel|>"],
+    ids=["tags", "opened by the template", "channel"],
+)
+def test_thinking_stays_out_of_memory(server, sums, memory, markup):
+    def script(call):
+        if "Final answer" not in call.prompt or "That was wrong" in call.prompt:
+            return f"{markup}When in doubt, count it out."
+        right = "count it out" in call.everything
+        number = int(re.findall(r"What is (\d+)", call.everything)[-1])
+        return f"{markup}Final answer: {number + 2 if right else -1}"
+
+    server.script = script
+    options = {"stages": 1, "stage_size": 1, "validation": 1, "limit": 1, "baselines": False}
+    run = moot.train(sums(6), team=f"single:memory={memory}", **options, **server.settings)
+    kept = str(team_file(run)["memory"]["agent1"][memory])
+    assert "When in doubt, count it out." in kept and not re.search("Hush|think>|channel", kept)
+    assert not any("Hush" in call.everything for call in server.calls)

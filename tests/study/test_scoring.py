@@ -9,6 +9,7 @@ import pytest
 
 import moot
 from moot.answers import KINDS
+from moot.teams.spec import read_team
 
 TOPICS = [{"question": f"Write about topic {n}.", "size": n % 5 + 1} for n in range(60)]
 
@@ -204,3 +205,19 @@ def test_a_way_of_scoring_that_cannot_work_is_refused_before_any_call(server, se
     with pytest.raises(moot.BadInput, match=re.escape(cause)):
         moot.run(TOPICS, kind="text", **settings, **server.settings)
     assert server.calls == []
+
+
+def test_a_lesson_is_credited_with_its_fractional_gain():
+    def script(request):
+        text = "\n".join(message.content for message in request.messages)
+        if "not good enough" in text:
+            return "Begin every reply politely."
+        return "Final answer: Kindly wait." if "politely" in text else "Final answer: Wait."
+
+    def manners(answer, row):
+        return 0.51 if "Kindly" in answer else 0.5
+
+    team, model = "single:memory=lessons", moot.scripted(script)
+    run = moot.train(TOPICS, team=team, scorer=manners, kind="text", model=model, baselines=False)
+    (lesson,) = read_team(run.team_file).memory["agent1"].lessons
+    assert 0 < lesson.helped == run.summary.training.trials[0].gain < 1

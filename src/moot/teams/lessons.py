@@ -121,7 +121,7 @@ def read_change(
     return Change(agent, old, new)
 
 
-def merged(team: Team, changes: Sequence[Change], gain: int = 0) -> Team:
+def merged(team: Team, changes: Sequence[Change], gain: float = 0.0) -> Team:
     """The team with these changes, credited with `gain`. A full list loses its least useful."""
     memory, cap = dict(team.memory), (team.learning or Learning()).lessons
     for agent, old, new in changes:
@@ -129,7 +129,7 @@ def merged(team: Team, changes: Sequence[Change], gain: int = 0) -> Team:
         lessons = list(before.lessons)
         place = next((n for n, lesson in enumerate(lessons) if lesson.text == old), None)
         if place is not None:
-            helped = lessons[place].helped + gain
+            helped = round(lessons[place].helped + gain, 2)
             lessons[place : place + 1] = [Lesson(new, helped)] if new else []
         elif new:
             while len(lessons) >= cap:

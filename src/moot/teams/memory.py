@@ -41,8 +41,8 @@ class Example(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
     text: str
-    helped: int = 0
-    """The rows that it gained when it was checked. A full list loses the lesson with the fewest."""
+    helped: float = 0.0
+    """The total score that it gained when it was checked. A full list loses the lowest."""
 
 
 class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from math import ceil
 
 from moot.analysis import Trial, scores
 from moot.analysis.training_log import FeedbackGiven, feedback_given
@@ -60,7 +59,7 @@ class LessonTrainer:
                 sum(after.get(row, min(0, score)) - score for row, score in before.items()), 2
             )
             if gain > 0:
-                self.team = merged(self.team, changes, ceil(gain))
+                self.team = merged(self.team, changes, gain)
             self.trials += (
                 Trial(self._taught, question.id, *change, gain, len(before)) for change in changes
             )

@@ -52,7 +52,7 @@ def _lessons(what: Learned) -> Table:
             for lesson in memory.lessons:
                 since.setdefault((agent, lesson.text), str(number))
     rows = [
-        [agent_title(agent), lesson.text, since.get((agent, lesson.text), ""), str(lesson.helped)]
+        [agent_title(agent), lesson.text, since.get((agent, lesson.text), ""), f"{lesson.helped:g}"]
         for agent in in_seat_order(what.memory)
         for lesson in what.memory[agent].lessons
     ]
