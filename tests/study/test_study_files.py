@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 import moot
 
 STUDY = """
@@ -40,3 +42,13 @@ def test_the_preset_has_five_trials_and_a_dry_run_calls_nothing(server, sums, cl
     assert cli("run", sums(2), *flags).json["calls"] == 156 * 2 * 5
     assert not server.calls
     assert not Path("moot-runs").exists()
+
+
+@pytest.mark.parametrize("earlier_run", [False, True])
+def test_a_study_files_outputs_start_from_it_or_from_home(server, sums, monkeypatch, earlier_run):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    Path("lab/~/runs" if earlier_run else "lab").mkdir(parents=True)
+    Path("lab/study.toml").write_text(f'data = "../{sums(2)}"\nout = "~/runs"\nto = "done.csv"\n')
+    run = moot.label("lab/study.toml", team="single", **server.settings)
+    assert run.path.absolute() == Path("lab/~/runs" if earlier_run else "home/runs").absolute()
+    assert Path("lab/done.csv").exists() and not Path("done.csv").exists()

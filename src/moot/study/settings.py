@@ -104,16 +104,18 @@ def _read_study(path: Path) -> dict[str, Any]:
     values = _normalised(read_toml(path, STUDY_FILE_VERSION))
     with located(path):
         study = to_record(values, Settings)
-    for name, source in (("data", study.data), ("test", study.test)):
-        if source and (path.parent / source).exists():
-            values[name] = str(path.parent / source)
-    if study.out:
-        values["out"] = str(path.parent / study.out)
-    if study.schema and not study.schema.lstrip().startswith("{"):
-        values["schema"] = str(path.parent / Path(study.schema).expanduser())
+
+    def from_folder(name: str) -> str:
+        # Release 0.1.0 took the ~ of `out` as a folder's name, and a run there must still resume.
+        literal = path.parent / name
+        return str(literal if literal.exists() else path.parent / Path(name).expanduser())
+
+    # Any other source is a benchmark's name, or starts from the current folder.
+    names = [name for name in ("data", "test") if (path.parent / getattr(study, name)).exists()]
+    names += ["out", "to", "models_file"]
+    names += [] if study.schema.lstrip().startswith("{") else ["schema"]
+    values |= {name: from_folder(getattr(study, name)) for name in names if getattr(study, name)}
     if files := study.instruction_files:
-        values["instruction_files"] = [str(path.parent / Path(f).expanduser()) for f in files]
-    if study.models_file:
-        values["models_file"] = str(path.parent / Path(study.models_file).expanduser())
+        values["instruction_files"] = list(map(from_folder, files))
     teams = study.named_teams().items()
     return values | {"teams": {name: relative_to(spec, path.parent) for name, spec in teams}}
