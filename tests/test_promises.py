@@ -13,6 +13,8 @@ from releases import ARCHIVES, STUDIES, Fixed, public_surface
 
 import moot
 from moot.journal.database import MIGRATIONS
+from moot.run_folder import read_folder
+from moot.run_folder.completeness import gaps_of
 from moot.teams.spec import write_team
 
 
@@ -118,3 +120,16 @@ def test_a_methods_prompts_and_options_may_have_names_that_moot_took_later(monke
     assert own.startswith("Show") and own.endswith("0 long rude")
     write_team(moot.Team(method="single", models=("fixed/small",)), Path("plain.toml"))
     assert moot.ask("What is 5 + 2?", team="plain.toml").calls == 1
+
+
+@pytest.mark.parametrize(
+    ("job", "document", "field"), [("train", "training", "chosen"), ("tune", "tuning", "best")]
+)
+def test_an_old_job_that_was_cut_short_is_not_called_complete(expected, job, document, field):
+    with read_folder(Path(job)) as folder:
+        assert not gaps_of(folder).under_way
+    with closing(sqlite3.connect(f"{job}/journal.sqlite")) as journal, journal:
+        change = "UPDATE documents SET body = json_remove(body, ?) WHERE name = ?"
+        journal.execute(change, (f"$.{field}", document))
+    with read_folder(Path(job)) as folder:
+        assert gaps_of(folder).under_way

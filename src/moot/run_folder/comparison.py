@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from math import isfinite
 from pathlib import Path
 
-from moot.analysis import Training, Tuning
+from moot.analysis import Tuning
 from moot.analysis.comparison import Caveat, Comparison, Side, compare_runs
-from moot.analysis.labelling import Labelling
 from moot.common.errors import BadInput, MootError, located, unknown
-from moot.run_folder.completeness import gaps_of
+from moot.run_folder.completeness import gaps_of, has_result
 from moot.run_folder.folder import RunFolder, read_folder
 
 _UNDER_WAY = "Its last start was interrupted, or is still going on."
@@ -53,14 +52,7 @@ def _candidates(folder: RunFolder, named: str | None) -> list[str]:
             f"{folder.path} is a folder of moot {manifest.job}; compare takes those of run, tune, "
             "train and label."
         )
-    tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)
-    # Until a job has its result, any stored teams are from an earlier start.
-    results = {
-        "tune": tuning and tuning.best,
-        "train": training and training.chosen is not None,
-        "label": folder.document("labelling", Labelling),
-    }
-    if not (manifest.teams and results.get(manifest.job, True)):
+    if not (manifest.teams and has_result(folder)):
         raise MootError(
             f"The run in {folder.path} is incomplete: moot {manifest.job} has no result yet. "
             f"{manifest.stopped or 'The same command resumes it.'}"
@@ -68,6 +60,7 @@ def _candidates(folder: RunFolder, named: str | None) -> list[str]:
     if named and named not in manifest.teams:
         with located(folder.path):
             raise unknown("team", named, manifest.teams)
+    tuning = folder.document("tuning", Tuning)
     if chosen := named or (tuning and tuning.best):
         return [chosen]
     return [name for name in manifest.teams if name not in manifest.baselines]

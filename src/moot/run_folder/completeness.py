@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from moot.analysis import Training, Tuning
+from moot.analysis.labelling import Labelling
 from moot.run_folder.corrections import corrections_of
 from moot.run_folder.folder import RunFolder
 
@@ -17,10 +19,21 @@ class Gaps(NamedTuple):
 
 def gaps_of(run: RunFolder) -> Gaps:
     # A folder of an earlier release has no mark, but some jobs store a result only at their end.
-    result = {"tune": "tuning", "train": "training", "label": "labelling"}.get(run.manifest.job)
-    no_result = bool(result) and run.journal.document(result or "") in (None, "null")
-    under_way = no_result or bool(run.document("under_way", bool))
+    under_way = not has_result(run) or bool(run.document("under_way", bool))
     return Gaps(_lacking(run), run.manifest.stopped, under_way)
+
+
+def has_result(run: RunFolder) -> bool:
+    """False until a job that makes a team has one. Any stored teams are then an earlier start's."""
+    match run.manifest.job:
+        case "tune":
+            return bool((tuning := run.document("tuning", Tuning)) and tuning.best)
+        case "train":
+            training = run.document("training", Training)
+            return training is not None and training.chosen is not None
+        case "label":
+            return run.document("labelling", Labelling) is not None
+    return True
 
 
 def _lacking(run: RunFolder) -> int:
