@@ -16,7 +16,7 @@ from simulated_models import settings
 
 import moot
 from moot.questions.generate import colours
-from moot.run_folder import read_folder
+from moot.run_folder import lock_folder, read_folder
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
 
@@ -279,6 +279,8 @@ def test_numbers_try_reasons_against_direct_replies(server, jsonl):
         (["--agree", 95, "--model", "good"], "two models"),
         (["--agree", 95, "--margin", 2], "--margin cannot"),
         (["--precision", 100], "precision"),
+        (["--precision", 1], "means 100%"),
+        (["--agree", 1], "means 100%"),
         (["--team", "single", "--team", "vote"], "one --team"),
         (["--team", "single:memory=lessons"], "train"),
     ],
@@ -455,3 +457,12 @@ def test_a_precision_favours_the_model_that_knows_when_it_is_wrong(server, preci
     run = moot.label(items(100, 87 if precision else 58), **options)
     assert f"models={model}," in run.summary.labelling.team
     assert ("fewer rows for review" in run.summary.verdict.text) == bool(precision)
+
+
+@pytest.mark.parametrize("name", ["corrections", "labelling"])
+def test_a_document_from_a_later_release_is_refused(label, server, cli, name):
+    label(items(6, 3))
+    with lock_folder(Path("out")) as folder:
+        folder.journal.put_documents(**{name: {"version": 2, "by_id": []}})
+    outcome = label(items(6, 3)) if name == "corrections" else cli("report", "out")
+    assert outcome.code == 2 and "up to 1, not 2" in said(outcome)

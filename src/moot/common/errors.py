@@ -28,6 +28,11 @@ def unknown(what: str, given: str, known: Iterable[str]) -> BadInput:
     return BadInput(f"Unknown {what} {given!r}; the choices are {', '.join(names) or 'none'}.")
 
 
+def too_new(version: int, newest: int) -> BadInput:
+    """The error for a stored format that a later release wrote."""
+    return BadInput(f"This moot reads format versions up to {newest}, not {version}; upgrade moot.")
+
+
 @contextmanager
 def located(place: object) -> Iterator[None]:
     """Put the place (a file, a row, a team) in front of any BadInput's message."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from moot.common.errors import BadInput, located, unknown
+from moot.common.errors import BadInput, located, too_new, unknown
 from moot.common.text import decode
 
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -76,10 +76,7 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
         if type(version) is not int or version < 1:
             raise BadInput(f"The version must be a whole number, as in version = {newest_version}.")
         if version > newest_version:
-            raise BadInput(
-                f"This moot reads format versions up to {newest_version}, not {version!r}; "
-                "upgrade moot."
-            )
+            raise too_new(version, newest_version)
     return values
 
 

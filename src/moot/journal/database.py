@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from moot.common.errors import BadInput, MootError, located
+from moot.common.errors import BadInput, MootError, located, too_new
 
 APPLICATION_ID = 0x6D6F6F74  # "moot"
 
@@ -143,9 +143,7 @@ def _version(connection: sqlite3.Connection, newest: int = len(MIGRATIONS)) -> i
     if application != APPLICATION_ID and not empty:
         raise BadInput("This database is not a moot journal.")
     if version > newest:
-        raise BadInput(
-            f"This moot reads format versions up to {newest}, not {version}; upgrade moot."
-        )
+        raise too_new(version, newest)
     return int(version)
 
 

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
-from moot.common.errors import BadInput, MootError, located
+from moot.common.errors import BadInput, MootError, located, too_new
 from moot.common.text import counted
 from moot.journal import Journal, Spend
 from moot.journal.database import NEEDS_LOCKS, damaged
@@ -81,6 +81,10 @@ def _opened(path: Path, *, read_only: bool) -> Iterator["RunFolder"]:
             yield RunFolder(path, journal)
         except sqlite3.DatabaseError as error:
             raise damaged(path / JOURNAL_FILE, error) from None
+
+
+class _Versioned(msgspec.Struct):
+    version: int = 1
 
 
 class RunFolder:
@@ -222,8 +226,15 @@ class RunFolder:
         return False
 
     def document(self, name: str, record: type[T]) -> T | None:
-        stored = self.journal.document(name)
-        return None if stored in (None, "null") else self._decoded(stored or "", record)
+        """A stored document, unless it is of a later version than its record's default."""
+        if (stored := self.journal.document(name)) is None or stored == "null":
+            return None
+        if isinstance(record, type) and issubclass(record, msgspec.Struct):
+            newest = next((f.default for f in fields(record) if f.name == "version"), 1)
+            if (version := self._decoded(stored, _Versioned).version) > newest:
+                with located(f"{self.path}, {name}"):
+                    raise too_new(version, newest)
+        return self._decoded(stored, record)
 
     def _decoded(self, stored: str, record: type[T]) -> T:
         try:

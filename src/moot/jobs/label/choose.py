@@ -8,8 +8,9 @@ from moot.analysis.guarantees import leaving_least_review
 from moot.analysis.labelling import Tried
 from moot.analysis.spending import Unit
 from moot.common.errors import MootError
-from moot.jobs.label.plan import MIN_ROWS_TO_CHOOSE, LabelPlan, share
+from moot.jobs.label.plan import MIN_ROWS_TO_CHOOSE, LabelPlan
 from moot.models.usage import Usage, UsageLimit
+from moot.settings import share_of
 from moot.study.combine import combined_specs
 from moot.study.fitting import Fitted, Fitter, can_fit, rows_needed
 from moot.study.runner import Runner
@@ -82,7 +83,7 @@ class TeamChoice:
             name: [with_calibration(team, one).confidence or 0 for one in self._graded(name)]
             for name, team in teams.items()
         }
-        names = leaving_least_review(confidences, share(precision))
+        names = leaving_least_review(confidences, share_of(precision))
         return [entry for entry in entries if entry.name in names]
 
     def _by_estimate(self) -> str:

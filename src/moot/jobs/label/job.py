@@ -15,10 +15,10 @@ from moot.analysis.measure import Measure
 from moot.common.text import brief, counted
 from moot.jobs.label.agree import label_by_agreement
 from moot.jobs.label.choose import TeamChoice
-from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling, share
+from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan, plan_labelling
 from moot.models.usage import Usage
 from moot.questions import Question
-from moot.settings import Settings
+from moot.settings import Settings, share_of
 from moot.study.fitting import calibrated
 from moot.study.job import Job
 from moot.study.runner import Runner, Step
@@ -43,7 +43,7 @@ def prepare_label(settings: Settings) -> Job[None]:
         if settings.agree is None:
             done, new = await _label_by_known_rows(runner, job)
         else:
-            done = await label_by_agreement(runner, job, share(settings.agree))
+            done = await label_by_agreement(runner, job, share_of(settings.agree))
             new = _stored(runner, done.team, job.new)
         alone = job.dearest_alone * len(job.new)
         done = replace(
@@ -121,7 +121,7 @@ async def _label_by_known_rows(
         dearest_cost=alone.cost,
     )
     if precision is not None:
-        done = _certified(done, share(precision), job, checked, new)
+        done = _certified(done, share_of(precision), job, checked, new)
     return done, new
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -15,7 +15,7 @@ from moot.models.usage import Usage
 from moot.questions import Dataset, Question, as_text
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
-from moot.settings import Settings
+from moot.settings import Settings, share_of
 from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import can_fit, rows_needed, with_cases
@@ -139,6 +139,9 @@ def plan_labelling(settings: Settings) -> LabelPlan:
 def _check_settings(settings: Settings) -> None:
     if len(settings.named_teams()) > 1:
         raise BadInput("label takes one --team, or none to let it choose.")
+    for flag, percent in (("--precision", settings.precision), ("--agree", settings.agree)):
+        if percent is not None and share_of(percent) == 1:
+            raise BadInput(f"{flag} 1 means 100%, which no sample can guarantee; try 99.")
     if settings.agree is None:
         return
     others = {
@@ -166,9 +169,13 @@ def _warn_of_unused_answers(dataset: Dataset) -> None:
 
 
 def _stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
-    with suppress(BadInput), read_folder(find_folder("label", settings, dataset)[0]) as folder:
+    out, _ = find_folder("label", settings, dataset)
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(read_folder(out))
+        except BadInput:  # A first start. Any other fault shows when the job opens the folder.
+            return Corrections()
         return corrections_of(folder)
-    return Corrections()
 
 
 def _sort_rows(
@@ -261,8 +268,3 @@ def _split(known: Sequence[Question], size: int) -> tuple[list[Question], list[Q
     """The first rows choose, and the others check, but for any that repeats one of those."""
     taken = {row.fingerprint for row in known[:size]}
     return list(known[:size]), [row for row in known[size:] if row.fingerprint not in taken]
-
-
-def share(percent: float) -> float:
-    """A share from 0 to 1, from a percentage. 0.95 is taken to mean 95%."""
-    return percent / 100 if percent >= 1 else percent
