@@ -1,7 +1,7 @@
 """`moot label` from sheet to sheet on a real embedded model, beside the classifier and the model.
 
 The sheet has the rows of NAME-train.csv with their labels, and those of NAME-test.csv without.
-The three labellings of a task share one folder, so they share their calls and a run resumes.
+The labellings that use the model share one folder, so they share their calls and a run resumes.
 """
 
 import argparse
@@ -36,8 +36,11 @@ def label(options, task, name, *flags):
     """The summary of one labelling, and the rows that it wrote."""
     sheet, stored = (options.out / f"{task}-{name}.{ending}" for ending in ("csv", "json"))
     if not stored.exists():
-        flags += ("--model", options.model, "--instruction", INSTRUCTIONS[task])
-        flags += ("--precision", PRECISION, "--out", options.out / task, "--to", sheet, "--json")
+        folder = options.out / f"{task}-{name}"
+        if name != "classifier":
+            folder = options.out / task
+            flags += ("--model", options.model, "--instruction", INSTRUCTIONS[task])
+        flags += ("--precision", PRECISION, "--out", folder, "--to", sheet, "--json")
         stored.write_text(moot("label", options.out / f"{task}.csv", *flags), "utf-8")
     return json.loads(stored.read_text("utf-8")), read(sheet)
 
@@ -67,7 +70,7 @@ def measure(options, task):
         figure = f"{fmean(its.values()):.1%}; label is {gap:+.1f} ({low:+.1f} to {high:+.1f})"
         show(f"  The {name} alone", figure, "no worse", gap >= 0)
     apart = Pairing.of(*rivals.values())
-    show("  Only the classifier is right, and only the model", f"{apart.wins} and {apart.losses}")
+    show("  Only the classifier is right, and only the model", f"{apart.wins:g} and {apart.losses:g}")
 
 
 def main():

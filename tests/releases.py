@@ -27,11 +27,29 @@ ARCHIVES = Path(__file__).parent / "releases"
 
 METHODS = ["society:rounds=DRM,topology=ring", "vote:agents=9,lead=2", "network", "refine", "judge"]
 METHODS += ["reconcile", "moa", "dylan", "council", "escalate:to=fixed/large"]
+SCHEMA = {"properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
 STUDIES = {
     "run": f"teams = {json.dumps(METHODS)}\nlimit = 2",
     "tune": 'teams = ["society:rounds=D"]',
     "train": 'teams = ["network:layers=2-1,dropout=0.3"]\nstages = 1',
     "probe": "limit = 1",
+    "label": 'teams = ["vote:agents=3"]\nprecision = 50',
+    "run-labels": 'teams = ["vote"]\nkind = "labels"\nlabels = {2 = "Two.", 3 = "", 4 = ""}',
+    "run-record": f'teams = ["vote:agents=3"]\nschema = {json.dumps(json.dumps(SCHEMA))}',
+    "run-rubric": 'teams = ["single"]\nrubric = "Be right."\nlimit = 2',
+    "run-adversary": 'teams = ["society:rounds=D,topology=random,adversary=1"]\nlimit = 2',
+    "train-cases": 'teams = ["single:memory=cases,reply=direct"]',
+    "train-lessons": 'teams = ["single:memory=lessons"]\nstages = 1',
+    "train-weighted": 'teams = ["weighted:models=fixed/small+fixed/large"]',
+    "train-cascade": 'teams = ["cascade:models=fixed/small+fixed/large"]',
+}
+"""By name, which starts with the job's."""
+DATA = {
+    "label": "partly.csv",
+    "run-labels": "sets.csv",
+    "run-record": "records.csv",
+    "train-weighted": "many.csv",
+    "train-cascade": "many.csv",
 }
 
 
@@ -43,6 +61,8 @@ class Fixed:
 
     async def complete(self, request):
         luck = zlib.crc32(repr((request.seed, [m.content for m in request.messages])).encode())
+        if "sum" in (request.schema or {}).get("properties", {}):
+            return moot.Reply(f'Thought {luck}. {{"sum": {2 + luck % 3}}}', 40, 10)
         return moot.Reply(f"Thought {luck}. Final answer: {2 + luck % 3}", 40, 10)
 
 
@@ -69,16 +89,28 @@ async def serve_once():
         (await client.post(f"{url}/chat/completions", json=body)).raise_for_status()
 
 
+def start(study, **settings):
+    return getattr(moot, study.partition("-")[0])(f"{study}.toml", **settings)
+
+
 def record(version):
     moot.register_provider("fixed", Fixed)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         rows = "".join(f"What is {n} + 2?,{n + 2}\n" for n in range(8))
         Path("questions.csv").write_text("question,answer\n" + rows)
-        for job, lines in STUDIES.items():
-            common = f'version = 1\ndata = "questions.csv"\nmodel = "fixed/small"\nout = "{job}"'
-            Path(f"{job}.toml").write_text(f"{common}\n{lines}\n")
-            getattr(moot, job)(f"{job}.toml")
+        Path("records.csv").write_text("question,sum\n" + rows)
+        Path("sets.csv").write_text("question,answer\nWhich are even?,2; 4\nWhich are odd?,3\n")
+        many = "question,answer\n" + "".join(
+            f"What is {n} % 3 + 2?,{n % 3 + 2}\n" for n in range(60)
+        )
+        Path("many.csv").write_text(many)
+        Path("partly.csv").write_text(many + "What is 1 + 1?,\nWhat is 1 + 2?,\n")
+        for name, lines in STUDIES.items():
+            data = DATA.get(name, "questions.csv")
+            common = f'version = 1\ndata = "{data}"\nmodel = "fixed/small"\nout = "{name}"'
+            Path(f"{name}.toml").write_text(f"{common}\n{lines}\n")
+            start(name, report=False)
         asyncio.run(serve_once())
         expected = {
             "rows": {job: moot.load(job).rows() for job in [*STUDIES, "serve"]},

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from releases import ARCHIVES, STUDIES, Fixed, public_surface
+from releases import ARCHIVES, Fixed, public_surface, start
 
 import moot
 from moot.journal.database import MIGRATIONS
@@ -40,19 +40,19 @@ def test_every_folder_opens_whole(expected):
         assert moot.load(job).transcripts(rows[0]["id"])[0].rounds[0][0].text.startswith("Thought")
 
 
-@pytest.mark.parametrize("job", STUDIES)
-def test_every_study_replays_from_its_stored_calls_alone(expected, job):
-    paid = moot.load(job).summary.spend.calls
-    with closing(sqlite3.connect(f"{job}/journal.sqlite")) as journal, journal:
-        journal.execute("DELETE FROM transcripts")
-    run = getattr(moot, job)(f"{job}.toml")
-    assert run.summary.spend.calls == paid
-    assert_rows(run, expected["rows"][job])
+def test_every_study_replays_from_its_stored_calls_alone(expected):
+    for study in sorted(expected["rows"].keys() - {"serve"}):
+        paid = moot.load(study).summary.spend.calls
+        with closing(sqlite3.connect(f"{study}/journal.sqlite")) as journal, journal:
+            journal.execute("DELETE FROM transcripts")
+        run = start(study)
+        assert run.summary.spend.calls == paid, study
+        assert_rows(run, expected["rows"][study])
 
 
 def test_team_files_answer_as_they_did(expected):
     replies = {path: moot.ask("What is 5 + 2?", team=path).reply for path in expected["replies"]}
-    assert len(replies) == 2
+    assert len(replies) >= 2
     assert replies == expected["replies"]
 
 
