@@ -2,6 +2,7 @@ import pytest
 from scripted_server import completion, error
 
 import moot
+from moot.analysis.spending import size_to_match
 
 DEBATE = "society:traits=nn,rounds=D"
 
@@ -17,14 +18,24 @@ def names(run):
     return [team.team for team in run.summary.teams]
 
 
-@pytest.mark.parametrize(("debate", "size"), [(250, 7), (251, 8), (100, 4)])
-def test_the_vote_is_the_smallest_that_costs_no_less(server, sums, debate, size):
+@pytest.mark.parametrize(("debate", "size"), [(250, 7), (251, 7), (275, 8), (100, 4), (70, 4)])
+def test_the_vote_is_the_nearest_in_spend_and_never_much_cheaper(server, sums, debate, size):
     server.script = priced(100, debate)
     run = moot.run(sums(4), team=DEBATE, **server.settings)
     assert names(run) == [DEBATE, "single", f"vote:agents={size}"]
     assert run.summary.teams[0].votes == (f"vote:agents={size}",)
-    # The debaters' opening answers are the vote's first two samples.
-    assert len(server.calls) == 4 * (size + 2)
+    # The debaters' opening answers are the vote's first two samples, and finding the nearest
+    # size samples one more.
+    assert len(server.calls) == 4 * (size + 2 + (debate == 251))
+
+
+def test_a_folder_keeps_the_larger_vote_that_it_has_paid_for(server, sums, monkeypatch):
+    server.script = priced(100, 251)
+    with monkeypatch.context() as released:
+        released.setattr("moot.jobs.run.nearest_size", size_to_match)
+        moot.run(sums(4), team=DEBATE, out="out", **server.settings)
+    run = moot.run(sums(4), team=[DEBATE, DEBATE + "R"], out="out", **server.settings)
+    assert run.summary.teams[0].votes == ("vote:agents=8",)
 
 
 def test_one_pool_serves_every_size_and_a_rerun_adds_nothing(server, sums):
@@ -104,7 +115,7 @@ def test_a_vote_is_sized_again_as_a_capped_run_goes_on(server, sums):
     debate, *_, vote = moot.run(
         sums(20), team=DEBATE, budget_tokens=10**6, **settings
     ).summary.teams[1:]
-    assert 0 <= vote.tokens_per_question - debate.tokens_per_question < 100
+    assert abs(vote.tokens_per_question - debate.tokens_per_question) <= 50
     assert (vote.n, debate.votes) == (20, (vote.team,))
 
 

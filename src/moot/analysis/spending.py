@@ -1,5 +1,6 @@
 """What a team spends on a question: money where every price is known, and else tokens."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Literal, Protocol
@@ -38,6 +39,22 @@ def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
 def spend_ratio(own: float, other: float) -> float | None:
     """Return another's spend as a multiple of one's own; None if only the other spends any."""
     return other / own if own else None if other else 1.0
+
+
+def size_to_match(totals: Sequence[float], target: float) -> int:
+    """The smallest vote that spends no less than `target`. `totals` has each size's spend."""
+    # The allowance keeps a rounding error from making an equal spend look lower.
+    return min(len(totals), bisect_left(totals, target * (1 - 1e-9)) + 1)
+
+
+def nearest_size(totals: Sequence[float], target: float) -> int:
+    """As `size_to_match`, or one less if that vote's spend is nearer and counts as equal."""
+    size = size_to_match(totals, target)
+    if size == 1:
+        return size
+    below, above = (totals[n] / target for n in (size - 2, size - 1))
+    is_nearer = round(1 - below, 9) < round(above - 1, 9)
+    return size - 1 if is_nearer and not other_spent_less(below) else size
 
 
 def other_spent_more(ratio: float | None) -> bool:

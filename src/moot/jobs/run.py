@@ -3,7 +3,6 @@
 The baselines are the single agent and, for each team, the plain vote that costs as much.
 """
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, chain
@@ -12,6 +11,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
+from moot.analysis.spending import nearest_size, size_to_match
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.tasks import run_sync
@@ -138,7 +138,11 @@ async def _add_baselines(
     votes: dict[str, tuple[str, ...]] = dict.fromkeys(teams, ())
     for voter, members in voters_of({name: manifest.teams[name] for name in teams}):
         targets = {n: usages[n] for n in members if n in usages and not teams[n].is_plain_vote}
-        sizes = await _equal_spend_sizes(runner, voter, targets, cases)
+        totals, spends = await _spends(runner, voter, targets, cases)
+        sizes = {
+            name: _vote_size(manifest, name, counts[name], voter, totals, spend)
+            for name, spend in spends.items()
+        }
         names = {}
         for size in sorted({1, *sizes.values()}):
             names[size], vote = _named_vote(runner, added, voter, size, members[0])
@@ -194,15 +198,28 @@ def _named_vote(
     return name, vote
 
 
-async def _equal_spend_sizes(
+def _vote_size(
+    manifest: Manifest, team: str, rows: int, voter: Team, totals: Sequence[float], spend: float
+) -> int:
+    """The size of the vote that is nearest to a team's spend on its finished `rows`."""
+    # A folder from 0.1.0 has the next size up. Another could need a judge or a chair paid again.
+    larger = size_to_match(totals, spend)
+    stored = (manifest.teams[vote].uncalibrated for vote in manifest.votes.get(team, ()))
+    has_it = any(manifest.alike(vote, vote_of(voter, larger)) for vote in stored)
+    if has_it and manifest.votes_sized_on.get(team, rows) == rows:
+        return larger
+    return nearest_size(totals, spend)
+
+
+async def _spends(
     runner: Runner, voter: Team, teams: Mapping[str, Sequence[Usage]], cases: Sequence[Case]
-) -> dict[str, int]:
-    """For each team, the size of the smallest vote that spends at least as much.
+) -> tuple[list[float], dict[str, float]]:
+    """What a vote of each size spends on a question, and what each team does.
 
     The vote's seats are sampled until they cost as much as the dearest team, and hardly further.
     """
     if not teams:
-        return {}
+        return [], {}
     (first,) = await _sample_seats(runner, voter, range(1), cases)
     unit = unit_of(chain(first, *teams.values()))
     targets = {name: spend_of(usages, unit) for name, usages in teams.items()}
@@ -223,12 +240,7 @@ async def _equal_spend_sizes(
         each += [spend_of(seat, unit) for seat in seats]
         if complete := complete and all(len(seat) == len(cases) for seat in seats):
             runner.folder.journal.put_documents(**{name: {key: each}})
-    totals = list(accumulate(each))
-    # The allowance keeps a rounding error from making an equal spend look lower.
-    return {
-        name: min(len(totals), bisect_left(totals, target * (1 - 1e-9)) + 1)
-        for name, target in targets.items()
-    }
+    return list(accumulate(each)), targets
 
 
 async def _sample_seats(

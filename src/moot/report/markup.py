@@ -13,13 +13,13 @@ _REFERENCES = re.compile(r"(?:\\@|\\#|\bGH-)(?=\w)|:(?=[\w+\\-]+:)", re.IGNORECA
 
 
 def markdown_comment(section: Section) -> str:
-    """A section for a pull request. A zero-width space keeps its text from notifying anyone."""
+    """A section for a pull request."""
     blocks = [f"## {_markdown_text(section.title)}\n"]
     for paragraph in section.paragraphs:
         text = _markdown_text(paragraph.text)
         blocks.append(f"**{text}**\n" if paragraph.tone else f"{text}\n")
     blocks += map(markdown_table, section.tables)
-    return _REFERENCES.sub(r"\g<0>&#8203;", "\n".join(blocks))
+    return "\n".join(blocks)
 
 
 def markdown_table(table: Table) -> str:
@@ -49,7 +49,9 @@ def _markdown_row(cells: Iterable[str]) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    """Escape text. A zero-width space keeps it from notifying anyone once it is pasted."""
+    escaped = _MARKDOWN_SIGNS.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    return _REFERENCES.sub(r"\g<0>&#8203;", escaped)
 
 
 _LATEX_ESCAPES = str.maketrans(
