@@ -70,7 +70,9 @@ def measure(options, task):
         figure = f"{fmean(its.values()):.1%}; label is {gap:+.1f} ({low:+.1f} to {high:+.1f})"
         show(f"  The {name} alone", figure, "no worse", gap >= 0)
     apart = Pairing.of(*rivals.values())
-    show("  Only the classifier is right, and only the model", f"{apart.wins:g} and {apart.losses:g}")
+    show(
+        "  Only the classifier is right, and only the model", f"{apart.wins:g} and {apart.losses:g}"
+    )
 
 
 def main():

@@ -282,7 +282,8 @@ class Settings(Layout, frozen=True, kw_only=True):
         Option(
             "run tune train label report",
             "POINTS",
-            "The loss accepted for a cheaper team (default 3; for label, 1).",
+            "The loss accepted for a cheaper team (default 3; for label, 1). For a score that is "
+            "not from 0 to 1, a point is a hundredth of its range.",
         ),
     ] = DEFAULT_MARGIN
     by: Annotated[

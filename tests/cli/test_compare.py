@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 from pathlib import Path
@@ -97,7 +96,7 @@ def test_runs_that_differ_or_are_incomplete_never_pass_silently(cli, options, co
     gated = cli("compare", "old", "new", "--fail-if-worse", 1, "--markdown")
     assert gated.code == code and said in gated.out
     plain = cli("compare", "old", "new", "--json")
-    assert plain.code == 0 and said in json.dumps(plain.json["caveats"])
+    assert plain.code == 0 and said in " ".join(one["text"] for one in plain.json["caveats"])
 
 
 def test_an_incomplete_old_run_and_one_with_no_result_do_not_pass(cli):
@@ -289,5 +288,5 @@ def test_min_accuracy_judges_the_named_teams_and_not_their_baselines():
     options = {"team": "society:rounds=D", "model": model, "min_accuracy": 100}
     summary = moot.run(sums(1), **options).summary
     assert {team.accuracy for team in summary.teams if team.baseline} == {0}
-    with pytest.raises(moot.GateFailed, match=r"society:rounds=D has 50\.0%"):
+    with pytest.raises(moot.GateFailed, match=r"debate. has 50\.0%"):
         moot.run(sums(2), **options)

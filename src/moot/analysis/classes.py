@@ -44,6 +44,8 @@ class ClassScore(Struct, frozen=True, kw_only=True):
 class Example(Struct, frozen=True):
     id: str
     text: str
+    row: int | None = None
+    """Its number in the user's file."""
 
 
 class Confusion(Struct, frozen=True, kw_only=True):
@@ -79,7 +81,10 @@ class _Row(NamedTuple):
 class LabelledRows:
     """A run's questions whose known answers are labels, or choices that they all share."""
 
-    def __init__(self, form: Form, questions: Iterable[Question]) -> None:
+    def __init__(
+        self, form: Form, questions: Iterable[Question], numbers: Mapping[str, int] | None = None
+    ) -> None:
+        self._numbers = numbers or {}
         self._kind = kind = KINDS.get(form.kind)
         self._order = {label: place for place, label in enumerate(form.labels)}
         known = {question.id: question for question in questions if question.answers}
@@ -106,7 +111,7 @@ class LabelledRows:
             micro_f1=2 * right.total() / (known.total() + given.total()) if labels else None,
             macro_f1=fmean([label.f1 for label in labels]) if labels else None,
             labels=labels,
-            confusions=() if self._kind is Labels else tuple(_confusions(rows)),
+            confusions=() if self._kind is Labels else tuple(_confusions(rows, self._numbers)),
         )
 
     def _rows(self, transcripts: Iterable[Transcript]) -> Iterator[_Row]:
@@ -142,7 +147,7 @@ def _score(label: str, known: int, given: int, right: int, weight: float) -> Cla
     )
 
 
-def _confusions(rows: Iterable[_Row]) -> Iterator[Confusion]:
+def _confusions(rows: Iterable[_Row], numbers: Mapping[str, int]) -> Iterator[Confusion]:
     mistakes: Mapping[tuple[str, str | None], list[Question]] = defaultdict(list)
     for row in rows:
         if not row.is_match:
@@ -151,5 +156,5 @@ def _confusions(rows: Iterable[_Row]) -> Iterator[Confusion]:
     for place, ((known, given), questions) in enumerate(ordered):
         texts = {q.id: q.text for q in questions} if place < CONFUSIONS_WITH_EXAMPLES else {}
         shown = [*texts][:EXAMPLES]
-        examples = tuple(Example(name, brief(texts[name], EXAMPLE_LENGTH)) for name in shown)
+        examples = tuple(Example(q, brief(texts[q], EXAMPLE_LENGTH), numbers.get(q)) for q in shown)
         yield Confusion(known=known, given=given, n=len(questions), examples=examples)

@@ -48,6 +48,8 @@ class ChangedRow(Struct, frozen=True, kw_only=True):
     new_answer: str | None
     old_score: float
     new_score: float
+    row: int | None = None
+    """Its number in the new run's file."""
 
 
 class TeamChange(Struct, frozen=True, kw_only=True):
@@ -80,6 +82,11 @@ class Comparison(Struct, frozen=True, kw_only=True):
     caveats: tuple[Caveat, ...]
     fail_if_worse: float | None = None
     gate: Gate | None = None
+    names: dict[str, str] = {}
+    """By team, what the text and the tables call it."""
+
+    def name(self, team: str) -> str:
+        return self.names.get(team, team)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +102,8 @@ class Side:
     stopped: str = ""
     learned: Mapping[str, set[str]] = field(default_factory=dict)
     """By team, the questions that it was fitted on."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    row_numbers: Mapping[str, int] = field(default_factory=dict)
 
 
 QuestionPairs = Sequence[tuple[Question, Question]]
@@ -133,7 +142,9 @@ def compare_runs(
         found.append(Caveat("No question has a score in both runs.", "not_comparable"))
     measure = Measure.of(chain(*old.transcripts.values(), *new.transcripts.values()))
     adjusted = holm([pair.pairing.p for pair in pairs])
-    changes = tuple(pair.change(p) for pair, p in zip(pairs, adjusted, strict=True))
+    changes = tuple(
+        pair.change(p, new.row_numbers) for pair, p in zip(pairs, adjusted, strict=True)
+    )
     gate = None
     if fail_if_worse is not None:
         found += _too_few(changes)
@@ -148,6 +159,7 @@ def compare_runs(
         caveats=tuple(found),
         fail_if_worse=fail_if_worse,
         gate=gate,
+        names={**old.names, **new.names},
     )
 
 
@@ -203,7 +215,7 @@ class _Pair:
         self.new_scores = {b.id: new_scores[b.id] for _, b in shared}
         self.pairing = Pairing.of(self.new_scores, self.old_scores)
 
-    def change(self, adjusted_p: float) -> TeamChange:
+    def change(self, adjusted_p: float, numbers: Mapping[str, int]) -> TeamChange:
         gains = {q: round(score - self.old_scores[q], 9) for q, score in self.new_scores.items()}
         changed = sorted(
             (q for q in self.questions if gains[q.id]), key=lambda q: -abs(gains[q.id])
@@ -216,11 +228,15 @@ class _Pair:
             ci=self.pairing.interval(),
             p=self.pairing.p,
             adjusted_p=adjusted_p,
-            fixed=tuple(self._row(q, 0, -1) for q in changed if gains[q.id] > 0),
-            broken=tuple(self._row(q, -1, 0) for q in changed if gains[q.id] < 0),
+            fixed=tuple(self._row(q, 0, -1, numbers.get(q.id)) for q in changed if gains[q.id] > 0),
+            broken=tuple(
+                self._row(q, -1, 0, numbers.get(q.id)) for q in changed if gains[q.id] < 0
+            ),
         )
 
-    def _row(self, question: Question, old_trial: int, new_trial: int) -> ChangedRow:
+    def _row(
+        self, question: Question, old_trial: int, new_trial: int, row: int | None
+    ) -> ChangedRow:
         return ChangedRow(
             id=question.id,
             question=question.text,
@@ -229,6 +245,7 @@ class _Pair:
             new_answer=self.new[question.id][new_trial].answer,
             old_score=self.old_scores[question.id],
             new_score=self.new_scores[question.id],
+            row=row,
         )
 
     def regraded(self) -> Iterator[str]:
@@ -272,7 +289,8 @@ def _unfinished(side: Side) -> Iterator[Caveat]:
         failed, missing = sum(t.status == "failed" for t in its), due - len(its)
         lacks = [f"{n:,} {how}" for n, how in ((failed, "failed"), (missing, "not run")) if n > 0]
         if lacks:
-            text = f"The run in {side.name} is incomplete: {team} has {' and '.join(lacks)}"
+            name = side.names.get(team, team)
+            text = f"The run in {side.name} is incomplete: {name} has {' and '.join(lacks)}"
             yield Caveat(f"{text} of {counted(due, 'row')}.", "incomplete")
     if side.stopped:
         yield Caveat(f"The run in {side.name} is incomplete. {side.stopped}", "incomplete")
@@ -299,8 +317,8 @@ def _fitted_on(side: Side, questions: Sequence[Question]) -> Iterator[Caveat]:
     for name, learned in side.learned.items():
         if seen := learned & {question.id for question in questions}:
             yield Caveat(
-                f"In {side.name}, {name} was fitted on {len(seen):,} of these questions, so its "
-                "score may be too high."
+                f"In {side.name}, {side.names.get(name, name)} was fitted on {len(seen):,} of "
+                "these questions, so its score may be too high."
             )
 
 

@@ -50,7 +50,9 @@ def gate_outcome(comparison: Comparison) -> str:
         return measure.gap(loss).removeprefix("+") + (" points" if measure.is_share else "")
 
     def losses(changes: list[TeamChange]) -> str:
-        return ", ".join(f"{one.new.team} lost {amount(-one.difference)}" for one in changes)
+        return "; ".join(
+            f"{comparison.name(one.new.team)} lost {amount(-one.difference)}" for one in changes
+        )
 
     over = [one for one in comparison.teams if one.loses_more_than(limit, measure)]
     allowed = f"the {limit:g} allowed"

@@ -1,8 +1,9 @@
 """The record of `moot label`, the rule for marking a row for review, and the outcome in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.spending import Unit
@@ -31,6 +32,8 @@ class Dispute(Struct, frozen=True):
     known: str
     answer: str
     confidence: float
+    row: int | None = None
+    """Its number in the user's file. It is filled in with the summary."""
 
 
 class Shortfall(Struct, frozen=True, kw_only=True):
@@ -81,6 +84,10 @@ class Labelling(Struct, frozen=True, kw_only=True):
     def chosen_by(self) -> str:
         return "row" if self.by_score else "known row"
 
+    def with_rows(self, numbers: Mapping[str, int]) -> "Labelling":
+        disputes = tuple(replace(one, row=numbers.get(one.id)) for one in self.disputes)
+        return replace(self, disputes=disputes)
+
     def needs_review(self, transcript: Transcript | None) -> bool:
         if transcript is None or transcript.answer is None:
             return True
@@ -92,7 +99,7 @@ class Labelling(Struct, frozen=True, kw_only=True):
         return self.threshold is None or confidence is None or confidence < self.threshold
 
 
-def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
+def outcome(done: Labelling, spend: Spend, names: Mapping[str, str]) -> Iterator[str]:
     """Yield the lines that end the job."""
     rows, marked = counted(done.rows, "row"), f"{done.to_review:,}"
     if not done.rows:
@@ -106,7 +113,7 @@ def outcome(done: Labelling, spend: Spend) -> Iterator[str]:
         )
         yield f"It was asked {done.sent_on:,} of them. Marked for review: {marked}."
     elif done.agree is None:
-        yield f"Team: {done.team}, {_reason(done)}."
+        yield f'Team: "{names.get(done.team, done.team)}", {_reason(done)}.'
         yield _expected(done)
         if done.rows:
             yield f"Marked for review: {marked} of {rows}. {_promise(done)}"

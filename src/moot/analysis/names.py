@@ -80,6 +80,8 @@ def _name(spec: str, teams: Mapping[str, Team], detail: int) -> str:
     if team and method in ("vote", "society"):
         usual = {k: str(v) for k, v in team.options.items() if k in ("agents", "traits", "rounds")}
         options = usual | options
+    if detail == 1:
+        options.pop("ties", None)  # A preset sets it for every team.
     models = [_ending(m.strip(), detail) for m in options.pop("models", "").split("+") if m]
     head = _head(method, options, " + ".join(models))
     details = ", ".join(_option(key, value, detail) for key, value in options.items())

@@ -60,9 +60,9 @@ def _rival(summary: Summary, best: TeamSummary) -> Iterator[str]:
 
 
 def with_spec(summary: Summary) -> Summary:
-    """The summary with its verdict ending on what commands call the recommended team."""
-    team = summary.verdict.recommend
-    if team is None or (name := summary.names[team]) == team:
+    """End the verdict on what commands call the recommended team, unless it is the only one."""
+    team, own = summary.verdict.recommend, [one.team for one in summary.teams if not one.baseline]
+    if team is None or own == [team] or (name := summary.names[team]) == team:
         return summary
     text = f'{summary.verdict.text} In commands and exports, "{name}" is {team}.'
     return replace(summary, verdict=replace(summary.verdict, text=text))

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import ALPHA, Z
 from moot.analysis.measure import span_of
+from moot.analysis.spending import other_spent_less, other_spent_more
 
 
 class Difference(Struct, frozen=True, kw_only=True):
@@ -41,6 +42,24 @@ class Difference(Struct, frozen=True, kw_only=True):
     @property
     def clear_loss(self) -> bool:
         return self.significant and self.difference < 0
+
+    @property
+    def fair_win(self) -> bool:
+        """Whether `team` is clearly ahead, and not for having spent more."""
+        return self.clear_win and not other_spent_less(self.spend_ratio)
+
+    @property
+    def fair_loss(self) -> bool:
+        """Whether `team` is clearly behind, and not for having spent less."""
+        return self.clear_loss and not other_spent_more(self.spend_ratio)
+
+    @property
+    def spend_could_explain(self) -> bool:
+        return self.significant and not (self.fair_win or self.fair_loss)
+
+    @property
+    def equal_spend(self) -> bool:
+        return not (other_spent_less(self.spend_ratio) or other_spent_more(self.spend_ratio))
 
     def reversed(self) -> "Difference":
         ci, ratio = (-self.ci[1], -self.ci[0]), 1 / self.spend_ratio if self.spend_ratio else None

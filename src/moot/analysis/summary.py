@@ -119,6 +119,7 @@ class Evidence:
     form: Form = dataclasses.field(default_factory=Form)
     candidates: Collection[str] = ()
     """The teams of a search, which need names too."""
+    row_numbers: Mapping[str, int] = dataclasses.field(default_factory=dict)
 
     @property
     def votes_by_part(self) -> bool:
@@ -179,15 +180,23 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
     questions, transcripts = evidence.questions, evidence.transcripts
     columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
     measure = Measure.of(t for its in transcripts.values() for t in its)
-    labelled = LabelledRows(evidence.form, questions)
+    labelled = LabelledRows(evidence.form, questions, evidence.row_numbers)
     teams = tuple(_team(name, evidence, columns, measure, labelled) for name in transcripts)
     unit = unit_of(t for its in transcripts.values() for t in its if t.status != "failed")
     names = readable_names([*transcripts, *evidence.candidates], evidence.teams)
     entries = list(_entries(evidence, teams, unit))
     recount = measure.name == "accuracy" and not evidence.votes_by_part
+    only_team = "The winner" if evidence.candidates else "Your team"
     return Summary(
         teams=teams,
-        verdict=decide(entries, margin=margin / 100, unit=unit, measure=measure, names=names),
+        verdict=decide(
+            entries,
+            margin=margin / 100,
+            unit=unit,
+            measure=measure,
+            names=names,
+            only_team=only_team,
+        ),
         spend=evidence.spend,
         unit=unit,
         stopped=evidence.stopped,

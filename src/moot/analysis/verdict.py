@@ -10,7 +10,7 @@ from moot.analysis.measure import Measure
 from moot.analysis.ranking import Entry, allowed_loss, rank
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.spending import Unit, spend_ratio
-from moot.analysis.wording import Wording, is_loss, is_win, nothing_graded
+from moot.analysis.wording import Wording, nothing_graded
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -45,6 +45,7 @@ def decide(
     unit: Unit = "tokens",
     measure: Measure | None = None,
     names: Mapping[str, str] | None = None,
+    only_team: str = "Your team",
 ) -> Verdict:
     """Decide which team to use and which beat their votes.
 
@@ -64,8 +65,8 @@ def decide(
         }
     )
     against_vote = _with_spends(against_vote, graded)
-    won = {(gap.team, gap.other) for gap in against_vote if is_win(gap)}
-    lost = {gap.team for gap in against_vote if is_loss(gap)}
+    won = {(gap.team, gap.other) for gap in against_vote if gap.fair_win}
+    lost = {gap.team for gap in against_vote if gap.fair_loss}
     beats = tuple(
         name
         for name, entry in graded.items()
@@ -74,7 +75,8 @@ def decide(
     loses = tuple(name for name in graded if name in lost)
     ranking = rank(list(graded.values()), margin)
     loss = allowed_loss(entries, margin)
-    wording = Wording(graded, ranking, loss, unit, failed, measure or Measure(), names or {})
+    measure = measure or Measure()
+    wording = Wording(graded, ranking, loss, unit, failed, measure, names or {}, only_team)
     against_member, beats_members = _against_members(graded)
     sentences = (
         wording.members(against_member, beats_members),

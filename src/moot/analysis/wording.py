@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from moot.analysis.accuracy import interval
+from moot.analysis.accuracy import ALPHA, interval
 from moot.analysis.measure import Measure
 from moot.analysis.ranking import Entry, Ranking
 from moot.analysis.significance import Difference
-from moot.analysis.spending import MAX_VOTE_SIZE, Unit, other_spent_less, other_spent_more
+from moot.analysis.spending import MAX_VOTE_SIZE, Unit
 from moot.common.text import counted
 
 
@@ -63,6 +63,8 @@ class Wording:
     failed: int
     measure: Measure
     names: Mapping[str, str]
+    only_team: str
+    """What stands for the name of a run's only team, where it is set against its baselines."""
 
     def advice(self) -> str:
         leader, choice = self.ranking.leader, self.ranking.choice
@@ -102,7 +104,7 @@ class Wording:
         outcome = "beat" if beats else "lost to" if gap.clear_loss else "was not shown to beat"
         spends = (self.entries[name].spend for name in (gap.team, gap.other))
         return (
-            f"{self._name(gap.team)} {outcome} its best member, {self._name(gap.other)} "
+            f"{self._subject(gap.team)} {outcome} its best member, {self._name(gap.other)} "
             f"({with_interval(gap, self.measure)}), and {SPEND_WORDS[self.unit].compare(*spends)}."
         )
 
@@ -117,7 +119,7 @@ class Wording:
         said = f"{who} clearly beat a plain vote that spends about as much or more"
         if loses:
             said += f", and {self._listed(loses)} clearly lost to one that spends as much or less"
-        unclear = [gap for gap in gaps if _spend_could_explain(gap) and gap.team not in loses]
+        unclear = [gap for gap in gaps if gap.spend_could_explain and gap.team not in loses]
         if not unclear:
             return f"{said}."
         # A team that outspent its vote matters most, since it may look like a winner.
@@ -128,9 +130,9 @@ class Wording:
 
     def _against_its_vote(self, gaps: Sequence[Difference], beats: bool, loses: bool) -> str:
         """Describe one team against its vote; of several, the one that decided the outcome."""
-        gap = min(gaps, key=lambda gap: (not is_loss(gap), is_win(gap), gap.difference))
-        team = self._name(gap.team)
-        if _spend_could_explain(gap):
+        gap = min(gaps, key=lambda gap: (not gap.fair_loss, gap.fair_win, gap.difference))
+        team = self._subject(gap.team)
+        if gap.spend_could_explain:
             return self._unequal(gap)
         if gap.clear_win and not beats:
             missing = self._name(min(set(self.entries[gap.team].votes) - {g.other for g in gaps}))
@@ -143,13 +145,12 @@ class Wording:
         capped = self.entries[gap.team].capped and gap.difference > 0
         why = f" (votes stop at {MAX_VOTE_SIZE} samples)" if capped else ""
         return (
-            f"{self._name(gap.team)} is {side} {self._vote(gap)}; "
+            f"{self._subject(gap.team)} is {side} {self._vote(gap)}; "
             f"that is not counted as a {result}, since the spends are unequal{why}."
         )
 
     def _vote(self, gap: Difference) -> str:
-        equal = not (other_spent_less(gap.spend_ratio) or other_spent_more(gap.spend_ratio))
-        what = "a plain vote of equal spend" if equal else "its plain vote"
+        what = "a plain vote of equal spend" if gap.equal_spend else "its plain vote"
         spend = SPEND_WORDS[self.unit].times(gap.spend_ratio)
         difference = with_interval(gap, self.measure)
         return f"{what}, {self._name(gap.other)}, which {spend} ({difference})"
@@ -191,6 +192,10 @@ class Wording:
     def _name(self, team: str) -> str:
         return f'"{self.names.get(team, team)}"'
 
+    def _subject(self, team: str) -> str:
+        own = [entry.name for entry in self.entries.values() if not entry.baseline]
+        return self.only_team if own == [team] else self._name(team)
+
     def _listed(self, teams: Sequence[str]) -> str:
         if len(teams) > 2:
             return f"{self._name(teams[0])} and {len(teams) - 1:,} other teams"
@@ -208,25 +213,13 @@ class Wording:
         return "1 point" if points == "1" else f"{points} points"
 
 
-def is_win(gap: Difference) -> bool:
-    """Whether a team is clearly ahead of its vote, and not for having spent more."""
-    return gap.clear_win and not other_spent_less(gap.spend_ratio)
-
-
-def is_loss(gap: Difference) -> bool:
-    """Whether a team is clearly behind its vote, and not for having spent less."""
-    return gap.clear_loss and not other_spent_more(gap.spend_ratio)
-
-
-def _spend_could_explain(gap: Difference) -> bool:
-    return gap.significant and not (is_win(gap) or is_loss(gap))
-
-
 def with_interval(gap: Difference, measure: Measure) -> str:
+    # The interval is for one comparison alone, so it would seem to contradict the finding.
+    chance = ", which may be chance among several tests" if gap.p < ALPHA <= gap.adjusted_p else ""
     if not measure.is_share:
-        return f"{measure.gap(gap.difference)}, 95% interval {measure.gap_between(gap.ci)}"
+        return f"{measure.gap(gap.difference)}, 95% interval {measure.gap_between(gap.ci)}{chance}"
     middle, low, high = (_figure(100 * value, "+") for value in (gap.difference, *gap.ci))
-    return f"{middle} points, 95% interval {low} to {high}"
+    return f"{middle} points, 95% interval {low} to {high}{chance}"
 
 
 def multiple(ratio: float) -> str:

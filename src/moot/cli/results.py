@@ -212,7 +212,11 @@ def compare(
     new: Annotated[Path, Argument(metavar="NEW", help="The folder of the new run.")],
     fail_if_worse: Annotated[
         float | None,
-        Option(metavar="POINTS", help="Exit with 3 if the loss is larger, and is not noise."),
+        Option(
+            metavar="POINTS",
+            help="Exit with 3 if the loss is larger, and is not noise. For a score that is not "
+            "from 0 to 1, POINTS is in the score's own unit.",
+        ),
     ] = None,
     team: Annotated[str | None, Option(metavar="NAME", help="Only this team.")] = None,
     old_team: Annotated[str | None, Option(metavar="NAME", help="The team in OLD.")] = None,

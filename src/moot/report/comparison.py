@@ -22,27 +22,26 @@ def _blocks(comparison: Comparison) -> Iterator[Block]:
     outcome = gate_outcome(comparison)
     yield Paragraph(outcome, "good" if comparison.gate == "passed" else "bad")
     yield from (Paragraph(c.text, "strong") for c in comparison.caveats if c.text not in outcome)
-    yield from (_sentence(change) for change in comparison.teams)
+    yield from (_sentence(comparison, change) for change in comparison.teams)
     yield _scores(comparison)
     yield _costs(comparison)
     yield _changed_rows(comparison, "broken")
     yield _changed_rows(comparison, "fixed")
 
 
-def _name(change: TeamChange) -> str:
-    return " → ".join(dict.fromkeys((change.old.team, change.new.team)))
+def _name(comparison: Comparison, change: TeamChange) -> str:
+    return " → ".join(map(comparison.name, dict.fromkeys((change.old.team, change.new.team))))
 
 
-def _sentence(change: TeamChange) -> str:
+def _sentence(comparison: Comparison, change: TeamChange) -> str:
+    name = _name(comparison, change)
     if not (change.fixed or change.broken):
-        return f"For {_name(change)}, no question's score changed."
+        return f"For {name}, no question's score changed."
     finding = "any change may be noise"
     if change.significant:
         finding = f"the new run is {'better' if change.difference > 0 else 'worse'}"
-    return (
-        f"For {_name(change)}, {finding}: {counted(len(change.fixed), 'question')} fixed and "
-        f"{len(change.broken):,} broken."
-    )
+    fixed = counted(len(change.fixed), "question")
+    return f"For {name}, {finding}: {fixed} fixed and {len(change.broken):,} broken."
 
 
 def _scores(comparison: Comparison) -> Table:
@@ -50,7 +49,7 @@ def _scores(comparison: Comparison) -> Table:
     for change in comparison.teams:
         tone: Tone = "" if not change.significant else "good" if change.difference > 0 else "bad"
         row: list[str | Cell] = [
-            _name(change),
+            _name(comparison, change),
             f"{change.n:,}",
             measure.level(change.old.accuracy),
             measure.level(change.new.accuracy),
@@ -79,7 +78,7 @@ def _costs(comparison: Comparison) -> Table:
         tokens = old.tokens_per_question, new.tokens_per_question
         rows.append(
             [
-                _name(change),
+                _name(comparison, change),
                 f"{old.calls_per_question:,.1f} → {new.calls_per_question:,.1f}",
                 f"{tokens[0]:,.0f} → {tokens[1]:,.0f}{_growth(*tokens)}",
                 priced + _growth(*costs) if any(costs) else "",
@@ -95,7 +94,7 @@ def _growth(old: float | None, new: float | None) -> str:
 def _changed_rows(comparison: Comparison, kind: Literal["fixed", "broken"]) -> Table:
     several, measure = len(comparison.teams) > 1, comparison.measure
     changed: list[tuple[int, str, ChangedRow]] = [
-        (place, change.new.team, row)
+        (place, comparison.name(change.new.team), row)
         for change in comparison.teams
         for place, row in enumerate(getattr(change, kind))
     ]
@@ -105,7 +104,7 @@ def _changed_rows(comparison: Comparison, kind: Literal["fixed", "broken"]) -> T
     rows = [
         [
             team if several else "",
-            brief(row.id, 40),
+            str(row.row or brief(row.id, 40)),
             brief(row.question),
             brief(" or ".join(row.known), 40),
             brief(row.old_answer or "(no answer)", 40),
@@ -115,5 +114,5 @@ def _changed_rows(comparison: Comparison, kind: Literal["fixed", "broken"]) -> T
         for _, team, row in shown
     ]
     note = f"{len(shown)} of {len(changed):,}; --json has all." if len(shown) < len(changed) else ""
-    columns = ("Team", "Id", "Question", "Known", "Old answer", "New answer", "Score")
+    columns = ("Team", "Row", "Question", "Known", "Old answer", "New answer", "Score")
     return Table(kind, kind.capitalize(), columns, rows, note, text_columns=6)

@@ -205,7 +205,9 @@ def _scale_x(axes: Axes, scale: str, values: Sequence[float]) -> None:
         axes.set_xlim(low, high)
         # Small prices are long when written out, so fewer of them fit.
         crowding = high / low * (6 if low < 0.001 else 1)
-        steps = (1,) if crowding > 300 else (1, 2, 5) if crowding > 14 else (1, 1.5, 2, 3, 5, 7)
+        steps: tuple[float, ...] = (1, 2, 5) if crowding > 14 else (1, 1.5, 2, 3, 5, 7)
+        if crowding > 300:
+            steps = (1,) if high / low > 100 else (1, 3)
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
         axes.xaxis.set_major_formatter(_number)
@@ -213,7 +215,9 @@ def _scale_x(axes: Axes, scale: str, values: Sequence[float]) -> None:
         axes.xaxis.set_major_formatter(_percent)
     else:
         whole = max(values) >= 1 or not any(values)
-        locator = ticker.MaxNLocator(10 if whole else 4, integer=whole, min_n_ticks=1)
+        locator = ticker.MaxNLocator(
+            10 if whole else 4, integer=whole, min_n_ticks=1, steps=[1, 2, 5, 10]
+        )
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(_number)
 
@@ -270,7 +274,7 @@ def _name_points(canvas: Canvas, axes: Axes, shown: Sequence[Series]) -> None:
             box = Bbox.from_bounds(*corner, width, height)
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
             if inside and not box.count_overlaps(taken):
-                taken.append(box)
+                taken.append(box.padded(3, 0))
                 text.set_position((corner[0] / canvas.dpi, (corner[1] + 1) / canvas.dpi))
                 break
         else:

@@ -1,11 +1,12 @@
 """Read two run folders, choose the teams to pair, and compare them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import isfinite
 from pathlib import Path
 
 from moot.analysis import Tuning
 from moot.analysis.comparison import Caveat, Comparison, Side, compare_runs
+from moot.analysis.names import readable_names
 from moot.common.errors import BadInput, MootError, located, unknown
 from moot.run_folder.completeness import gaps_of, has_result
 from moot.run_folder.folder import RunFolder, read_folder
@@ -41,7 +42,10 @@ def compare_folders(
         caveats = [] if old_team or new_team else list(_unpaired(before, olds, after, news))
         if old_path.resolve() == new_path.resolve() and olds == news:
             caveats.append(Caveat("The old run and the new one are the same folder."))
-        return compare_runs(_side(old, olds), _side(new, news), pairs, fail_if_worse, caveats)
+        # Named together, so that two teams that differ never look alike.
+        called = readable_names([*olds, *news], old.manifest.teams | new.manifest.teams)
+        sides = _side(old, olds, called), _side(new, news, called)
+        return compare_runs(*sides, pairs, fail_if_worse, caveats)
 
 
 def _candidates(folder: RunFolder, named: str | None) -> list[str]:
@@ -80,7 +84,7 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _side(folder: RunFolder, names: Sequence[str]) -> Side:
+def _side(folder: RunFolder, names: Sequence[str], called: Mapping[str, str]) -> Side:
     manifest, transcripts = folder.manifest, folder.by_team(names)
     questions = [question for question in folder.questions() if question.graded]
     teams = {name: manifest.teams[name] for name in names}
@@ -103,6 +107,8 @@ def _side(folder: RunFolder, names: Sequence[str]) -> Side:
         trials=manifest.trials,
         scored_by=_scored_by(folder),
         stopped=gaps.stopped or (_UNDER_WAY if gaps.under_way else ""),
+        names=called,
+        row_numbers=folder.dataset.row_numbers,
     )
 
 

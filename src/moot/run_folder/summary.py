@@ -32,6 +32,7 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
         stopped=manifest.stopped,
         form=folder.dataset.form,
         candidates=[candidate.team for candidate in tried],
+        row_numbers=folder.dataset.row_numbers,
     )
     columns = check_columns(by, folder.dataset) or manifest.by
     summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
@@ -40,9 +41,11 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
     if manifest.job == "probe" or (manifest.job != "run" and not summary.verdict.recommend):
         summary = replace(summary, verdict=Verdict(text=""))
     if labelling:
-        text = "\n".join(outcome(labelling, summary.spend))
+        text = "\n".join(outcome(labelling, summary.spend, summary.names))
         verdict = Verdict(recommend=labelling.team, text=text)
-        return replace(summary, verdict=verdict, labelling=labelling)
+        return replace(
+            summary, verdict=verdict, labelling=labelling.with_rows(evidence.row_numbers)
+        )
     if manifest.job == "probe":
         return replace(summary, probe=probe_of(evidence.transcripts))
     if training and teams:
@@ -50,4 +53,4 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
         text = " ".join([summary.verdict.text, *what_helped(training, summary.measure)])
         summary = replace(summary, verdict=replace(summary.verdict, text=text))
     summary = replace(summary, training=training)
-    return with_spec(with_search(summary, tuning) if tuning else summary)
+    return with_search(summary, tuning) if tuning else with_spec(summary)

@@ -37,7 +37,9 @@ function fit(holder) {
   const headings = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
   for (const cell of table.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
   const figures = [...table.querySelectorAll("td:not(.words)")];
-  const widest = figures.reduce((most, cell) => Math.max(most, cell.textContent.length), 7);
+  // A heading may wrap, but only between its words.
+  const texts = [...figures.map((cell) => cell.textContent), ...headings.join(" ").split(" ")];
+  const widest = texts.reduce((most, text) => Math.max(most, text.length), 7);
   table.style.setProperty("--cell", `${Math.min(widest, 16)}ch`);
   const count = table.tBodies[0].rows.length;
   if (count <= STACKED_ROWS_AT_FIRST || holder.querySelector(".more")) return;

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from moot.analysis.classes import Classes, ClassScore
+from moot.analysis.classes import Classes, ClassScore, Example
 from moot.common.text import brief
 from moot.report.content import (
     MAX_NARROW_MATRIX,
@@ -90,6 +90,10 @@ def _each_label(name: str, its: Classes) -> Table:
     )
 
 
+def _example(example: Example) -> str:
+    return f"{example.text} ({f'row {example.row}' if example.row else example.id})"
+
+
 def _frequent(name: str, its: Classes) -> Table:
     known = {one.label: one.known for one in its.labels}
     return Table(
@@ -100,14 +104,14 @@ def _frequent(name: str, its: Classes) -> Table:
             [
                 _short(one.known),
                 NO_ANSWER if one.given is None else _short(one.given),
-                " · ".join(f"{example.text} [{example.id}]" for example in one.examples),
+                " · ".join(map(_example, one.examples)),
                 f"{one.n:,}",
                 f"{one.n / known[one.known]:.0%}",
             ]
             for one in its.confusions
             if one.examples
         ],
-        "Share is of the rows that have the known label. An example's id is in brackets.",
+        "Share is of the rows that have the known label.",
         text_columns=3,
     )
 
@@ -127,7 +131,7 @@ def _matrix(its: Classes, labels: Sequence[str]) -> Matrix:
         else:
             column = len(labels) + extra.index(NO_ANSWER if one.given is None else OTHERS)
         counts[places[one.known], column] += one.n
-    names = [brief(label, LABEL_LENGTH) for label in labels]
+    names = list(map(_short, labels))
     cells = {(row, column): n for (row, column), n in counts.items() if n}
     return Matrix(names, [*names, *extra], cells, "Given label", "Known label")
 

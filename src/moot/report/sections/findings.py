@@ -7,9 +7,10 @@ from typing import Literal
 
 from moot.analysis import Measure, Summary, TeamSummary
 from moot.analysis.measure import Interval
+from moot.analysis.spending import Unit
 from moot.analysis.words import Word
 from moot.common.text import counted
-from moot.report.content import Cell
+from moot.report.content import XY, Cell, Series
 from moot.run_folder.learned import Learned
 
 
@@ -45,6 +46,16 @@ class Findings:
         """What a reader calls the team of this spec."""
         return self.summary.names.get(team, team)
 
+    @cached_property
+    def letters(self) -> dict[str, str]:
+        """By spec, a society's letters, which tell many alike apart better than their names do."""
+        cells = self.summary.paper.table.cells if self.summary.paper else ()
+        unnamed = (cell for cell in cells if self.name(cell.team) != cell.team)
+        return {cell.team: f"{cell.society} {cell.strategy}" for cell in unnamed}
+
+    def short_name(self, team: str) -> str:
+        return self.letters.get(team) or self.name(team)
+
     @property
     def measure(self) -> Measure:
         return self.summary.measure
@@ -71,6 +82,13 @@ class Findings:
 
     def spend(self, team: TeamSummary) -> float:
         return team.spend(self.summary.unit)
+
+    def against_spend(self, series: Sequence[Series], unit: Unit, each: str = "question") -> XY:
+        """A plot of mean scores against spend, on a log scale unless something is free."""
+        label, title = f"{unit.capitalize()} a {each}", self.measure.title
+        if all(point.x for one in series for point in one.points):
+            return XY(series, f"{label} (log scale)", title, "log", self.scale)
+        return XY(series, label, title, "count", self.scale)
 
 
 def left_out(total: int, shown: int) -> str:

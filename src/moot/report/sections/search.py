@@ -16,9 +16,12 @@ def search(found: Findings) -> Iterator[Block]:
         return
     candidates, unit = tuning.candidates, tuning.aim.unit
     measure, winner = found.measure, found.name(tuning.winner)
+    passed_over = tuning.aim.target is None and candidates and candidates[0].team != tuning.winner
+    affordable = passed_over and tuning.aim.affords(candidates[0].spend)
+    why = ", the cheapest that came close to the best" if affordable else ""
     yield Paragraph(
         f"{counted(len(candidates), 'team')} raced for {tuning.aim.in_words(measure)}, in "
-        f'{counted(tuning.search_calls, "call")}, and the winner is "{winner}". '
+        f'{counted(tuning.search_calls, "call")}, and the winner is "{winner}"{why}. '
         "A search keeps the lucky, so the winner's score among the candidates is probably too "
         "high.",
         in_summary=True,
@@ -43,17 +46,10 @@ def search(found: Findings) -> Iterator[Block]:
         Series("frontier", [point(c, named=True) for c in frontier], "line", "blue"),
         Series("others", [point(c) for c in candidates if not c.on_frontier], "dots", "grey"),
     ]
-    logarithmic = all(candidate.spend for candidate in candidates)
     yield Figure(
         "frontier",
         f"The frontier of {measure.name} against spend",
-        XY(
-            series,
-            f"{unit.capitalize()} a question",
-            measure.title,
-            "log" if logarithmic else "count",
-            found.scale,
-        ),
+        found.against_spend(series, unit),
         "A team is on the frontier if none that costs as little did better on the questions that "
         "both answered. Those that left early were measured on few.",
     )

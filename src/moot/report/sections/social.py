@@ -52,10 +52,7 @@ class _Shown:
         by_spec = {team.team: team for team in self.teams}
         table = found.summary.paper.table.cells if found.summary.paper else ()
         cells = [cell for cell in table if cell.team in by_spec]
-        # Societies that differ by a letter or two are told apart best by their letters.
-        self._names = {spec: found.name(spec) for spec in by_spec}
-        unnamed = (cell for cell in cells if self._names[cell.team] != cell.team)
-        self._names |= {cell.team: f"{cell.society} {cell.strategy}" for cell in unnamed}
+        self._found = found
         self.key = self.chart_key = f" {KEYS}" if cells else ""
         pooled = defaultdict(list)
         if len(self.teams) > MAX_LINES and len({cell.society for cell in cells}) > 1:
@@ -66,7 +63,7 @@ class _Shown:
         """The teams behind each line or bar: one, or those of a strategy if there are many."""
 
     def name(self, team: TeamSummary) -> str:
-        return self._names[team.team]
+        return self._found.short_name(team.team)
 
 
 def _charts(

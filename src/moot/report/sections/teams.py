@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
-from moot.analysis.wording import is_loss, is_win, multiple
+from moot.analysis.wording import multiple
 from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.content import Block, Cell, Excerpt, Paragraph, Table
@@ -20,8 +20,8 @@ def teams(found: Findings) -> Iterator[Block]:
     yield _ungraded(found)
     yield _differences(found, "vote", "its plain vote", verdict.against_vote)
     yield _differences(found, "member", "its best member", verdict.against_member)
-    yield _differences(found, "leader", "the leader", verdict.against_leader)
-    yield _replies(found)
+    leader = f"the leader, {found.name(verdict.leader or '')}"
+    yield _differences(found, "leader", leader, verdict.against_leader)
     renamed = [team.team for team in found.ranked if found.name(team.team) != team.team]
     yield Table(
         "names",
@@ -118,7 +118,7 @@ def _ungraded(found: Findings) -> Table:
 def _result(gap: Difference, against: str) -> Cell:
     if not gap.significant:
         return Cell("undecided", "quiet")
-    if against == "vote" and not (is_win(gap) or is_loss(gap)):
+    if against == "vote" and gap.spend_could_explain:
         return Cell("ahead, spent more" if gap.difference > 0 else "behind, spent less", "quiet")
     return Cell("better", "good") if gap.difference > 0 else Cell("worse", "bad")
 
@@ -128,7 +128,7 @@ def _differences(found: Findings, against: str, whom: str, gaps: Sequence[Differ
     rows: list[list[str | Cell]] = [
         [
             found.name(gap.team),
-            found.name(gap.other),
+            "" if against == "leader" else found.name(gap.other),
             _ratio(gap),
             f"{gap.n:,}",
             Cell(measure.gap(gap.difference), "strong"),
@@ -139,7 +139,8 @@ def _differences(found: Findings, against: str, whom: str, gaps: Sequence[Differ
         ]
         for gap in sorted(gaps, key=lambda gap: -gap.difference)
     ]
-    columns = ["Team", "Against", "Its spend", "Questions", "Difference", "95% CI", "p", "Holm p"]
+    spend = "Leader's spend" if against == "leader" else "Its spend"
+    columns = ["Team", "Against", spend, "Questions", "Difference", "95% CI", "p", "Holm p"]
     note = (
         f"The difference is in {'points of ' if measure.is_share else ''}{measure.name}, on the "
         "questions that both finished, and the spend is a multiple of the team's. The interval is "
@@ -182,6 +183,11 @@ def _replies(found: Findings) -> Table:
 def calls(found: Findings) -> Iterator[Block]:
     yield Paragraph(_replies_read(found.summary.teams), in_summary=True)
     yield Paragraph(_paid_for(found.summary.spend), in_summary=True)
+    yield (
+        "That covers every start in this folder, with any search, training and judging. A call "
+        "that several teams share is paid for once."
+    )
+    yield _replies(found)
 
 
 def _replies_read(teams: Sequence[TeamSummary]) -> str:

@@ -7,13 +7,16 @@ from itertools import cycle
 
 from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
-from moot.analysis.spending import in_unit, other_spent_less, other_spent_more
+from moot.analysis.spending import in_unit
 from moot.analysis.votes import VoteCurve
-from moot.analysis.wording import is_loss, is_win, multiple
-from moot.report.content import XY, Block, Colour, Figure, Forest, Paragraph, Point, Series
+from moot.analysis.wording import multiple
+from moot.report.content import Block, Colour, Figure, Forest, Paragraph, Point, Series
 from moot.report.sections.findings import Findings, left_out
+from moot.report.sections.paper import KEYS
 
-MAX_DIFFERENCES = 14
+MAX_DIFFERENCES = 64
+MAX_NAMES_IN_WORDS = 8
+"""A figure of more societies than this calls them by their letters."""
 MAX_BASELINES = 8
 _CURVE_COLOURS: tuple[Colour, ...] = ("grey", "teal", "purple", "gold", "pink")
 
@@ -26,12 +29,23 @@ def verdict(found: Findings) -> Iterator[Block]:
     yield Paragraph(advice.strip(), "strong", in_summary=bool(result.recommend))
     yield Paragraph(result.text.removeprefix(advice), in_summary=bool(result.recommend))
     yield found.caveat
-    yield _accuracy_against_spend(found)
+    if sum(bool(team.n) for team in found.ranked) > 1 or found.summary.vote_curves:
+        yield _accuracy_against_spend(found)
     if result.against_vote:
-        yield _forest(found, "vote", "Each team against its plain vote", result.against_vote)
+        first, *others = dict.fromkeys(gap.team for gap in result.against_vote)
+        title = f"{'Each team' if others else found.name(first)} against its plain vote"
+        yield _forest(found, "vote", title, result.against_vote)
     elif result.leader:
         title = f"Against the leader, {found.name(result.leader)}"
         yield _forest(found, "leader", title, result.against_leader)
+
+
+def _is_lettered(found: Findings) -> bool:
+    return len(found.letters) > MAX_NAMES_IN_WORDS
+
+
+def _name(found: Findings, team: str) -> str:
+    return found.short_name(team) if _is_lettered(found) else found.name(team)
 
 
 def _accuracy_against_spend(found: Findings) -> Figure:
@@ -39,7 +53,7 @@ def _accuracy_against_spend(found: Findings) -> Figure:
 
     def dots(teams: Sequence[TeamSummary]) -> list[Point]:
         return [
-            Point(found.spend(team), team.accuracy, team.ci, found.name(team.team))
+            Point(found.spend(team), team.accuracy, team.ci, _name(found, team.team))
             for team in teams
             if team.accuracy is not None
         ]
@@ -55,23 +69,17 @@ def _accuracy_against_spend(found: Findings) -> Figure:
         Series("baselines", dots(baselines), "dots", "grey"),
         *map(partial(_vote_curve, found), summary.vote_curves, cycle(_CURVE_COLOURS)),
     ]
-    cheapest = min((point.x for one in series for point in one.points), default=0)
     note = "Whiskers are 95% intervals. Higher and further left is better."
     if summary.vote_curves:
         note += " The line and its band show a plain vote of 1, 2, 3… samples."
     if any(curve.merged for curve in summary.vote_curves):
         note += " It counts answers, where the real vote had a chair merge them."
-    label = f"{summary.unit.capitalize()} a question"
+    if _is_lettered(found):
+        note += f" {KEYS}"
     return Figure(
         "accuracy-spend",
         f"{found.measure.title} against spend",
-        XY(
-            series,
-            f"{label} (log scale)" if cheapest else label,
-            found.measure.title,
-            "log" if cheapest else "count",
-            found.scale,
-        ),
+        found.against_spend(series, summary.unit),
         note,
     )
 
@@ -92,16 +100,17 @@ def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) 
     times = Counter(gap.team for gap in gaps)
 
     def label(gap: Difference) -> str:
-        team = found.name(gap.team)
+        team = _name(found, gap.team)
         text = f"{team} / {found.name(gap.other)}" if times[gap.team] > 1 else team
-        ratio = gap.spend_ratio
-        unequal = name == "vote" and ratio and (other_spent_less(ratio) or other_spent_more(ratio))
+        if name == "vote" and len(times) == 1:
+            text = f"against {found.name(gap.other)}"
+        ratio, unequal = gap.spend_ratio, name == "vote" and not gap.equal_spend
         return f"{text} (vote spends {multiple(ratio)}×)" if ratio and unequal else text
 
     def colour(gap: Difference) -> Colour:
         if not gap.significant:
             return "blue"
-        if name == "vote" and not (is_win(gap) or is_loss(gap)):
+        if name == "vote" and gap.spend_could_explain:
             return "grey"
         return "green" if gap.difference > 0 else "red"
 
@@ -112,6 +121,8 @@ def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) 
     )
     if any(row[-1] == "grey" for row in rows):
         note += " Grey is a difference that the gap in spend could explain."
+    if _is_lettered(found):
+        note += f" {KEYS}"
     axis = f"Difference in {found.measure.name}"
     plot = (
         Forest(rows, f"{axis} (points)") if found.measure.is_share else Forest(rows, axis, "number")
