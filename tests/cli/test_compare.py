@@ -61,10 +61,10 @@ def test_it_gives_the_paired_difference_the_cost_and_the_changed_rows(cli):
 @pytest.mark.parametrize(
     ("broken", "points", "code", "said"),
     [
-        (12, 5, 3, "single lost 30.0 points"),
+        (12, 5, 3, '"one agent" lost 30.0 points'),
         (12, 30, 0, "cannot rule out"),
         (12, 29.9, 3, "is not noise"),
-        (3, 5, 0, "may be noise: single lost 7.5 points"),
+        (3, 5, 0, 'may be noise: "one agent" lost 7.5 points'),
         (6, 0, 3, "gate failed"),
         (0, 0, 0, "gate passed"),
     ],
@@ -80,8 +80,8 @@ def test_the_gate_fails_a_loss_that_is_large_and_no_noise(cli, broken, points, c
 @pytest.mark.parametrize(
     ("options", "code", "said"),
     [
-        ({"failing": {3, 4}}, 1, "single has 2 failed of 40 rows"),
-        ({"failing": {3}, "wrong": range(20)}, 3, "single has 1 failed of 40 rows"),
+        ({"failing": {3, 4}}, 1, '"one agent" has 2 failed of 40 rows'),
+        ({"failing": {3}, "wrong": range(20)}, 3, '"one agent" has 1 failed of 40 rows'),
         ({"budget_tokens": 3000, "max_tokens": 2900}, 1, "not run of 40 rows"),
         ({"limit": 30}, 2, "10 only in the old run"),
         ({"rows": sums(45)}, 0, "5 only in the new run"),
@@ -173,7 +173,7 @@ def test_a_score_with_no_bounds_is_gated_in_its_own_units(cli):
     run("plain")
     assert moot.compare("old", "new").teams[0].difference == pytest.approx(-5.75)
     failed = cli("compare", "old", "new", "--fail-if-worse", 5.7)
-    assert failed.code == 3 and "lost 5.8," in failed.err and "44.2" in failed.out
+    assert failed.code == 3 and "lost 5.75," in failed.err and "44.2" in failed.out
     assert cli("compare", "old", "new", "--fail-if-worse", 5.8).code == 0
     mixed = cli("compare", "old", "plain", "--fail-if-worse", 1)
     assert mixed.code == 2 and "the old by the scorer closeness" in mixed.err
@@ -268,7 +268,7 @@ def seven_of_ten(server, jsonl):
 def test_min_accuracy(cli, seven_of_ten, least, code):
     outcome = cli(*seven_of_ten, "--min-accuracy", least, "--json")
     assert (outcome.code, outcome.json["teams"][0]["accuracy"]) == (code, 0.7)
-    assert ("single has 70.0% on 10 questions" in outcome.err) == bool(code)
+    assert ('"one agent" has 70.0% on 10 questions' in outcome.err) == bool(code)
 
 
 def test_min_accuracy_is_not_met_by_an_incomplete_or_ungraded_run(cli, server, seven_of_ten, jsonl):

@@ -42,6 +42,10 @@ def test_markdown_keeps_text_as_text():
     ]
 
 
+def test_a_markdown_table_notifies_nobody_when_pasted():
+    assert r"\@&#8203;all \#&#8203;12" in markdown_table(table_of("@all #12"))
+
+
 def test_latex_keeps_text_as_text():
     lines = latex_table(table_of("[a] \\emph{b_c}\n\n& $1 ± 2")).splitlines()
     assert r"\begin{tabular}{lr}" in lines

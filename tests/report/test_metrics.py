@@ -50,7 +50,7 @@ def test_77_labels_get_a_whole_matrix_that_scrolls_on_a_phone(run, cli, request)
     (team,) = cli("report", "out", "--json", "--figures").json["teams"]
     assert team["classes"]["macro_f1"] == pytest.approx((75 + 2 / 3) / 77)
     assert tables()["confusions"].texts == [
-        ["intent_ad", LABELS[40], "Item 3 [q3] · Item 80 [q80]", "2", "100%"]
+        ["intent_ad", LABELS[40], "Item 3 (row 4) · Item 80 (row 81)", "2", "100%"]
     ]
     assert tables()["confusion-matrix"].texts[0] == ["1. intent_ad", "·", "2"]
     drawn = ElementTree.parse("out/figures/confusion-matrix.svg").getroot().itertext()

@@ -38,6 +38,9 @@ def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     assert all(mean == means[grid.plot.columns[x]] for (_, x), mean in grid.plot.counts.items())
     assert SOCIETY_KEY in grid.note and STRATEGY_KEY in grid.note
 
+    gaps = figures(found["Verdict"])["against-leader"]
+    assert len({name for name, *_ in gaps.plot.rows}) == 31 and SOCIETY_KEY in gaps.note
+
     inside = figures(found["Inside the teams"])
     lines = {one.name: [(p.x, p.y) for p in one.points] for one in inside["conformity"].plot.series}
     # All three agents leave their shared answer in an opening debate, and keep theirs otherwise.
@@ -50,6 +53,12 @@ def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     assert "only those who conformed" in inside["conformity-split"].note
     assert sum(sum(counts) for _, counts in inside["changes"].plot.rows) == 32 * 10
     assert STRATEGY_KEY in inside["clusters"].note
+
+
+def test_a_lone_team_is_named_once_and_gets_no_chart_of_one_point(sums):
+    verdict = sections(sums(3), team="society:traits=oe,rounds=D")["Verdict"]
+    text = " ".join(one.text for one in verdict.paragraphs)
+    assert text.count("1 overconfident + 1 easy-going") == 1 and not verdict.figures
 
 
 def test_lines_beyond_a_charts_colours_go_in_another(sums):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -184,6 +185,7 @@ def test_the_classifier_is_chosen_when_it_is_enough_and_a_wrong_label_is_dispute
         "classifier",
         [("dog", "blue")],
     )
+    assert record.disputes[0].row == 2 and re.search(r"2 +dog +gold +blue", outcome.out)
     assert not any(call.prompt.startswith("some") for call in server.calls)
     with CalamineWorkbook.from_path("done.xlsx") as book:
         header, first, *_ = book.get_sheet_by_index(0).to_python()

@@ -105,6 +105,9 @@ class Side:
     names: Mapping[str, str] = field(default_factory=dict)
     row_numbers: Mapping[str, int] = field(default_factory=dict)
 
+    def quoted(self, team: str) -> str:
+        return f'"{self.names.get(team, team)}"'
+
 
 QuestionPairs = Sequence[tuple[Question, Question]]
 
@@ -289,8 +292,7 @@ def _unfinished(side: Side) -> Iterator[Caveat]:
         failed, missing = sum(t.status == "failed" for t in its), due - len(its)
         lacks = [f"{n:,} {how}" for n, how in ((failed, "failed"), (missing, "not run")) if n > 0]
         if lacks:
-            name = side.names.get(team, team)
-            text = f"The run in {side.name} is incomplete: {name} has {' and '.join(lacks)}"
+            text = f"The run in {side.name} is incomplete: {side.quoted(team)} has {' and '.join(lacks)}"
             yield Caveat(f"{text} of {counted(due, 'row')}.", "incomplete")
     if side.stopped:
         yield Caveat(f"The run in {side.name} is incomplete. {side.stopped}", "incomplete")
@@ -317,7 +319,7 @@ def _fitted_on(side: Side, questions: Sequence[Question]) -> Iterator[Caveat]:
     for name, learned in side.learned.items():
         if seen := learned & {question.id for question in questions}:
             yield Caveat(
-                f"In {side.name}, {side.names.get(name, name)} was fitted on {len(seen):,} of "
+                f"In {side.name}, {side.quoted(name)} was fitted on {len(seen):,} of "
                 "these questions, so its score may be too high."
             )
 

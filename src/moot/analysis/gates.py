@@ -20,7 +20,8 @@ def require_accuracy(summary: Summary, teams: Collection[str], percent: float | 
         cause = summary.stopped or f"{counted(failed, 'row')} failed; the same command retries."
         raise MootError(f"The run is incomplete, so --min-accuracy is not met. {cause}")
     below = [
-        f"{team.team} has {_under(team.accuracy, least)} on {counted(team.n, 'question')}"
+        f'"{summary.names[team.team]}" has {_under(team.accuracy, least)} on '
+        + counted(team.n, "question")
         for team in named
         if team.accuracy is not None and round(team.accuracy - least, 9) < 0
     ]
@@ -50,8 +51,8 @@ def gate_outcome(comparison: Comparison) -> str:
         return measure.gap(loss).removeprefix("+") + (" points" if measure.is_share else "")
 
     def losses(changes: list[TeamChange]) -> str:
-        return "; ".join(
-            f"{comparison.name(one.new.team)} lost {amount(-one.difference)}" for one in changes
+        return ", ".join(
+            f'"{comparison.name(one.new.team)}" lost {amount(-one.difference)}' for one in changes
         )
 
     over = [one for one in comparison.teams if one.loses_more_than(limit, measure)]

@@ -34,7 +34,7 @@ def _name(comparison: Comparison, change: TeamChange) -> str:
 
 
 def _sentence(comparison: Comparison, change: TeamChange) -> str:
-    name = _name(comparison, change)
+    name = f'"{_name(comparison, change)}"'
     if not (change.fixed or change.broken):
         return f"For {name}, no question's score changed."
     finding = "any change may be noise"
