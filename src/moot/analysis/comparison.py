@@ -292,8 +292,8 @@ def _unfinished(side: Side) -> Iterator[Caveat]:
         failed, missing = sum(t.status == "failed" for t in its), due - len(its)
         lacks = [f"{n:,} {how}" for n, how in ((failed, "failed"), (missing, "not run")) if n > 0]
         if lacks:
-            text = f"The run in {side.name} is incomplete: {side.quoted(team)} has {' and '.join(lacks)}"
-            yield Caveat(f"{text} of {counted(due, 'row')}.", "incomplete")
+            text = f"The run in {side.name} is incomplete: {side.quoted(team)} has"
+            yield Caveat(f"{text} {' and '.join(lacks)} of {counted(due, 'row')}.", "incomplete")
     if side.stopped:
         yield Caveat(f"The run in {side.name} is incomplete. {side.stopped}", "incomplete")
 

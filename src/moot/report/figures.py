@@ -342,7 +342,7 @@ def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
     )
     for_names = 0.45 + max(map(len, columns)) * size / 135
     width = max(WIDTH, for_names + cell * len(columns))
-    upright = plot.written and max(map(len, columns)) * size / 100 < cell
+    upright = max(map(len, columns)) * size / 100 < cell
     height = min(cell, 2 * ROW_HEIGHT, max(ROW_HEIGHT, 4 / len(rows))) if plot.written else cell
     canvas.set_size_inches(width, max(1.6, for_names + height * len(rows)))
     turn = 0 if upright else 90
