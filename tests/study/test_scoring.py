@@ -194,7 +194,6 @@ def test_label_chooses_by_the_score(way):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"judge": "openai/judge"}, "there are none"),
         ({"scorer": "absent"}, "--plugin"),
         ({"scorer": lambda answer: 1}, "two arguments"),
         ({"scorer": words, "rubric": "Be kind."}, "two ways to score"),

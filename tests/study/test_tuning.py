@@ -48,7 +48,7 @@ def test_losers_leave_early_and_the_winner_is_measured_on_unseen_questions(tune,
     assert len(asked(server, "weak")) < 60
     assert f"scored {summary.teams[0].accuracy:.1%}" in summary.tuning.text
     assert cli("report", "out", "--figures").code == 0
-    assert TEAMS[0][7:] in Path("out/report.html").read_text()
+    assert "weak alone" in Path("out/report.html").read_text()
     assert {"race.svg", "frontier.svg"} <= {path.name for path in Path("out/figures").iterdir()}
 
 
