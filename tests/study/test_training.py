@@ -266,7 +266,7 @@ def test_the_command_prints_the_curve_and_the_digits_are_balanced(cli, server):
     [
         (["--team", "vote", "--team", "single"], "one team"),
         (["--team", "vote", "--stages", 2], "--stages"),
-        (["--team", "network", "--target", 90], "--target"),
+        (["--team", "vote", "--target", 90], "--target"),
         (["--team", "network:layers=3-2"], "end in one leader"),
         (["--team", "network:dropout=1"], "dropout"),
         (["--team", "network", "--validation", 99], "no rows left"),
