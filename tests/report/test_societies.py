@@ -55,10 +55,10 @@ def test_the_32_teams_are_averaged_and_drawn_in_a_grid(sums):
     assert STRATEGY_KEY in inside["clusters"].note
 
 
-def test_a_lone_team_is_named_once_and_gets_no_chart_of_one_point(sums):
+def test_a_lone_team_is_named_once(sums):
     verdict = sections(sums(3), team="society:traits=oe,rounds=D")["Verdict"]
     text = " ".join(one.text for one in verdict.paragraphs)
-    assert text.count("1 overconfident + 1 easy-going") == 1 and not verdict.figures
+    assert text.count("1 overconfident + 1 easy-going") == 1
 
 
 def test_lines_beyond_a_charts_colours_go_in_another(sums):

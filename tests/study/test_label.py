@@ -17,6 +17,7 @@ from simulated_models import settings
 
 import moot
 from moot.questions.generate import colours
+from moot.report.sections import Findings, sections_of
 from moot.run_folder import lock_folder, read_folder
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
@@ -74,12 +75,17 @@ def test_it_chooses_labels_certifies_and_resumes(label, server, cli):
     done = read("done.csv")
     assert outcome.code == 0 and [{k: row[k] for k in rows[0]} for row in done] == rows
     assert all(row["moot_answer"] == row["answer"] for row in done[:300])
+    summary = moot.load("out").summary
+    assert f'Team: "{summary.names[summary.labelling.team]}"' in " ".join(outcome.out.split())
+    drawn = [one for section in sections_of(Findings(summary)) for one in section.figures]
+    (spends,) = (one.plot for one in drawn if "against spend" in one.title)
+    assert sum(len(series.points) for series in spends.series) == len(summary.labelling.tried) > 1
     kept = [row["moot_answer"] == truth(row) for row in done[300:] if row["moot_review"] == "no"]
     assert len(kept) > 200 and fmean(kept) >= 0.85
     record = moot.load("out").summary.labelling
     assert (record.chosen_on, record.checked_on, record.to_review) == (100, 200, 400 - len(kept))
     assert {one.team.partition(":")[0] for one in record.tried} == {"single", "weighted", "cascade"}
-    for fact in (record.team, "at least 85% right", f"{record.to_review} of 400", "strong alone"):
+    for fact in ("at least 85% right", f"{record.to_review} of 400", "strong alone"):
         assert fact in " ".join(outcome.out.split())
     server.calls.clear()
     assert label(rows, "--precision", 85, team="").code == 0

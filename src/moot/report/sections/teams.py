@@ -22,7 +22,9 @@ def teams(found: Findings) -> Iterator[Block]:
     yield _differences(found, "member", "its best member", verdict.against_member)
     leader = f"the leader, {found.name(verdict.leader or '')}"
     yield _differences(found, "leader", leader, verdict.against_leader)
-    renamed = [team.team for team in found.ranked if found.name(team.team) != team.team]
+    # The names also cover a search's candidates, which a reader may want to run.
+    specs = [*(team.team for team in found.ranked), *found.summary.names] if found.ranked else []
+    renamed = [team for team in dict.fromkeys(specs) if found.name(team) != team]
     yield Table(
         "names",
         "What commands and exports call each team",

@@ -29,7 +29,7 @@ def verdict(found: Findings) -> Iterator[Block]:
     yield Paragraph(advice.strip(), "strong", in_summary=bool(result.recommend))
     yield Paragraph(result.text.removeprefix(advice), in_summary=bool(result.recommend))
     yield found.caveat
-    if sum(bool(team.n) for team in found.ranked) > 1 or found.summary.vote_curves:
+    if not found.summary.labelling:  # Its section draws the teams that it tried.
         yield _accuracy_against_spend(found)
     if result.against_vote:
         first, *others = dict.fromkeys(gap.team for gap in result.against_vote)
