@@ -133,3 +133,18 @@ def test_an_old_job_that_was_cut_short_is_not_called_complete(expected, job, doc
         journal.execute(change, (f"$.{field}", document))
     with read_folder(Path(job)) as folder:
         assert gaps_of(folder).under_way
+
+
+def test_a_file_that_is_now_read_as_another_kind_is_not_paid_for_again_in_silence(
+    server, monkeypatch
+):
+    Path("units.csv").write_text("question,answer\nHow many jars?,9 (jars)\nAnd cups?,4 (cups)\n")
+    settings = {"team": "single", **server.settings}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("moot.study.folders.DEFAULTS_VERSION", 1)
+        old = moot.run("units.csv", kind="text", **settings)
+    server.calls.clear()
+    with pytest.raises(moot.BadInput, match="--kind text to resume"):
+        moot.run("units.csv", **settings)
+    assert (moot.run("units.csv", kind="text", **settings).path, server.calls) == (old.path, [])
+    assert moot.run("units.csv", kind="number", **settings).path != old.path

@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.questions import Dataset
 from moot.run_folder import stored_manifest
@@ -23,7 +26,21 @@ def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Pat
         out = out if settings.out else _default_folder(job, settings, dataset, base)
         if manifest := stored_manifest(out):
             return out, manifest.defaults
+    if not (settings.out or settings.kind or settings.labels or settings.schema):
+        _check_read_as_before(job, settings, dataset)
     return out, DEFAULTS_VERSION
+
+
+def _check_read_as_before(job: JobName, settings: Settings, dataset: Dataset) -> None:
+    """Refuse to pay anew for a file whose answers release 0.1.0 took for text."""
+    base = TeamBuilder(settings, 1).base.with_form(replace(dataset.form, kind="text", labels=()))
+    old = _default_folder(job, settings, dataset, base)
+    if (manifest := stored_manifest(old)) and manifest.defaults == 1:
+        raise BadInput(
+            f"{old} holds a run of moot 0.1.0 that read this file's answers as text, and they "
+            f"are now read as {dataset.form.kind} answers. Add --kind text to resume that run, or "
+            f"--kind {dataset.form.kind} to start another, which pays for its calls."
+        )
 
 
 def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Team) -> Path:
