@@ -83,7 +83,7 @@ def _answers(results: paper.Paper, measure: Measure) -> Iterator[str]:
             continue
         high, low = (f"{named(one.name)} ({measure.level(one.mean)})" for one in (best, worst))
         yield f"{question} On average {high} leads, and {low} is last. {_lead(effect, named)}"
-    yield "The design is that of Zhang et al., arXiv 2310.02124."
+    yield f"{KEYS} The design is that of Zhang et al., arXiv 2310.02124."
 
 
 def _lead(effect: paper.Effect, named: Callable[[str], str]) -> str:
