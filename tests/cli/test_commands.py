@@ -46,6 +46,7 @@ def test_run_show_and_export(cli, server, sums):
     assert [(row["id"], row["correct"]) for row in rows] == [(f"q{n}", n == 2) for n in range(4)]
     expected = {"team": SOCIETY, "trial": 0, "answer": "4", "status": "ok", "agreement": 1.0}
     assert rows[2].items() >= expected.items()
+    assert "rows.tsv holds JSON Lines" in cli("export", "out", "--to", "rows.tsv").err
     assert cli("export", "out", "--to", "rows.jsonl").code == 0
     assert [json.loads(line) for line in Path("rows.jsonl").read_text().splitlines()] == rows
 

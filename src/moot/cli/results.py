@@ -1,10 +1,11 @@
 """The commands that read run folders: report, review, show, export and compare."""
 
+import logging
 import shlex
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
@@ -205,6 +206,13 @@ def export(
                 write_parquet(*table(run, team), file, TURN_COLUMNS if turns else None)
             else:
                 write_json_lines(table(run, team)[1] if turns else long_rows(run, team), file)
+    if chosen not in ("", "ndjson", *get_args(Format)):
+        logging.getLogger("moot").warning(
+            "%s holds JSON Lines, since moot writes no .%s; --format also takes csv, xlsx and "
+            "parquet",
+            to,
+            chosen,
+        )
 
 
 def compare(
