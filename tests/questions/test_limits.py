@@ -45,11 +45,34 @@ def test_a_stray_cell_is_kept_and_costs_nothing(stray):
     assert f"row {stray.lstrip('AWXFD')}: the question is empty" in output
 
 
+def test_a_stray_cell_in_ods():
+    ods(
+        ods_row(ods_cell("question"), ods_cell("answer")),
+        ods_row(ods_cell(None), repeat=3),
+        ods_row(ods_cell("One in four?"), ods_cell(0.25, "percentage"), repeat=2),
+        ods_row(ods_cell(None, repeat=1024), repeat=999_993),
+        ods_row(ods_cell(None, repeat=48), ods_cell("oops")),
+        ods_row(ods_cell(None, repeat=1024), repeat=48_576),
+    )
+    output = read_under_cap("w.ods")
+    assert "[('One in four?', '25'), ('One in four?', '25')]" in output
+    assert "row 1000000: the question is empty" in output
+
+
+def test_a_sparse_sheet_with_six_million_empty_cells():
+    with xlsxwriter.Workbook("w.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["question", "answer", *(f"mark {n}" for n in range(998))])
+        for n in range(1, 6500):
+            sheet.write_row(n, 0, [f"What is {n}?", n])
+    assert "('What is 6499?', '6499')]" in read_under_cap("w.xlsx")
+
+
 def test_cells_scattered_everywhere():
     cells = (f'<row><c r="{xl_rowcol_to_cell(2 * n, n)}"><v>1</v></c></row>' for n in range(7000))
     xlsx("".join(cells))
     output = read_under_cap("w.xlsx")
-    assert "limit of 5,000,000 empty or repeated cells" in output
+    assert "limit of 15,000,000 empty or repeated cells" in output
     assert "'Sheet1' reaches column JIF and row 13,999" in output
 
 

@@ -6,19 +6,22 @@ process when memory runs out. It also does not say which cells are shown as perc
 
 import io
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import product
+from functools import cache, partial
+from itertools import chain, count, product
 from pathlib import Path, PurePosixPath
 from xml.parsers import expat
 from zipfile import ZipFile
 
 from moot.common.errors import BadInput
-from moot.questions.table import MAX_BYTES, MAX_UNPACKED_BYTES, check_bytes, check_shape
+from moot.questions.table import MAX_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES, check_bytes, check_shape
 
 MAX_UNWRITTEN_CELLS = 5_000_000
 """How many cells may be empty or repeats, beyond ten for each cell that the file spells out."""
+MAX_EMPTY_XLSX_CELLS = 15_000_000
+"""The same for xlsx, which has no repeats. So many take about 800 MB to read."""
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Survey:
     text_bytes: int = 0
     percentages: set[tuple[int, int]] = field(default_factory=set)
     """The row and column of each cell that is shown as a percentage."""
-    moved_from: tuple[list[int], list[int]] | None = None
+    moved_from: tuple[Sequence[int], Sequence[int]] | None = None
     """Where each row and column is in the user's file, if the empty ones were taken out."""
 
     @property
@@ -53,21 +56,34 @@ def survey_workbook(path: Path) -> tuple[io.BytesIO, dict[str, Survey]]:
     with ZipFile(io.BytesIO(content)) as archive:
         check_bytes(sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES)
         if "content.xml" in archive.namelist():
-            return io.BytesIO(content), _survey_ods(archive)
-        parts = _sheet_parts(archive)
-        surveys = _survey_xlsx(archive, parts)
-        if moved := {
-            parts[name]: its.moved_from for name, its in surveys.items() if its.moved_from
-        }:
-            return _without_gaps(archive, moved), surveys
-    return io.BytesIO(content), surveys
+            surveys, gaps = _survey_ods(archive)
+            edits = {"content.xml": partial(_without_repeats, rows=gaps)} if gaps else {}
+        else:
+            parts = _sheet_parts(archive)
+            surveys = _survey_xlsx(archive, parts)
+            edits = {
+                parts[name]: partial(_readdressed, moved_from=survey.moved_from)
+                for name, survey in surveys.items()
+                if survey.moved_from
+            }
+        return _edited(archive, edits) if edits else io.BytesIO(content), surveys
 
 
-def _check(surveys: dict[str, Survey]) -> None:
-    if sum(survey.unwritten for survey in surveys.values()) > MAX_UNWRITTEN_CELLS:
+def _edited(archive: ZipFile, edits: Mapping[str, Callable[[bytes], bytes]]) -> io.BytesIO:
+    """Copy the workbook, with an edit to some of its parts."""
+    content = io.BytesIO()
+    with ZipFile(content, "w") as copy:
+        for part in archive.namelist():
+            copy.writestr(part, edits.get(part, bytes)(archive.read(part)))
+    content.seek(0)
+    return content
+
+
+def _check(surveys: dict[str, Survey], limit: int) -> None:
+    if sum(survey.unwritten for survey in surveys.values()) > limit:
         name, survey = max(surveys.items(), key=lambda item: item[1].unwritten)
         raise BadInput(
-            f"The workbook is over the limit of {MAX_UNWRITTEN_CELLS:,} empty or repeated cells; "
+            f"The workbook is over the limit of {limit:,} empty or repeated cells; "
             f"its sheet {name!r} reaches column {_column_name(survey.column(survey.width - 1))} "
             f"and row {survey.row(survey.height - 1) + 1:,}, so delete any stray cells there."
         )
@@ -120,22 +136,32 @@ _ODS_CONTENT = {
 }
 
 
-def _survey_ods(archive: ZipFile) -> dict[str, Survey]:
+_ODS_HEIGHT = 2**20
+"""The rows of a sheet in LibreOffice."""
+_ROW_REPEATS = "table:number-rows-repeated"
+_ROW_REPEAT_COUNT = re.compile(rb"""(<[^<>]*?\s%b\s*=\s*["'])[^"']*""" % _ROW_REPEATS.encode())
+
+
+def _survey_ods(archive: ZipFile) -> tuple[dict[str, Survey], set[int]]:
+    """Also return the gaps to close, by their places among the file's repeat counts of rows."""
     surveys: dict[str, Survey] = {}
     percentages = []
     survey, rows, columns, copies = Survey(), range(0), range(0), 0
+    gaps: dict[str, dict[range, int]] = defaultdict(dict)
+    name, counts = "", 0
 
     def following(last: range, repeats: str) -> range:
         return range(last.stop, last.stop + max(1, int(tag.attributes.get(repeats, 1))))
 
     for tag in _tags(archive, "content.xml"):
+        counts += _ROW_REPEATS in tag.attributes
         if tag.name == "table":
-            survey, rows = (
-                surveys.setdefault(tag.attributes.get("table:name", ""), Survey()),
-                range(0),
-            )
+            name = tag.attributes.get("table:name", "")
+            survey, rows = surveys.setdefault(name, Survey()), range(0)
         elif tag.name == "table-row":
-            rows, columns = following(rows, "table:number-rows-repeated"), range(0)
+            rows, columns = following(rows, _ROW_REPEATS), range(0)
+            if rows[1:] and len(gaps[name]) < MAX_ROWS:
+                gaps[name][rows] = counts
         elif tag.name in ("table-cell", "covered-table-cell"):
             columns, copies = following(columns, "table:number-columns-repeated"), 0
             if content := _ODS_CONTENT & tag.attributes.keys():
@@ -143,16 +169,35 @@ def _survey_ods(archive: ZipFile) -> dict[str, Survey]:
                 survey.height = max(survey.height, rows.stop)
                 survey.width = max(survey.width, columns.stop)
                 survey.written += 1
-                survey.text_bytes += copies * max(len(tag.attributes[name]) for name in content)
+                gaps[name].pop(rows, None)
+                survey.text_bytes += copies * max(len(tag.attributes[key]) for key in content)
             if tag.attributes.get("office:value-type") == "percentage":
                 percentages.append((survey, rows, columns))
         else:
             spaces = abs(int(tag.attributes.get("text:c", 0)))
             survey.text_bytes += copies * (tag.text_bytes + spaces)
-    _check(surveys)
+    closed: set[int] = set()
+    for name, survey in surveys.items():
+        if survey.unwritten > MAX_UNWRITTEN_CELLS // len(surveys) and survey.height <= _ODS_HEIGHT:
+            closed.update(_close_gaps(survey, gaps[name]))
+    _check(surveys, MAX_UNWRITTEN_CELLS)
     for survey, rows, columns in percentages:
         survey.percentages.update(product(rows, columns))
-    return surveys
+    return surveys, closed
+
+
+def _close_gaps(survey: Survey, gaps: dict[range, int]) -> Iterable[int]:
+    """Leave one row of each run of empty ones."""
+    inner = [gap for gap in gaps if gap.stop < survey.height]
+    starts, stops = [0, *(gap.stop for gap in inner)], [*(gap[1] for gap in inner), survey.height]
+    rows = list(chain.from_iterable(map(range, starts, stops)))
+    survey.moved_from, survey.height = (rows, range(survey.width)), len(rows)
+    return map(gaps.__getitem__, inner)
+
+
+def _without_repeats(content: bytes, rows: set[int]) -> bytes:
+    places = count(1)
+    return _ROW_REPEAT_COUNT.sub(lambda m: m[1] + b"1" if next(places) in rows else m[0], content)
 
 
 # Excel
@@ -210,7 +255,7 @@ def _survey_xlsx(archive: ZipFile, parts: dict[str, str]) -> dict[str, Survey]:
         name: _survey_sheet(_tags(archive, part), shared, styles, share)
         for name, part in parts.items()
     }
-    _check(surveys)
+    _check(surveys, MAX_EMPTY_XLSX_CELLS)
     return surveys
 
 
@@ -255,21 +300,9 @@ def _column_name(index: int) -> str:
     return _column_name(index // 26 - 1) + chr(ord("A") + index % 26) if index >= 0 else ""
 
 
-def _without_gaps(archive: ZipFile, moved: dict[str, tuple[list[int], list[int]]]) -> io.BytesIO:
-    """Copy the workbook without the empty rows and columns that lead up to a stray cell."""
-    content = io.BytesIO()
-    with ZipFile(content, "w") as copy:
-        for part in archive.namelist():
-            if part in moved:
-                copy.writestr(part, _readdressed(archive.read(part), *moved[part]))
-            else:
-                copy.writestr(part, archive.read(part))
-    content.seek(0)
-    return content
-
-
-def _readdressed(sheet: bytes, rows: list[int], columns: list[int]) -> bytes:
-    new_rows, new_columns = ({old: new for new, old in enumerate(each)} for each in (rows, columns))
+def _readdressed(sheet: bytes, moved_from: tuple[Sequence[int], Sequence[int]]) -> bytes:
+    """The sheet without the empty rows and columns that lead up to a stray cell."""
+    new_rows, new_columns = ({old: new for new, old in enumerate(each)} for each in moved_from)
 
     def address(cell: re.Match[bytes]) -> bytes:
         # A cell that has only a colour may go anywhere, since calamine skips it.
