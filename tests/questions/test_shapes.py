@@ -8,6 +8,8 @@ import shlex
 import pytest
 
 from moot.common.errors import BadInput
+from moot.common.hashing import digest
+from moot.teams.memory import Case
 
 BEES = "Bees dance to tell the hive where flowers are. Scouts fly out at dawn."
 TIDES = "The moon pulls the sea, so most coasts have two tides a day."
@@ -49,7 +51,74 @@ TICKETS = [
 METALS = {"Tin", "Iron", "Copper"}
 MELTS = "Which metal melts first?"
 
+STEPS = [
+    ("Seeds went in the bed.", "Carrots came up there.", "It rained a lot.", "It was paved over."),
+    (
+        "An exam was coming up.",
+        "It went very well.",
+        "The books were lost.",
+        "The books were read.",
+    ),
+]
+COMMENTS = ["The wait was far too long.", "It was quick and easy.", "Prices went up again."]
+TAGGED = [(t[3], tags) for t, tags in zip(TICKETS, ["a;c", "b;d", "a;d", "b"], strict=True)]
+TAGGED += [("The box came twice", "b;c")]
+
 RIGHT = {
+    "wic.jsonl": (
+        records(
+            "word|sentence1|sentence2|label|start1|start2|end1|end2",
+            ("bank", "A bank of sand.", "The bank lent it.", 0, 2, 4, 6, 8),
+            ("run", "We run at dawn.", "He runs to work.", 1, 3, 3, 6, 7),
+        ),
+        (
+            "label",
+            "word: bank\n\nsentence1: A bank of sand.\n\nsentence2: The bank lent it.",
+            set(),
+            ["0"],
+        ),
+    ),
+    "quiz-in-german.csv": (
+        sheet(
+            "Nr.|Frage|Antwort A|Antwort B|Richtige Antwort",
+            (1, "Welcher Fluss ist in Bonn?", "Elbe", "Rhein", "B"),
+            (2, "Welche Stadt ist am Meer?", "Kiel", "Ulm", "A"),
+            (3, "Welcher Berg ist im Harz?", "Brocken", "Arber", "A"),
+        ),
+        ("choice", "Welcher Fluss ist in Bonn?", {"Elbe", "Rhein"}, ["Rhein"]),
+    ),
+    "qualtrics.csv": (
+        sheet(
+            "StartDate|Progress|Q1",
+            ("Start Date", "Progress", "Please tell us why you came."),
+            ('{"ImportId":"startDate"}', '{"ImportId":"progress"}', '{"ImportId":"QID1"}'),
+            *((f"2024-05-0{n + 1}", 100, text) for n, text in enumerate(COMMENTS)),
+        ),
+        ("text", COMMENTS[0], set(), []),
+    ),
+    "surveymonkey.csv": (
+        sheet(
+            "Respondent ID|Collector ID|Start Date|What could we do better?",
+            ("", "", "", "Open-Ended Response"),
+            *((118 + n, 40, f"05/0{n + 1}/2024", text) for n, text in enumerate(COMMENTS)),
+        ),
+        ("text", COMMENTS[0], set(), []),
+    ),
+    "first-row-with-no-numbers.csv": (
+        sheet(
+            "id|question|answer|year",
+            ("", "How many legs has a bee?", "", ""),
+            *((n, f"What is {n} + 1?", n + 1, 2020 + n) for n in range(4)),
+        ),
+        ("number", "How many legs has a bee?", set(), []),
+    ),
+    "paths-as-labels.csv": (
+        sheet(
+            "text|label",
+            *zip([t[3] for t in TICKETS], ["a|late", "a|lost", "b|twice", "b"], strict=True),
+        ),
+        ("label", "My parcel has not come", set(), ["a|late"]),
+    ),
     "boolq.jsonl": (
         records(
             "question|title|answer|passage",
@@ -528,6 +597,61 @@ RIGHT = {
 
 # Each with a line that the refusal must offer, and the reading with that line.
 REFUSED = {
+    "abductive-nli.jsonl": (
+        records("obs1|obs2|hyp1|hyp2|label", (*STEPS[0], 1), (*STEPS[1], 2)),
+        r"--template '{obs1}\n\n{obs2}' --choices-columns hyp1,hyp2",
+        ("choice", "\n\n".join(STEPS[0][:2]), set(STEPS[0][2:]), [STEPS[0][2]]),
+    ),
+    "explained-in-german.csv": (
+        sheet(
+            "Nr.|Frage|Antwort A|Antwort B|Richtig|Grund",
+            (1, "Durch Bonn geht der", "Main", "Rhein", "B", "Bonn liegt am Rhein."),
+            (2, "Am Meer liegt die Stadt", "Kiel", "Ulm", "A", "Kiel hat einen Hafen."),
+            (3, "Im Harz steht der", "Brocken", "Arber", "A", "Der Arber ist in Bayern."),
+        ),
+        "--question-column Frage",
+        ("choice", "Durch Bonn geht der", {"Main", "Rhein"}, ["Rhein"]),
+    ),
+    "quiz-in-spanish.csv": (
+        sheet(
+            "Tema|Pregunta|Respuesta",
+            ("Mapas", "¿Cuál es la capital de Perú?", "Lima"),
+            ("Mapas", "¿Qué río pasa por Toledo?", "Tajo"),
+            ("Cielo", "¿Qué planeta es rojo?", "Marte"),
+        ),
+        "--answer-column Respuesta",
+        ("text", "¿Cuál es la capital de Perú?", set(), ["Lima"]),
+    ),
+    "several-labels-in-a-cell.csv": (
+        sheet("title|labels", *TAGGED),
+        "--kind labels",
+        ("labels", "My parcel has not come", set(), ["a; c"]),
+    ),
+    "a-column-for-each-label.csv": (
+        sheet("text|late|angry", *((t[3], n % 2, n // 2) for n, t in enumerate(TICKETS))),
+        """--schema '{"type":"object","properties":{"late":{"type":"boolean"},"""
+        """"angry":{"type":"boolean"}},"required":["late","angry"]}'""",
+        ("record", "My parcel has not come", set(), ['{"late": false, "angry": false}']),
+    ),
+    "receipts.jsonl": (
+        records("text|ground_truth", ("Tea at the inn, 7.20", {"shop": "inn", "total": 7.2})),
+        """--answer-column ground_truth --schema '{"type":"object","properties":{"shop":"""
+        """{"type":"string"},"total":{"type":"number"}},"required":["shop","total"]}'""",
+        ("record", "Tea at the inn, 7.20", set(), ['{"shop": "inn", "total": 7.2}']),
+    ),
+    "jira.csv": (
+        sheet("Labels|Labels|Description", *((t[4], t[5], t[3]) for t in TICKETS[:3])),
+        "--answer-column Labels",
+        ("label", "My parcel has not come", set(), ["late"]),
+    ),
+    "label-studio.jsonl": (
+        records(
+            "annotations|data",
+            *(([{"result": [{"value": {"choices": [t[4]]}}]}], {"text": t[3]}) for t in TICKETS),
+        ),
+        "--answer-column annotations.0.result.0.value.choices.0",
+        ("label", "My parcel has not come", set(), ["late"]),
+    ),
     "medmcqa.jsonl": (
         records(
             "question|exp|cop|opa|opb|opc|id",
@@ -638,6 +762,7 @@ def test_a_shape_needs_no_flag(load, name):
 def flags_of(line):
     parts = shlex.split(line)
     flags = {flag[2:].replace("-", "_"): v for flag, v in zip(parts[::2], parts[1::2], strict=True)}
+    flags |= {"kind": "record"} if "schema" in flags else {}
     return {k: tuple(v.split(",")) if k == "choices_columns" else v for k, v in flags.items()}
 
 
@@ -650,3 +775,52 @@ def test_a_doubtful_shape_is_refused_with_flags_that_work(load, name):
     assert line in offered
     readings = {flags: reading(load(name, **flags_of(flags))) for flags in offered}
     assert readings[line] == expected
+
+
+SUBJECTS = ["Parcel late", "No box yet", "Billed twice", "Two payments"]
+HELPDESK = [(subject, t[3], t[4]) for subject, t in zip(SUBJECTS, TICKETS, strict=True)]
+SPANS = [
+    (CAT, {"span_text": "The cat", "span_index": 0}, True),
+    (SHOP, {"span_text": "noon", "span_index": 4}, False),
+]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "advice"),
+    [
+        (records("Subject|Description|Group", *HELPDESK), {}, r"'{Description}\n\n{Subject}'"),
+        (records("Summary|Description|Group", *HELPDESK), {}, r"'{Description}\n\n{Summary}'"),
+        (
+            records("Subject|Description|Group", *HELPDESK),
+            {"labels": ("late", "billing")},
+            "--answer-column Group",
+        ),
+        (records("Text der Mail|Art", *(row[1:] for row in HELPDESK)), {}, "--answer-column Art"),
+        (
+            records("text|aspect|label", (CAT, "mat", "good"), (SHOP, "shop", "bad")),
+            {},
+            r"'{text}\n\n{aspect}'",
+        ),
+        (records("text|span|label", *SPANS), {}, r"'{text}\n\n{span.span_text}'"),
+    ],
+)
+def test_a_short_column_that_may_be_needed_gets_a_warning(load, caplog, content, flags, advice):
+    load("q.jsonl", content, instruction="Judge it.", **flags)
+    assert any(advice in one.getMessage() for one in caplog.records if one.levelname == "WARNING")
+
+
+def test_a_list_of_topics_is_the_known_answer(pairs):
+    rows = records("body|topics", (BEES, ["bees", "dawn"]), (TIDES, ["sea"]))
+    assert pairs("q.jsonl", rows)[0] == (BEES, "bees", "dawn")
+
+
+def test_chats_that_end_alike_are_no_duplicates(load):
+    chats = [
+        [say("user", first), say("assistant", "Shall I go on?"), say("user", "Yes")]
+        for first in (BEES, TIDES, BEES.upper())
+    ]
+    rows = [{"messages": chat, "answer": "Well"} for chat in (*chats, [say("user", "Yes")])]
+    bees, tides, loud, alone = questions = load("q.jsonl", rows).questions
+    assert loud.fingerprint == bees.fingerprint != tides.fingerprint
+    assert alone.fingerprint == digest("yes", []).hex()[:12]
+    assert all(Case.of(one).question.fingerprint == one.fingerprint for one in questions)

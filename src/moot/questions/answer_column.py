@@ -32,6 +32,7 @@ _BOOKKEEPING_WORDS = {
     *("id", "idx", "index", "no", "source", "author", "user", "name", "note"),
     *("subject", "role", "type", "level", "difficulty", "language", "split"),
 }
+_MARKS = {"0", "1", "true", "false"}
 _ASSERTION = re.compile(
     r"(?:not-)?(?:i?contains|equals|regex|starts-with|similar|javascript|python|fn|grade|file|"
     r"factuality|levenshtein|(?:llm|model|is)-\w+)[-\w]*(?:\([\d.]+\))?:"
@@ -45,6 +46,8 @@ def named_answer(columns: Columns, form: Form, choices: Sequence[str]) -> tuple[
         usual = [column for column in usual if not _describes_parts(columns, column)]
     either = [column for column in usual if columns.key(column) in ("answers", "answer")]
     others = [c for c in columns.free if c not in usual and _is_called_true(columns, c)]
+    # A name that heads several columns is numbered from its second.
+    others += [f"{column}_2" for column in usual if f"{column}_2" in columns.free]
     found = [column for column in (*usual, *others) if columns.cells(column)]
     marked = [c for c in columns.free if not form.schema and _marks_options(columns, c)]
     if not (found or marked):
@@ -143,7 +146,8 @@ def _check_gradable(columns: Columns, column: str, form: Form) -> None:
     whole = all(answers_in(cell, False) == (as_text(cell),) for cell in columns.cells(column))
     fields = [field for field in columns.fields(column) if columns.cells(field)]
     if fields and whole and not (form.kind or form.instruction or _marks_options(columns, column)):
-        raise doubt(columns, [*fields, column])
+        record = f"{columns.flag('answer-column', column)} {columns.schema_flag(fields)}"
+        raise doubt(columns, [*fields, column], record)
 
 
 def likely_answer(
@@ -163,6 +167,8 @@ def likely_answer(
     if form.labels:
         holding = [c for c in possible if _holds_labels(columns, c, form)]
         holding = holding or [c for c in called if _holds_labels(columns, c, form)]
+        if not holding:
+            _point_out(columns, [c for c in filled if _holds_labels(columns, c, form)])
         return _only(columns, holding, holding)
     if choices:
         fitting = [column for column in filled if names_options(columns, column, choices)]
@@ -172,27 +178,40 @@ def likely_answer(
     alone = bool(form.instruction or form.kind in ("label", "labels")) and len(columns.free) == 1
     if sure := [c for c in possible if alone or columns.key(c) in ("sentiment", "output")]:
         return columns.claim(sure[:1])
+    # With no usual name, as in another language, only the contents can tell.
+    unnamed = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
+    nested = _nested_classes(columns, filled)
     if form.instruction or form.kind not in ("", "label"):
-        _point_out(columns, [c for c in filled if _could_be_answer(c) or CLASS_WORDS & {*words(c)}])
+        named = [c for c in filled if _could_be_answer(c) or CLASS_WORDS & {*words(c)}]
+        classes = [c for c in filled if unnamed and _may_classify(columns, c)]
+        _point_out(columns, named or [*nested, *classes])
         return ()
     candidates = [c for c in filled if _could_be_answer(c) and not columns.fields(c)]
     if not asks:
-        candidates += [c for c in filled if c in possible or _may_classify(columns, c)]
-    if not (candidates or form.template):
-        candidates = _sole_companion(columns, [c for c in filled if c not in possible])
+        candidates += [c for c in filled if c in possible or _may_classify(columns, c)] + nested
+    if not (form.template or any(c in called or _could_be_answer(c) for c in candidates)):
+        rest = [column for column in filled if column not in possible]
+        candidates += _companions(columns, rest, unnamed=unnamed)
     candidates = sorted(dict.fromkeys(candidates), key=lambda column: column not in called)
     sure = [c for c in candidates if c in called and not asks]
     return _only(columns, sure if len(candidates) == 1 else [], candidates)
 
 
-def _sole_companion(columns: Columns, filled: Sequence[str]) -> list[str]:
-    """The one column beside the questions, if no name is known, as in another language."""
+def _nested_classes(columns: Columns, filled: Sequence[str]) -> list[str]:
+    """The paths to classes inside a list of objects, where a labelling tool keeps its results."""
+    lists = (column for column in filled if isinstance(columns.cells(column)[0], list))
+    leaves = (leaf for column in lists for leaf in columns.leaves(column) if leaf != column)
+    return [leaf for leaf in leaves if columns.is_textual(leaf) and columns.has_classes(leaf)]
+
+
+def _companions(columns: Columns, filled: Sequence[str], *, unnamed: bool) -> list[str]:
+    """The short columns beside the questions, if no name is known. A sole one is pointed out."""
     rest = [column for column in filled if not _is_bookkeeping(columns, column)]
-    if len(rest) != 1 or columns.has_classes(rest[0]) or columns.is_prose(rest[0]):
-        return []
-    if all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns):
-        return rest
-    _point_out(columns, rest)
+    rest = [c for c in rest if len(texts := columns.texts(c)) < 3 or len(set(texts)) > 1]
+    short = [c for c in rest if not (columns.has_classes(c) or columns.is_prose(c))]
+    if unnamed and not any(map(columns.is_prose, rest)):
+        return [column for column in short if len(rest) == 1 or columns.is_textual(column)]
+    _point_out(columns, short if len(rest) == 1 else [])
     return []
 
 
@@ -207,6 +226,8 @@ def _point_out(columns: Columns, candidates: Sequence[str]) -> None:
 
 def _may_classify(columns: Columns, column: str) -> bool:
     called = not CLASS_WORDS.isdisjoint(words(column))
+    if called and all(isinstance(cell, list) for cell in columns.cells(column)):
+        return True
     return columns.has_classes(column) and (called or not columns.is_prose(column))
 
 
@@ -241,13 +262,16 @@ def _counts_rows(texts: list[str]) -> bool:
 def _only(columns: Columns, sure: Sequence[str], possible: Sequence[str]) -> tuple[str, ...]:
     """Claim the one sure column. Refuse if there are several, or only possible ones."""
     if len(sure) != 1 and possible:
-        raise doubt(columns, possible)
+        # A column of 0 and 1 for each label is how a table gives a row several.
+        marks = [column for column in possible if set(columns.texts(column)) <= _MARKS]
+        raise doubt(columns, possible, columns.schema_flag(marks) if marks[1:] else "")
     return columns.claim(sure)
 
 
-def doubt(columns: Columns, candidates: Sequence[str]) -> BadInput:
+def doubt(columns: Columns, candidates: Sequence[str], together: str = "") -> BadInput:
+    """The refusal to choose. `together` has the flags that ask for several of them at once."""
     return ambiguous(
         f"The known answers could be in {columns.described(candidates)}",
-        [columns.flag("answer-column", column) for column in candidates],
+        [together, *(columns.flag("answer-column", column) for column in candidates)],
         "--answer-column none",
     )

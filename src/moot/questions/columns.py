@@ -1,5 +1,6 @@
 """A table's columns while their roles are found: what each holds, and which are still free."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +11,12 @@ from moot.common.errors import BadInput, unknown
 from moot.common.text import brief
 from moot.questions.names import name_key
 from moot.questions.nested import cell_at, structured
-from moot.questions.table import Table, as_text, is_numeric
+from moot.questions.table import MAX_LABEL_CHARS, Table, as_text, is_numeric
 
 _SAMPLE_ROWS = 1000
 _MAX_LISTED = 8
 _MAX_OPENED_FIELDS = 50
-_MAX_LABEL_CHARS = 50
+_MAX_DEPTH = 8
 STAMP = re.compile(r"\d+[-/.]\d+[-/.]\d|[^\s@]{1,64}@|https?://")
 """The start of a date, an e-mail address or a link."""
 _PLAIN_NAME = re.compile(r"[^\W\d][^{}\"\\,\x00-\x1f\x7f-\x9f]*")
@@ -56,6 +57,16 @@ class Columns:
         names = dict.fromkeys(name for cell in cells for name in structured(cell))
         reachable = [f"{column}.{name}" for name in names if re.fullmatch(r"[^.\[\]]+", name)]
         return reachable if len(names) <= _MAX_OPENED_FIELDS else []
+
+    def leaves(self, column: str, depth: int = _MAX_DEPTH) -> list[str]:
+        """The paths to the values deep in a column, through objects and lists of one item."""
+        cells = self.cells(column)
+        single = cells and all(isinstance(cell, list) and len(cell) == 1 for cell in cells)
+        inner = [f"{column}.0"] if single else self.fields(column)
+        if not (inner and depth):
+            return [column]
+        found = (leaf for path in inner for leaf in self.leaves(path, depth - 1))
+        return list(islice(found, _MAX_OPENED_FIELDS))
 
     def open(self, column: str) -> None:
         """Put a column's fields in its place."""
@@ -119,11 +130,17 @@ class Columns:
         wordy = spaces >= 2 * len(texts) or unspaced_script >= 8 * len(texts)
         return wordy and self.is_textual(column)
 
+    def has_phrases(self, column: str) -> bool:
+        """Whether most cells differ and have several words, as titles do, and are not names."""
+        texts = self.texts(column)
+        phrases = {t for t in texts if " " in t and not (t.istitle() or STAMP.match(t))}
+        return 2 * len(phrases) > len(texts) and not any(text[0] in "[{" for text in phrases)
+
     def has_classes(self, column: str) -> bool:
         """Whether the column holds a few short values that repeat, as labels do."""
         texts = self.texts(column)
         distinct = set(texts)
-        short = all(len(text) <= _MAX_LABEL_CHARS and text[0] not in "[{" for text in distinct)
+        short = all(len(text) <= MAX_LABEL_CHARS and text[0] not in "[{" for text in distinct)
         return (
             short and not any(map(STAMP.match, distinct)) and 2 <= len(distinct) <= 0.7 * len(texts)
         )
@@ -144,12 +161,30 @@ class Columns:
         template = r"\n\n".join(f"{{{self.spelled(column)}}}" for column in columns)
         return f"--template {shlex.quote(template)}"
 
+    def schema_flag(self, columns: Sequence[str]) -> str:
+        """A flag that asks for a record with a field for each of these columns or nested fields."""
+        fields = {
+            column if column in self.table.columns else column.rpartition(".")[2]: (
+                {"type": _json_type(self.cells(column))}
+            )
+            for column in columns
+        }
+        schema = {"type": "object", "properties": fields, "required": list(fields)}
+        return f"--schema {shlex.quote(json.dumps(schema, separators=(',', ':')))}"
+
     def described(self, columns: Sequence[str]) -> str:
         """The columns, each with its first value."""
         return " or ".join(
             f"{brief(column)!r} (such as {brief(self.texts(column)[0], 30)!r})"
             for column in columns[:_MAX_LISTED]
         )
+
+
+def _json_type(cells: Sequence[Any]) -> str:
+    if all(isinstance(cell, bool) or cell in ("0", "1", 0, 1) for cell in cells):
+        return "boolean"
+    types = {int: "number", float: "number", list: "array", dict: "object"}
+    return types.get(type(cells[0]), "string")
 
 
 def listed(columns: Sequence[str]) -> str:
@@ -159,5 +194,5 @@ def listed(columns: Sequence[str]) -> str:
 
 def ambiguous(problem: str, readings: Sequence[str], otherwise: str = "") -> BadInput:
     """The refusal of a file with several readings, with a line of flags for each."""
-    lines = dict.fromkeys(filter(None, [*readings[:_MAX_LISTED], otherwise]))
+    lines = dict.fromkeys(filter(None, [*islice(filter(None, readings), _MAX_LISTED), otherwise]))
     return BadInput("\n  ".join([f"{problem}. Add one of these:", *lines]))

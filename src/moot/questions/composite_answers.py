@@ -1,7 +1,9 @@
 """Read known answers that have parts: several labels in a cell, or a record in one or many."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from moot.answers import Label, Labels, Record
@@ -10,11 +12,12 @@ from moot.answers.labels import NO_LABEL, is_unambiguous, split_labels
 from moot.answers.record import Field
 from moot.common.errors import BadInput
 from moot.common.text import brief, counted
+from moot.questions.columns import ambiguous
 from moot.questions.known_answers import distinct_labels, numbers_in, unknown_answer
 from moot.questions.question import Form
 from moot.questions.roles import ColumnRoles
 from moot.questions.rows import ParsedRow
-from moot.questions.table import NO_VALUE, as_list, as_text
+from moot.questions.table import MAX_LABEL_CHARS, NO_VALUE, as_list, as_text
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
@@ -33,6 +36,24 @@ def labels_listed(rows: Sequence[ParsedRow]) -> tuple[str, ...]:
     return distinct_labels(
         item for cell in cells for item in split_labels(cell, lambda t: t.casefold() in whole)
     )
+
+
+def check_one_label_a_row(rows: Sequence[ParsedRow], labels: Sequence[str]) -> None:
+    """Refuse cells such as "bug;ui", whose parts come in other numbers and combinations too.
+
+    A path such as "billing|refund" is one label, and each of its steps always follows the same.
+    """
+    cells = dict.fromkeys(row.answers[0] for row in rows if len(row.answers) == 1)
+    lists = {cell: split_labels(cell, labels.__contains__) for cell in cells}
+    steps = dict.fromkeys(step for items in lists.values() for step in pairwise(["", *items]))
+    mixed = [item for item, count in Counter(item for _, item in steps).items() if count > 1]
+    short = all(len(item) <= MAX_LABEL_CHARS for _, item in steps)
+    if len(mixed) > 1 and short and len(set(map(len, lists.values()))) > 1:
+        cell = next(cell for cell, items in lists.items() if mixed[0] in items[1:])
+        raise ambiguous(
+            f"The answer {brief(cell)!r} could be several labels or one",
+            ["--kind labels", "--kind label"],
+        )
 
 
 def normalise_label_sets(

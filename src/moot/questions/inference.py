@@ -8,6 +8,7 @@ from moot.questions.known_answers import RATING_SCALE, decimal_marks, distinct_l
 from moot.questions.question import Form, Question
 from moot.questions.rows import ParsedRow
 from moot.questions.solutions import is_boxed
+from moot.questions.table import MAX_LABEL_CHARS
 
 CHESS_INSTRUCTION = (
     "Below are the moves of a chess game so far, each written as the square that a piece left and "
@@ -19,7 +20,6 @@ _SAMPLE_ROWS = 1000
 _MAX_SHORT_QUESTION_CHARS = 4000
 _MAX_LABELS = 100
 _MAX_REPEATED_LABELS = 1000
-MAX_LABEL_CHARS = 50
 _YES_NO_LABELS = {"yes", "no", "true", "false", "maybe"}
 
 # Patterns in questions. The loose ones are used only together with known answers.

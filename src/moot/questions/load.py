@@ -14,6 +14,7 @@ from moot.common.text import counted
 from moot.questions.benchmarks import BENCHMARKS, is_benchmark_name, read_benchmark
 from moot.questions.composite_answers import (
     check_label_list,
+    check_one_label_a_row,
     labels_listed,
     normalise_label_sets,
     normalise_records,
@@ -143,6 +144,9 @@ def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> For
     """Fill in the form's kind, labels and instruction where the user gave none."""
     kind = form.kind or _shared_kind(form, parts)
     labels = form.labels
+    in_label_column = any(part.roles.labelled for part in parts)
+    if not form.kind and (kind == "label" or (kind == "text" and in_label_column)):
+        check_one_label_a_row(rows, labels)
     several = KINDS[kind] is Labels
     if (kind == "label" or several) and not labels:
         asked = [row for row in rows if row.text]

@@ -9,7 +9,6 @@ from string import ascii_uppercase
 from moot.answers import kind_named
 from moot.common.text import brief, counted
 from moot.questions.inference import (
-    MAX_LABEL_CHARS,
     are_lettered,
     are_mathematical,
     infer_kind,
@@ -20,6 +19,7 @@ from moot.questions.inference import (
 from moot.questions.known_answers import RATING_SCALE
 from moot.questions.question import Form
 from moot.questions.rows import ParsedRow
+from moot.questions.table import MAX_LABEL_CHARS
 
 log = logging.getLogger("moot")
 

@@ -8,7 +8,14 @@ from typing import Any
 
 from moot.common.errors import BadInput
 from moot.questions.columns import Columns
-from moot.questions.names import CHOICES_NAMES, UNTRUE_WORDS, is_plural, name_key, words
+from moot.questions.names import (
+    ANSWER_NAMES,
+    CHOICES_NAMES,
+    UNTRUE_WORDS,
+    is_plural,
+    name_key,
+    words,
+)
 from moot.questions.nested import field_named, structured
 from moot.questions.table import MAX_CHOICES, as_text
 
@@ -33,9 +40,26 @@ def option_columns(columns: Columns, answer: Sequence[str]) -> tuple[str, ...]:
     )
     for prefix in dict.fromkeys([*_OPTION_PREFIXES, *short, *islice(longer, MAX_CHOICES)]):
         found = series(columns, prefix)
-        if found and (prefix in _OPTION_PREFIXES or _is_pointed_at(columns, found, answer)):
+        # Two numbers under a short name, such as "end1" and "end2", are likelier to be offsets.
+        if len(found) == 2 and not any(map(columns.is_textual, found)):
+            found = found if prefix in (*_OPTION_PREFIXES, *_OPTION_WORDS) else ()
+        if found and (prefix in _OPTION_PREFIXES or pointers(columns, found, answer)):
+            return columns.claim(found)
+    # Under any name, in any language, A, B and C are options if a column holds those letters.
+    for found in every_series(columns):
+        if columns.key(found[0]).endswith("a") and any(
+            all(len(text.strip("().")) == 1 for text in columns.texts(column))
+            and columns.is_textual(column)
+            for column in pointers(columns, found, answer)
+        ):
             return columns.claim(found)
     return ()
+
+
+def every_series(columns: Columns) -> list[tuple[str, ...]]:
+    """The first few runs of free columns such as "hyp1", "hyp2" or "Antwort A", "Antwort B"."""
+    prefixes = (key[:-1] for c in columns.free if (key := columns.key(c)).endswith(("a", "1")))
+    return [found for one in islice(prefixes, MAX_CHOICES) if (found := series(columns, one))]
 
 
 def series(columns: Columns, prefix: str) -> tuple[str, ...]:
@@ -48,9 +72,11 @@ def series(columns: Columns, prefix: str) -> tuple[str, ...]:
     return ()
 
 
-def _is_pointed_at(columns: Columns, choices: Sequence[str], answer: Sequence[str]) -> bool:
-    others = answer or (column for column in columns.free if column not in choices)
-    return any(names_options(columns, column, choices) for column in others)
+def pointers(columns: Columns, choices: Sequence[str], answer: Sequence[str]) -> list[str]:
+    """The columns that name one of these options in each row. With an answer's, only that can."""
+    named = answer or [column for column in columns.matching(ANSWER_NAMES) if columns.cells(column)]
+    others = named or (column for column in columns.free if column not in choices)
+    return [column for column in others if names_options(columns, column, choices)]
 
 
 def names_options(columns: Columns, column: str, choices: Sequence[str]) -> bool:

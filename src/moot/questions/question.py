@@ -1,6 +1,7 @@
 """The records for a question, a data set, and the form of its answers."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -37,7 +38,9 @@ class Question(Struct, frozen=True, omit_defaults=True):
     @property
     def fingerprint(self) -> str:
         """A hash that its duplicates share, whatever their id, case, spacing or option order."""
-        return digest(" ".join(self.text.casefold().split()), sorted(self.choices)).hex()[:12]
+        said = (self.text, *chain(*self.earlier))
+        text, *earlier = (" ".join(one.casefold().split()) for one in said)
+        return digest(text, sorted(self.choices), *earlier).hex()[:12]
 
 
 class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

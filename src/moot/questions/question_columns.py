@@ -18,7 +18,7 @@ from moot.questions.names import (
     sounds_like_answer,
     words,
 )
-from moot.questions.options import series
+from moot.questions.options import every_series, pointers, series
 from moot.questions.solutions import answers_in
 from moot.questions.table import as_text
 
@@ -61,7 +61,9 @@ def complete_question(
     prose = [column for column in columns.free if columns.is_prose(column)]
     safe = [column for column in prose if not _gives_away(columns, column, answer)]
     if not main:
-        found = _equal_parts(columns, prose, safe, has_task=has_task)
+        found = _equal_parts(columns, prose, safe, answer, has_task=has_task)
+        if len(found) > 1:
+            found = (*(c for c in columns.free if _points_into(columns, c, found, answer)), *found)
         return columns.claim(found), len(found) > 1 and words(found[0]) != ("column",)
     *context, last = main
     for column in context:
@@ -103,7 +105,12 @@ def _is_cue(columns: Columns, column: str) -> bool:
 
 
 def _equal_parts(
-    columns: Columns, prose: Sequence[str], safe: Sequence[str], *, has_task: bool
+    columns: Columns,
+    prose: Sequence[str],
+    safe: Sequence[str],
+    answer: Sequence[str],
+    *,
+    has_task: bool,
 ) -> Sequence[str]:
     """The columns of a question such as a pair of sentences, none of which is the main one."""
     numbered = next(filter(None, (series(columns, name) for name in QUESTION_NAMES)), ())
@@ -117,18 +124,48 @@ def _equal_parts(
     ]
     # With no other task, the second text may be the answer to the first.
     longest = max(prose, key=lambda column: sum(map(len, columns.texts(column))), default="")
-    if numbered or (has_task and (len(whole) == 2 or whole == [longest])):
+    is_pair = len(whole) == 2 and not _may_explain(columns, whole, answer)
+    if numbered or (has_task and (is_pair or whole == [longest])):
         return numbered or whole
-    raise _no_question(columns, prose, whole)
+    raise _no_question(columns, prose, whole, answer)
 
 
-def _no_question(columns: Columns, prose: Sequence[str], parts: Sequence[str]) -> BadInput:
+def _may_explain(columns: Columns, pair: Sequence[str], answer: Sequence[str]) -> bool:
+    """Whether the second text may explain the answer: only it follows that, or it is a reply."""
+    order = [column for column in columns.table.columns if column in (*pair, *answer[:1])]
+    is_split = len(order) == 3 and order[1] in answer
+    asks = [all(text.endswith(("?", "？")) for text in columns.texts(c)) for c in pair]
+    return is_split or asks == [True, False]
+
+
+def _points_into(
+    columns: Columns, column: str, question: Sequence[str], answer: Sequence[str]
+) -> bool:
+    """Whether the column picks out a word or two of each text, such as the one to be judged."""
+    if column in question or columns.is_prose(column) or not columns.is_textual(column):
+        return False
+    if min(map(len, columns.texts(column))) < 2 or _is_answer(columns, column, answer):
+        return False
+    # The text may hold another form of the word.
+    within = all(_is_within(columns, column, part, share=0.5) for part in question)
+    return within and not sounds_like_answer(column.rpartition(".")[2])
+
+
+def _no_question(
+    columns: Columns, prose: Sequence[str], parts: Sequence[str], answer: Sequence[str]
+) -> BadInput:
     candidates = prose or [c for c in columns.free if columns.cells(c)] or columns.table.columns
-    readings = [columns.template_flag(parts)] if len(parts) > 1 else []
+    readings = [
+        f"{columns.template_flag(rest)} {columns.flag('choices-columns', *options)}"
+        for options in every_series(columns)[-1:]
+        if answer and pointers(columns, options, answer)
+        if (rest := [part for part in parts if part not in options])
+    ]
+    readings += [columns.template_flag(parts)] if len(parts) > 1 else []
     for column in candidates[:4]:
         reading = columns.flag("question-column", column)
         others = [other for other in candidates if other != column]
-        if len(others) == 1 and column == candidates[0]:
+        if len(others) == 1 and column == candidates[0] and not answer:
             readings.append(f"{reading} {columns.flag('answer-column', *others)}")
         elif others and set(others) == set(series(columns, columns.key(others[0])[:-1])):
             readings.append(f"{reading} {columns.flag('choices-columns', *others)}")
@@ -149,11 +186,11 @@ def _check_single(columns: Columns, column: str) -> None:
         )
 
 
-def _is_within(columns: Columns, part: str, whole: str) -> bool:
+def _is_within(columns: Columns, part: str, whole: str, share: float = 0.9) -> bool:
     found = [
         as_text(a).casefold() in as_text(b).casefold() for a, b in columns.together(part, whole)
     ]
-    return sum(found) > 0.9 * len(found)
+    return sum(found) > share * len(found)
 
 
 def _repeats(columns: Columns, column: str, part: str) -> bool:
@@ -193,8 +230,13 @@ def report_left_out(
 ) -> None:
     """Name the columns that the model will not see. `chosen` says that the user chose the rest."""
     text, telling, others = list[str](), list[str](), list[str]()
+    # A question that asks something names its own subject.
+    asks = any(not {*words(part)}.isdisjoint(ASKING_NAMES) for part in question)
     for column in filter(columns.cells, unused):
-        if not columns.is_prose(column):
+        inner = [] if asks else columns.fields(column) or [column]
+        if picks := [one for one in inner if _points_into(columns, one, question, answer)]:
+            text += picks
+        elif not (columns.is_prose(column) or (not asks and columns.has_phrases(column))):
             others.append(column)
         elif _gives_away(columns, column, answer):
             telling.append(column)
@@ -208,7 +250,7 @@ def report_left_out(
     source = columns.table.source
     for left_out, remark, doubtful in (
         (text, "", True),
-        (telling, ", which may give the answer away", bool(judged)),
+        (telling, ", which may give the answer away", bool(judged or not answer)),
     ):
         if left_out:
             log.log(

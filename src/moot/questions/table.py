@@ -66,6 +66,9 @@ MAX_CELLS = 50_000_000
 MAX_QUESTION_CHARS = 1_000_000
 MAX_CHOICES = 26
 
+MAX_LABEL_CHARS = 50
+"""Longer answers are not taken for labels."""
+
 
 def check_bytes(size: int, limit: int = MAX_BYTES) -> None:
     """Refuse input of more than `limit` bytes."""

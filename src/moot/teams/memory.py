@@ -53,14 +53,18 @@ class Case(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     choices: tuple[str, ...] = ()
     labelled_by: str = ""
     """The model that gave the answer, if it is not one of the user's own."""
+    earlier: tuple[tuple[str, str], ...] = ()
+    """The chat before it, by which a question knows its own case."""
 
     @classmethod
     def of(cls, question: Question, labelled_by: str = "") -> "Case":
-        return cls(question.text, question.answers[0], question.choices, labelled_by)
+        return cls(
+            question.text, question.answers[0], question.choices, labelled_by, question.earlier
+        )
 
     @property
     def question(self) -> Question:
-        return Question("", self.text, self.choices)
+        return Question("", self.text, self.choices, earlier=self.earlier)
 
 
 class Learning(Struct, frozen=True, forbid_unknown_fields=True):

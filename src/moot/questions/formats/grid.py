@@ -58,7 +58,16 @@ def to_table(source: str, lines: list[Line], hints: Hints, delimiter: str = ",")
         log.info("%s: skipped %s above the table", source, counted(start, "title row"))
     top = sample_texts(lines[start:])
     names = top[0] if has_header else _implied_names(top)
-    body = lines[start + has_header :]
+    extra = _subheadings(top) if has_header and hints.header is None else 0
+    if extra:
+        names = [next(filter(None, column), "") for column in _columns_of(top[: extra + 1])]
+        log.warning(
+            "%s: read %s under the column names as part of the header (--header makes a question "
+            "of every row but the first)",
+            lines[start + 1].location,
+            counted(extra, "row"),
+        )
+    body = lines[start + has_header + extra :]
     if has_header:
         # Files that were joined end to end repeat their header.
         body = [line for line in body if len(names) < 2 or line.cells != lines[start].cells]
@@ -119,6 +128,7 @@ def _check_overflow(body: list[Line], expected: int, delimiter: str) -> None:
 Texts = Sequence[Sequence[str]]
 
 _MAX_TITLE_ROWS = 30
+_MAX_SUBHEADINGS = 2
 _MAX_TITLE_ROWS_OVER_ONE_COLUMN = 4
 
 
@@ -161,8 +171,34 @@ def _first_full_row(rows: Texts) -> int:
     return next(index for index, row in enumerate(rows) if _filled_count(row) >= least)
 
 
+def _subheadings(rows: Texts) -> int:
+    """Count the rows under the first that describe the columns too, as in a survey's export.
+
+    Such a row has no number or date in the several columns that hold nothing else further down.
+    """
+    for count in range(_MAX_SUBHEADINGS, 0, -1):
+        typed = [
+            column[: count + 1]
+            for column in _columns_of(rows)
+            if len(column) > count + 2 and all(map(is_numeric, column[count + 1 :]))
+        ]
+        cells = [cell for column in typed for cell in column]
+        if len(typed) < 2 or any(is_numeric(cell) or cell in NO_VALUE for cell in cells):
+            continue
+        # A row that leaves them empty may be a question with its numbers missing.
+        if all(
+            all(column[n] for column in typed)
+            or (len(typed) > 2 and not any(map(_is_sentence, rows[n])))
+            for n in range(1, count + 1)
+        ):
+            return count
+    return 0
+
+
 def _looks_like_header(rows: Texts) -> bool | None:
     """Whether the first row is unlike the rest, or None if that is unclear."""
+    if _subheadings(rows):
+        return True
     columns = [(top, [*filter(None, rest)]) for top, *rest in _columns_of(rows) if top]
     if _is_headerless_mmlu(rows) or any(is_numeric(top) or top in rest for top, rest in columns):
         return False
