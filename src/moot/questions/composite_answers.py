@@ -13,7 +13,8 @@ from moot.answers.record import Field
 from moot.common.errors import BadInput
 from moot.common.text import brief, counted
 from moot.questions.columns import ambiguous
-from moot.questions.known_answers import distinct_labels, numbers_in, unknown_answer
+from moot.questions.known_answers import distinct_labels, unknown_answer
+from moot.questions.numbers import numbers_in
 from moot.questions.question import Form
 from moot.questions.roles import ColumnRoles
 from moot.questions.rows import ParsedRow

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_uppercase
 
-from moot.questions.known_answers import RATING_SCALE, decimal_marks, distinct_labels
+from moot.questions.known_answers import RATING_SCALE, distinct_labels
+from moot.questions.numbers import decimal_marks
 from moot.questions.question import Form, Question
 from moot.questions.rows import ParsedRow
 from moot.questions.solutions import is_boxed

@@ -30,7 +30,7 @@ from moot.questions.question_columns import (
     report_left_out,
 )
 from moot.questions.table import Table
-from moot.questions.template import placeholders
+from moot.questions.template import check_template, placeholders
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
@@ -155,9 +155,8 @@ def find_roles(table: Table, form: Form, layout: Layout) -> ColumnRoles:
 
 
 def _named_question(columns: Columns, form: Form, layout: Layout) -> dict[str, str]:
+    check_template(form.template)
     question = {name: columns.named(name, "--template") for name in placeholders(form.template)}
-    if form.template and not question:
-        raise BadInput("The --template names no column; write one in braces, as in {question}.")
     if layout.question_column and not question:
         return {"": columns.named(layout.question_column, "--question-column")}
     return question

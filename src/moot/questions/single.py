@@ -19,7 +19,7 @@ from moot.questions.roles import find_roles
 from moot.questions.rows import parse_rows
 from moot.questions.subjects import FIELD_OF_KIND
 from moot.questions.table import MAX_CHOICES, Location, Row, Table, json_safe
-from moot.questions.template import fill_template, placeholders
+from moot.questions.template import check_template, fill_template, placeholders
 from moot.settings import Layout
 
 _LOOKS_LIKE_A_ROW = re.compile(r"""\{\s*(?:["'].*)?\}""", re.DOTALL)
@@ -47,9 +47,8 @@ def single_question(form: Form, text: str, choices: Sequence[str] = ()) -> tuple
 
 def _json_row(text: str, template: str) -> dict[str, Any] | None:
     """The row that a text holds for a template. None if the text is the question itself."""
+    check_template(template)
     names = placeholders(template)
-    if template and not names:
-        raise BadInput("The --template names no column; write one in braces, as in {question}.")
     if not (template and _LOOKS_LIKE_A_ROW.fullmatch(text)):
         return None
     # A template may itself build JSON, and then so does a caller who fills it in.
