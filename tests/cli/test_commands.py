@@ -31,7 +31,7 @@ def test_run_show_and_export(cli, server, sums):
     command = ["run", sums(4), "--team", SOCIETY, "--out", "out", "--no-baselines", *server.flags]
     first = cli(*command)
     assert "about 24 calls" in first.err
-    assert SOCIETY in first.out
+    assert "2 overconfident + 1 easy-going: debate" in first.out
     assert "25.0%" in first.out
 
     summary = cli(*command, "--json").json

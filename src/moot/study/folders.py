@@ -26,7 +26,8 @@ def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Pat
         out = out if settings.out else _default_folder(job, settings, dataset, base)
         if manifest := stored_manifest(out):
             return out, manifest.defaults
-    if not (settings.out or settings.kind or settings.labels or settings.schema):
+    named = settings.kind or settings.labels or settings.descriptions or settings.schema
+    if not (settings.out or named):
         _check_read_as_before(job, settings, dataset)
     return out, DEFAULTS_VERSION
 
