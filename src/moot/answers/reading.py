@@ -40,7 +40,7 @@ class Statement:
 _MAX_SEARCHED_CHARS = 60_000
 _MAX_CONCLUSION_CHARS = 6000
 _PLAIN_ENDING = re.compile(r"Final answer: -?[A-Za-z0-9]{1,20}\.?")
-_MAX_CACHED_READINGS = 32_768
+_MAX_CACHED_READINGS = 4096
 
 
 class ShortAnswerKind(Kind):
