@@ -16,6 +16,8 @@ def test_specs_are_put_into_words():
         "society:traits=ooe,rounds=DDR": "2 overconfident + 1 easy-going: debate ×2, reflect",
         "cascade:models=a/small+b/large": "cascade on small + large",
         "moa:agents=4,layers=1": "mixture of agents (4 agents, 1 layer)",
+        "single:memory=cases,cases=4": "one agent (with 4 cases)",
+        "single:cases=1,memory=cases+lessons": "one agent (with 1 case+lessons)",
         "my own name: the best": "my own name: the best",
     }
     assert readable_names(names, {}) == names

@@ -82,6 +82,9 @@ def _name(spec: str, teams: Mapping[str, Team], detail: int) -> str:
         options = usual | options
     if detail == 1:
         options.pop("ties", None)  # A preset sets it for every team.
+    if "cases" in options and "cases" in options.get("memory", ""):
+        cases = _count("cases", options.pop("cases"))
+        options["memory"] = options["memory"].replace("cases", cases)
     models = [_ending(m.strip(), detail) for m in options.pop("models", "").split("+") if m]
     head = _head(method, options, " + ".join(models))
     details = ", ".join(_option(key, value, detail) for key, value in options.items())
@@ -110,10 +113,14 @@ def _head(method: str, options: dict[str, str], models: str) -> str:
 
 def _option(key: str, value: str, detail: int) -> str:
     if key in _COUNTS and value.isdigit():
-        return f"{value} {key.removesuffix('s') if value == '1' else key}"
+        return _count(key, value)
     if is_team_file(value):
         value = _name(value, {}, detail)
     return _OPTIONS[key].format(value) if key in _OPTIONS else f"{key.replace('_', ' ')} {value}"
+
+
+def _count(plural: str, number: str) -> str:
+    return f"{number} {plural.removesuffix('s') if number == '1' else plural}"
 
 
 def _ending(path: str, parts: int) -> str:
