@@ -119,8 +119,7 @@ def choose(rows, precision):
         confidences[name] = [
             curve.apply(one.confidence, "probability") if one.answer else 0 for one in held_out
         ]
-    sparing = leaving_least_review(confidences, precision)
-    name = Aim().pick([entry for entry in entries if entry.name in sparing], MARGIN).name
+    name = Aim().pick(leaving_least_review(entries, confidences, precision, MARGIN), MARGIN).name
     target, curve = tried[name]
     return name, FITS[name](rows, target), curve
 

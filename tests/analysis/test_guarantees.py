@@ -9,7 +9,13 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from moot.analysis.guarantees import AgreementTest, PrecisionTest, rows_for_a_perfect_record
+from moot.analysis import Entry
+from moot.analysis.guarantees import (
+    AgreementTest,
+    PrecisionTest,
+    leaving_least_review,
+    rows_for_a_perfect_record,
+)
 
 
 def simulated(rng, count, overconfidence):
@@ -81,3 +87,15 @@ def test_the_precision_holds_with_the_choice_of_team_included(monkeypatch):
     results = [benchmark.precision_once(rows, known=240, precision=0.9) for rows in sheets]
     teams, failed, shares, _ = zip(*results, strict=True)
     assert len(set(teams)) > 1 and fmean(failed) <= 0.1 and fmean(shares) > 0.25
+
+
+@pytest.mark.parametrize(
+    ("right", "margin", "kept"), [(78, 0.01, "sure"), (74, 0.01, "accurate"), (74, 0.1, "sure")]
+)
+def test_less_review_is_worth_only_a_little_accuracy(right, margin, kept):
+    entries = [
+        Entry(name, {str(n): float(n < count) for n in range(100)}, 1)
+        for name, count in (("accurate", 82), ("sure", right))
+    ]
+    confidences = {"accurate": [0.82] * 100, "sure": [0.99] * 50 + [0.5] * 50}
+    assert [one.name for one in leaving_least_review(entries, confidences, 0.9, margin)] == [kept]

@@ -7,6 +7,8 @@ from itertools import accumulate
 from math import ceil, floor
 from typing import NamedTuple
 
+from moot.analysis.ranking import Entry, allowed_loss
+
 RISK = 0.1
 AGREEMENT_RISK = 0.09
 """Below `RISK`, because that test is exact: at 0.1 it would fail in every tenth sheet."""
@@ -14,6 +16,8 @@ THRESHOLDS_TESTED = 40
 MAX_GROWTH = 100
 REVIEW_MARGIN = 0.05
 """The share of a sheet that a team may leave for review, beyond the team that leaves least."""
+MAX_LOSS_FOR_REVIEW = 0.05
+"""The accuracy that less review is worth. On few rows, a weak team can look well calibrated."""
 # How many rates a sample has and how fast they rise, as did best on recorded Llama and Qwen pairs.
 # Poor values cost calls, and never the guarantee.
 _RATES_FACTOR, _RATES_POWER, _RISE = 0.45, 2 / 3, 0.75
@@ -85,19 +89,28 @@ class PrecisionTest:
         return None
 
 
-def leaving_least_review(confidences: Mapping[str, Sequence[float]], precision: float) -> set[str]:
-    """The teams whose calibrated confidences promise about the most certified rows.
+def leaving_least_review(
+    entries: Sequence[Entry],
+    confidences: Mapping[str, Sequence[float]],
+    precision: float,
+    margin: float,
+) -> list[Entry]:
+    """Of the more accurate teams, those whose confidences promise about the most certified rows.
 
     Teams that are as accurate can differ much in this: a cascade stops at "sure enough".
     """
     # A test passes only with room to spare.
     needed = precision + (1 - precision) / 3
+    loss = allowed_loss(entries, max(margin, MAX_LOSS_FOR_REVIEW))
+    least = max(entry.accuracy for entry in entries) - loss
+    close = [entry for entry in entries if entry.accuracy >= least]
     shares = {}
-    for name, its in confidences.items():
+    for entry in close:
+        its = confidences[entry.name]
         totals = enumerate(accumulate(sorted(its, reverse=True)), 1)
-        shares[name] = sum(total >= needed * count for count, total in totals) / len(its)
+        shares[entry.name] = sum(total >= needed * count for count, total in totals) / len(its)
     most = max(shares.values())
-    return {name for name, share in shares.items() if share >= most - REVIEW_MARGIN}
+    return [entry for entry in close if shares[entry.name] >= most - REVIEW_MARGIN]
 
 
 def rows_for_a_perfect_record(precision: float, new: int) -> int:

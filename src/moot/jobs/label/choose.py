@@ -83,8 +83,7 @@ class TeamChoice:
             name: [with_calibration(team, one).confidence or 0 for one in self._graded(name)]
             for name, team in teams.items()
         }
-        names = leaving_least_review(confidences, share_of(precision))
-        return [entry for entry in entries if entry.name in names]
+        return leaving_least_review(entries, confidences, share_of(precision), self._margin)
 
     def _by_estimate(self) -> str:
         """With nothing to choose by: the dearest model that the budget allows, with any cases."""
