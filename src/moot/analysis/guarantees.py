@@ -7,7 +7,7 @@ from itertools import accumulate
 from math import ceil, floor
 from typing import NamedTuple
 
-from moot.analysis.ranking import Entry, allowed_loss
+from moot.analysis.ranking import Entry, least_accuracy
 
 RISK = 0.1
 AGREEMENT_RISK = 0.09
@@ -101,8 +101,7 @@ def leaving_least_review(
     """
     # A test passes only with room to spare.
     needed = precision + (1 - precision) / 3
-    loss = allowed_loss(entries, max(margin, MAX_LOSS_FOR_REVIEW))
-    least = max(entry.accuracy for entry in entries) - loss
+    least = least_accuracy(entries, max(margin, MAX_LOSS_FOR_REVIEW))
     close = [entry for entry in entries if entry.accuracy >= least]
     shares = {}
     for entry in close:

@@ -44,6 +44,11 @@ def allowed_loss(entries: Sequence[Entry], margin: float) -> float:
     return margin * span_of([score for entry in entries for score in entry.scores.values()])
 
 
+def least_accuracy(entries: Sequence[Entry], margin: float) -> float:
+    """Return the lowest accuracy that is within a margin of the best."""
+    return max(entry.accuracy for entry in entries) - allowed_loss(entries, margin)
+
+
 class Ranking(Struct, frozen=True, kw_only=True):
     leader: Entry
     choice: Entry

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from moot.analysis.accuracy import interval
 from moot.analysis.measure import Measure
-from moot.analysis.ranking import Entry, allowed_loss
+from moot.analysis.ranking import Entry, least_accuracy
 from moot.analysis.significance import Pairing
 from moot.analysis.spending import Unit
 from moot.analysis.verdict import Verdict
@@ -63,7 +63,7 @@ class Aim(Struct, frozen=True, kw_only=True):
         if self.target is not None and (enough := list(filter(self.is_met, entries))):
             return min(enough, key=lambda entry: entry.spend)
         # A leader's score is the luckiest of many, so a small lead is not worth paying for.
-        least = max(entry.accuracy for entry in affordable) - allowed_loss(affordable, margin)
+        least = least_accuracy(affordable, margin)
         close = [entry for entry in affordable if entry.accuracy >= least]
         return min(close, key=lambda entry: (entry.spend, -entry.accuracy))
 

@@ -11,7 +11,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from moot.analysis import Entry, Measure, Race, Tuning, scores, spend_of
-from moot.analysis.ranking import allowed_loss
+from moot.analysis.ranking import least_accuracy
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.jobs.run import compare, estimate_question
@@ -127,9 +127,8 @@ class Search:
                 continue
             aim = search.aim
             if names and aim.target is None and aim.most_spend is None:
-                entries = self._entries(names)
-                loss = allowed_loss(entries, search.plan.settings.margin / 100)
-                aim = replace(aim, target=max(entry.accuracy for entry in entries) - loss)
+                target = least_accuracy(self._entries(names), search.plan.settings.margin / 100)
+                aim = replace(aim, target=target)
             fit = await self._fitter.fit(team, search.questions[: self._asked], aim)
             self._teams[name] = fit.team
             for transcript in fit.held_out:
