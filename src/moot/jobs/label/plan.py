@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -11,15 +10,14 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.jobs.label.corrections import stored_corrections
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question, as_text
-from moot.run_folder import read_folder
-from moot.run_folder.corrections import Corrections, corrections_of
+from moot.run_folder.corrections import Corrections
 from moot.settings import Settings, share_of
 from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import can_fit, rows_needed, with_cases
-from moot.study.folders import find_folder
 from moot.study.models import cap_of
 from moot.study.plan import Plan, plan_study
 from moot.study.teams import TeamBuilder
@@ -82,7 +80,7 @@ def plan_labelling(settings: Settings) -> LabelPlan:
         )
     if not (by_score or settings.answer_column or any(row.answers for row in dataset.questions)):
         _warn_of_unused_answers(dataset)
-    corrections = _stored_corrections(settings, dataset)
+    corrections = stored_corrections(settings, dataset)
     teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
     known = new if by_score else known
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
@@ -166,16 +164,6 @@ def _warn_of_unused_answers(dataset: Dataset) -> None:
                 "%r is partly filled. If it holds known answers, name it with --answer-column.",
                 column,
             )
-
-
-def _stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
-    out, _ = find_folder("label", settings, dataset)
-    with ExitStack() as stack:
-        try:
-            folder = stack.enter_context(read_folder(out))
-        except BadInput:  # A first start. Any other fault shows when the job opens the folder.
-            return Corrections()
-        return corrections_of(folder)
 
 
 def _sort_rows(
