@@ -12,6 +12,8 @@ CLASSIFIER = "classifier"
 """The name of the linear model, where a language model's would stand."""
 CLASSIFIED_KINDS = ("label", "labels")
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+SEARCHED = 100
+"""How many of the nearest cases a shortlist may draw on."""
 
 MemoryKind = Literal["cases", "lessons", "history", "notes"]
 Conversation = tuple[Message, ...]

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING
 from moot.answers import Labels
 from moot.common.errors import BadInput
 from moot.questions import Question
-from moot.teams.memory import Case, Learning
+from moot.teams.memory import SEARCHED, Case, Learning
 from moot.teams.team import Team
 
 if TYPE_CHECKING:
     from moot.teams.cases import CaseIndex
 
 MANY_LABELS = 12
-MIN_SHORTLIST = 3
-_SEARCHED = 100
 
 
 def index_for(team: Team) -> "CaseIndex":
@@ -43,7 +41,7 @@ class Recall:
 
     @cached_property
     def _nearest(self) -> list[Case]:
-        count = max(_SEARCHED, 2 * self._count)
+        count = max(SEARCHED, 2 * self._count)
         return index_for(self._team).nearest(self._question, count, scored=self.scored)
 
     def cases(self, selection: int, rng: Callable[[], Random]) -> list[Case]:
@@ -65,14 +63,10 @@ class Recall:
         labels = self._team.form.labels
         if not self._count or len(labels) <= MANY_LABELS or self._question.choices or self._several:
             return ()
-        near: dict[str, None] = {}
-        for place, case in enumerate(self._nearest):
-            if place >= 2 * self._count and len(near) >= MIN_SHORTLIST:
-                break
-            if case.answer in labels:
-                near[case.answer] = None
-        known = index_for(self._team).answers
-        return (*near, *(label for label in labels if label not in known))
+        index = index_for(self._team)
+        listed = [case for case in self._nearest if case.answer in labels]
+        near = index.shortlist(self._question, listed, 2 * self._count)
+        return (*near, *(label for label in labels if label not in index.answers)) if near else ()
 
     def classify(self) -> tuple[str | None, float | None]:
         return index_for(self._team).classify(self._question, self._several, scored=self.scored)

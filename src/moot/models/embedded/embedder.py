@@ -1,9 +1,11 @@
 """Sentence embeddings from a small ONNX model, which is downloaded once and runs here."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +20,17 @@ from moot.models.embedded.weights import download, hub_errors
 Vectors = NDArray[np.float32]
 
 MAX_TOKENS = 256
+"""The most that the model reads at once. A longer text is read in pieces."""
+EDGE_TOKENS = 24
+"""About a sentence. A long text's point is most often in its first or its last."""
 BATCH_SIZE = 32
 MIN_TEXTS_TO_KEEP = 2000
 """The vectors of fewer texts are computed again sooner than a cache is worth its disk."""
+_CACHE_VERSION = 2
+"""Version 1 has only the start of a long text."""
+_MULTILINGUAL_VOCABULARY = 100_000
+"""Models of one language know 30,000 to 50,000 tokens, and those of many know more than this."""
+_WORD = re.compile(r"[^\W\d_]+")
 _MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER_FILE = "tokenizer.json"
 _POOLING_FILE = "1_Pooling/config.json"
@@ -31,7 +41,7 @@ class Embedder:
 
     def __init__(self, name: str) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        from tokenizers import Tokenizer
 
         self._name = name
         folder = _folder_of(name)
@@ -43,7 +53,7 @@ class Embedder:
             model = next(filter(Path.exists, (folder / file for file in _MODEL_FILES)))
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
-            tokenizer.truncation, tokenizer.padding = Truncation(MAX_TOKENS), None
+            tokenizer.truncation, tokenizer.padding = None, None
             self._tokenizer = tokenizer.compile()
         # Both libraries raise plain exceptions.
         except Exception as error:
@@ -56,7 +66,7 @@ class Embedder:
         """A vector of length 1 for each text. Those of a long list are kept in the user's cache."""
         if len(texts) < MIN_TEXTS_TO_KEEP:
             return self._embed(texts)
-        path = cache_folder("embeddings") / f"{digest(self._name, texts).hex()}.npy"
+        path = cache_folder("embeddings") / f"{digest(_CACHE_VERSION, self._name, texts).hex()}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path, allow_pickle=False))
         vectors = self._embed(texts)
@@ -64,16 +74,45 @@ class Embedder:
             np.save(file, vectors)
         return vectors
 
-    def _embed(self, texts: Sequence[str]) -> Vectors:
-        # Texts of like length go together, so that little is padding.
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        batches = (order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE))
-        vectors = np.concatenate([self._batch([texts[n] for n in batch]) for batch in batches])
-        return np.asarray(vectors[np.argsort(order)])
+    def can_read(self, text: str) -> bool:
+        """Whether the model knows the text's words, and neither drops nor spells out many."""
+        words = _WORD.findall(text[:1000])
+        tokens = self._tokenizer.encode(" ".join(words), add_special_tokens=False).ids
+        letters_kept = len("".join(_WORD.findall(self._tokenizer.decode(tokens))))
+        if letters_kept < 0.8 * sum(map(len, words)):
+            return False
+        # English has about 4 letters a token and 1.1 tokens a word; Indonesian, 2.5 and 2.3.
+        spelled_out = letters_kept < 3 * len(tokens) and len(tokens) > 1.4 * len(words)
+        return not spelled_out or self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
 
-    def _batch(self, texts: list[str]) -> Vectors:
-        tokens = [self._tokenizer.encode(well_formed(text)).ids for text in texts]
-        ids = np.zeros((len(texts), max(map(len, tokens))), np.int64)
+    def _embed(self, texts: Sequence[str]) -> Vectors:
+        pieces = [(row, *piece) for row, text in enumerate(texts) for piece in self._pieces(text)]
+        # Pieces of like length go together, so that little is padding.
+        pieces.sort(key=lambda piece: len(piece[2]))
+        sums = np.zeros((len(texts), self._width), np.float32)
+        for start in range(0, len(pieces), BATCH_SIZE):
+            rows, weights, tokens = zip(*pieces[start : start + BATCH_SIZE], strict=True)
+            np.add.at(sums, list(rows), self._batch(tokens) * np.array(weights)[:, None])
+        return unit(sums)
+
+    def _pieces(self, text: str) -> list[tuple[float, list[int]]]:
+        """The text as lists of tokens that the model can take, each with its weight."""
+        tokens = self._tokenizer.encode(well_formed(text)).ids
+        if len(tokens) <= MAX_TOKENS:
+            return [(1.0, tokens)]
+        # The first and last tokens mark a text's edges, so every piece gets them.
+        opening, *body, closing = tokens
+        windows = np.array_split(body, ceil(len(body) / (MAX_TOKENS - 2)))
+        weighted = [(1 / len(windows), window.tolist()) for window in windows]
+        weighted += [(1.0, body[:EDGE_TOKENS]), (1.0, body[-EDGE_TOKENS:])]
+        return [(weight, [opening, *piece, closing]) for weight, piece in weighted]
+
+    @cached_property
+    def _width(self) -> int:
+        return int(self._batch([self._tokenizer.encode("a").ids]).shape[1])
+
+    def _batch(self, tokens: Sequence[list[int]]) -> Vectors:
+        ids = np.zeros((len(tokens), max(map(len, tokens))), np.int64)
         mask = np.zeros_like(ids)
         for row, its in enumerate(tokens):
             ids[row, : len(its)], mask[row, : len(its)] = its, 1
@@ -82,10 +121,16 @@ class Embedder:
         states = self._session.run(None, wanted)[0]
         if states.ndim == 3:
             states = states[:, 0] if self._first_token_only else (states * mask[..., None]).sum(1)
-        return np.asarray(states / np.linalg.norm(states, axis=1, keepdims=True), np.float32)
+        return unit(states)
 
 
 embedder_named = cache(Embedder)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Each row scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths, lengths, 1), np.float32)
 
 
 def _folder_of(name: str) -> Path:
