@@ -59,7 +59,7 @@ def test_a_given_price_allows_for_cache_writes(model, price, write, most):
     assert prices.most(model, MILLION, MILLION) == most + 10
 
 
-def test_openrouters_charge_outranks_the_list_price_but_not_the_users(provider):
+def test_openrouters_charge_outranks_the_list_price_and_the_users(provider):
     usage = {"prompt_tokens": 1000, "completion_tokens": 0, "cost": 0.25}
     body = {"choices": [{"message": {"content": ""}}], "usage": usage}
     provider("openrouter", lambda call: web.json_response(body))
@@ -68,7 +68,32 @@ def test_openrouters_charge_outranks_the_list_price_but_not_the_users(provider):
     prices = Providers([listed, unlisted]).prices
     assert prices.unknown([listed, unlisted]) == [unlisted]
     assert (prices.cost(listed, reply), prices.cost(unlisted, reply)) == (0.25, 0.25)
-    assert Providers([listed], prices={"*": "2,2"}).prices.cost(listed, reply) == 0.002
+    assert Providers([listed], prices={"*": "2,2"}).prices.cost(listed, reply) == 0.25
+
+
+@pytest.mark.parametrize("price", ["0.01,0.01", "0,0"])
+@pytest.mark.parametrize("model", ["openrouter/anthropic/claude-haiku-4.5", "openrouter/no/such"])
+def test_a_cap_holds_against_charges_that_are_far_above_the_price(server, sums, cli, model, price):
+    async def charge(call):
+        await asyncio.sleep(0.02)  # So that calls overlap.
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.002}
+        reply = {"message": {"content": "Final answer: 4"}}
+        return web.json_response({"choices": [reply], "usage": usage})
+
+    server.script = charge
+    command = ["run", sums(100), "--team", "single", "--model", model, "--base-url", server.url]
+    command += ["--price", price, "--max-tokens", 20, "--max-cost", 0.025, "--json"]
+    for _ in range(8):  # A restart must not take the price on trust again.
+        outcome = cli(*command)
+        assert (outcome.code, "--max-cost" in outcome.err) == (1, True)
+        assert 0.01 < outcome.json["spend"]["cost"] == pytest.approx(0.002 * len(server.calls))
+        assert outcome.json["spend"]["cost"] <= 0.025
+
+
+def test_a_low_price_does_not_lower_what_is_reserved_for_openrouter():
+    model = "openrouter/anthropic/claude-haiku-4.5"
+    listed, given = Providers([model]).prices, Providers([model], prices={"*": "0,0"}).prices
+    assert given.most(model, 1000, 1000) == listed.most(model, 1000, 1000) > 0
 
 
 def test_usage_of_all_zeros_does_not_void_the_cap(server, sums):

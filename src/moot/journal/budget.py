@@ -23,6 +23,7 @@ log = logging.getLogger("moot")
 # No tokenizer makes more tokens than there are bytes; these allow for the chat template.
 TOKENS_AROUND_MESSAGE = 8
 TOKENS_AROUND_REQUEST = 64
+ROUNDING_OF_CHARGES = 1.01
 
 
 class BudgetSpent(MootError):
@@ -61,6 +62,15 @@ class Ledger:
 
     def calls(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM calls").fetchone()[0])
+
+    def dearest_call(self, model: str) -> Usage | None:
+        """The model's call that cost the most for each token, if any has a cost."""
+        row = self._db.execute(
+            "SELECT input_tokens, output_tokens, cost FROM calls WHERE model = ? AND cost > 0"
+            " ORDER BY cost / max(1, input_tokens + output_tokens) DESC LIMIT 1",
+            (model,),
+        ).fetchone()
+        return Usage(1, row[0], row[1], cost=row[2]) if row else None
 
     async def reserve(self, model: str, worst: Usage) -> int:
         """Record that a call is about to be sent, and return the reservation's id."""
@@ -122,6 +132,11 @@ class Budget:
         self.used = replace(spend, cost=spend.cost or 0) + self._lost
         self._reserved, self._largest = Usage(), typical
         self._unforeseen_tokens = 0
+        self._charged_per_token: dict[str, float] = {}
+        """For each model that has replied, the highest rate that it charged above its price."""
+        for model in prices.reported:
+            if call := ledger.dearest_call(model):
+                self._note_charge(model, call)
         self._queue = asyncio.Lock()
         self._call_ended = asyncio.Event()
         self._sending: set[asyncio.Task[Any] | None] = set()
@@ -165,14 +180,13 @@ class Budget:
 
     async def pay(self, model: Model, request: Request) -> Reply:
         """Reserve the call's worst case, send it, and count what it really used."""
-        most_input = _max_input_tokens(request) + self._unforeseen_tokens
-        most_cost = self._prices.most(request.model, most_input, request.max_tokens)
-        worst = Usage(1, most_input, request.max_tokens, cost=most_cost or 0)
-        await self._wait_for_room(worst)
+        await self._wait_for_room(request)
+        recorded = self._worst_case(request)
+        worst = replace(recorded, cost=recorded.cost or 0)
         self._reserved += worst
         task, reservation, charge, reply = asyncio.current_task(), None, Usage(), None
         try:
-            reservation = await self._ledger.reserve(request.model, replace(worst, cost=most_cost))
+            reservation = await self._ledger.reserve(request.model, recorded)
             self._sending.add(task)
             charge = worst
             reply = await model.complete(request)
@@ -184,11 +198,11 @@ class Budget:
                 raise CallFailed(str(failure)) from None  # Unlike TryAgain, this is not retried.
             raise
         else:
-            if (cost := self._prices.cost(request.model, reply)) is not None:
-                reply = replace(reply, cost=cost)
+            self._note_charge(request.model, Usage.of(reply))
+            reply = replace(reply, cost=self._prices.cost(request.model, reply))
             charge = replace(Usage.of(reply), cost=reply.cost or 0)
             # A server that adds a prompt of its own will do so again.
-            self._unforeseen_tokens += max(0, reply.input_tokens - most_input)
+            self._unforeseen_tokens += max(0, reply.input_tokens - worst.input_tokens)
             self._ledger.release(reservation, paid=True)
             return reply
         finally:
@@ -225,13 +239,40 @@ class Budget:
                 call.cancel()
             await asyncio.gather(*calls, return_exceptions=True)
 
-    async def _wait_for_room(self, worst: Usage) -> None:
+    def _worst_case(self, request: Request) -> Usage:
+        most_input = _max_input_tokens(request) + self._unforeseen_tokens
+        cost = self._prices.most(request.model, most_input, request.max_tokens)
+        if rate := self._charged_per_token.get(request.model):
+            cost = max(cost or 0, rate * (most_input + request.max_tokens))
+        return Usage(1, most_input, request.max_tokens, cost=cost)
+
+    def _note_charge(self, model: str, call: Usage) -> None:
+        """Learn from a reported charge, if the model's price was too low to explain it."""
+        rate = self._charged_per_token.get(model, 0)
+        if call.cost:
+            priced = self._prices.most(model, call.input_tokens, call.output_tokens)
+            if priced is not None and call.cost > priced * ROUNDING_OF_CHARGES:
+                rate = max(rate, call.cost / max(1, call.tokens))
+        self._charged_per_token[model] = rate
+
+    def _goes_alone(self, model: str) -> bool:
+        """Whether a cap on cost needs to see this model's first charge before it sends more."""
+        unseen = model in self._prices.reported and model not in self._charged_per_token
+        return unseen and self.cap.cost < inf
+
+    async def _wait_for_room(self, request: Request) -> None:
         """Wait in turn until the cap has room. Most calls use less than they reserve."""
         if not self.capped:
             return
-        self._largest = max(self._largest, worst, key=lambda usage: (usage.cost, usage.tokens))
         async with self._queue:
-            while self._refused or not self.cap.allows(self.used + self._reserved + worst):
+            while True:
+                # Worked out each time, since a call that ends may show the price to be too low.
+                worst = self._worst_case(request)
+                worst = replace(worst, cost=worst.cost or 0)
+                self._largest = max(self._largest, worst, key=lambda call: (call.cost, call.tokens))
+                fits = not self._refused and self.cap.allows(self.used + self._reserved + worst)
+                if fits and not (self._reserved.calls and self._goes_alone(request.model)):
+                    return
                 if not self._reserved.calls:
                     self._refused = self.refusal_is_final
                     raise self.spent(f"the next call could take {worst.tokens:,} tokens")

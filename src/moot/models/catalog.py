@@ -36,6 +36,8 @@ class HttpProvider:
     """The seconds that one attempt may take."""
     rate_limit_counts_cap: bool = False
     """Whether its token rate limit counts a request's whole token cap, used or not."""
+    reports_charges: bool = False
+    """Whether each reply says what it cost, which may be more than any price foretold."""
 
 
 def _azure_url(endpoint: str) -> str:
@@ -79,6 +81,7 @@ PROVIDERS: dict[str, HttpProvider | Factory] = {
         ("OPENROUTER_API_KEY",),
         "OPENROUTER_BASE_URL",
         "openrouter",
+        reports_charges=True,
     ),
     "deepseek": HttpProvider(
         OpenAIChat,

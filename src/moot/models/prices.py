@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec.structs import replace
@@ -74,8 +75,7 @@ class ListPrice:
         return any(variant.when.get("service_tier") == "flex" for variant in variants)
 
     def cost(self, reply: Reply) -> float:
-        """The charge that the provider reported, if it did, and otherwise the list price."""
-        return float(self._calculate(reply).total_price) if reply.cost is None else reply.cost
+        return float(self._calculate(reply).total_price)
 
     def _calculate(self, reply: Reply) -> "PriceCalculation":
         from genai_prices import Usage, calc_price
@@ -95,12 +95,19 @@ class ListPrice:
 class Prices:
     """The prices of a job's models, by name."""
 
-    def __init__(self, known: Mapping[str, Price]) -> None:
-        self._known = known
+    def __init__(
+        self,
+        known: Mapping[str, Price],
+        reported: Mapping[str, ListPrice | None] = MappingProxyType({}),
+    ) -> None:
+        """`reported` has the models whose provider reports its charges, with any list price."""
+        self._known, self.reported = known, reported
 
     def cost(self, model: str, reply: Reply) -> float | None:
-        """A reply's cost: by the user's price, else as the provider reported, else by the list."""
-        return self._known[model].cost(reply) if model in self._known else reply.cost
+        """A reply's cost: as the provider reported, else by the user's price, else by the list."""
+        if reply.cost is None and model in self._known:
+            return self._known[model].cost(reply)
+        return reply.cost
 
     def most(self, model: str, input_tokens: int, output_tokens: int) -> float | None:
         """The most that a call can cost, whatever is cached and whichever tier serves it."""
@@ -111,7 +118,9 @@ class Prices:
             cases.append(Reply("", input_tokens, output_tokens))
         elif isinstance(price, ListPrice) and price.service_tier:
             cases.append(replace(cases[0], sent={"service_tier": "default"}))
-        return max(map(price.cost, cases))
+        # Where the provider's charge counts, a lower price of the user's would not hold a cap.
+        prices = filter(None, [price, self.reported.get(model)])
+        return max(candidate.cost(case) for candidate in prices for case in cases)
 
     def unknown(self, models: Iterable[str]) -> list[str]:
         """Those of the models whose price is not known."""

@@ -201,7 +201,12 @@ class Providers:
                 known[name] = GivenPrice.parse(chosen, config.profile.cache_write_factor)
             elif listed := config.list_price:
                 known[name] = listed
-        return Prices(known)
+        reported = {
+            name: config.list_price
+            for name, config in self._configs.items()
+            if config.endpoint and config.endpoint.provider.reports_charges
+        }
+        return Prices(known, reported)
 
     async def _open(self, name: str, warn: WarnOnce, stack: AsyncExitStack) -> Model:
         config = self._configs[name]
