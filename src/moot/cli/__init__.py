@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -32,6 +33,9 @@ def main() -> None:
     # A command holds many objects and makes few cycles, and its exit frees everything anyway.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does, so that a row which the terminal cannot show ends no command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             app(prog_name="moot")

@@ -53,14 +53,21 @@ async def gather_some(
     return [results[index] for index in range(len(items))]
 
 
-def run_sync(job: Coroutine[Any, Any, T]) -> T:
-    """Run a job to its end, also where an event loop is already running, as in a notebook."""
+def run_sync(job: Coroutine[Any, Any, T], *, pays: bool = False) -> T:
+    """Run a job to its end, also where an event loop is already running, as in a notebook.
+
+    Ctrl-C and SIGTERM stop it at once, unless it `pays` for calls. Then they cancel it, which lets
+    those in flight be stored, but is noticed only when the job next waits.
+    """
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
         return _run_in_thread(job)
+    if not pays:
+        with asyncio.Runner() as runner:
+            return runner.get_loop().run_until_complete(job)
     in_main_thread = threading.current_thread() is threading.main_thread()
     if in_main_thread and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         return asyncio.run(_until_terminated(job))

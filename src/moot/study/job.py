@@ -42,7 +42,7 @@ class Job(Generic[T]):
     def run(self, progress: Progress) -> T | None:
         # Outside the event loop, where Ctrl-C can stop a download.
         self.plan.models.providers.fetch()
-        return run_sync(self.run_async(progress))
+        return run_sync(self.run_async(progress), pays=True)
 
     async def run_async(self, progress: Progress) -> T | None:
         """Do the work. If a cap stops it, the folder records why and the result is None."""
