@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from moot.answers.composite import DECODER, Composite, json_objects
-from moot.answers.schema import validator_of
+from moot.answers.schema import time_limit, validator_of
 from moot.answers.thinking import split_reasoning
 from moot.common.text import brief, well_formed
 
@@ -61,8 +61,9 @@ class Record(Composite):
     def of(self, value: Any) -> str | None:
         """The canonical answer for a value, or None if it does not fit the schema."""
         value = _tidied(value, validator_of(self.source).schema)
-        if not validator_of(self.source).is_valid(value):
-            return None
+        with time_limit():
+            if not validator_of(self.source).is_valid(value):
+                return None
         return well_formed(json.dumps(value, ensure_ascii=False))
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
@@ -77,7 +78,8 @@ class Record(Composite):
 
     def misfit(self, value: Any) -> str:
         validator = validator_of(self.source)
-        errors = sorted(validator.iter_errors(_tidied(value, validator.schema)), key=str)
+        with time_limit():
+            errors = sorted(validator.iter_errors(_tidied(value, validator.schema)), key=str)
         places = (".".join(map(str, error.absolute_path)) for error in errors)
         said = (
             f"{p}: {e.message}" if p else e.message for p, e in zip(places, errors, strict=True)

@@ -1,13 +1,19 @@
 """Checks a user's JSON Schema, and makes it self-contained so that every provider can take it."""
 
 import json
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from itertools import count
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from moot.answers.composite import DECODER
-from moot.common.errors import BadInput
+from moot.common.errors import BadInput, MootError
 from moot.common.text import brief
 
 if TYPE_CHECKING:
@@ -16,6 +22,9 @@ if TYPE_CHECKING:
 MAX_SCHEMA_CHARS = 200_000
 MAX_SUBSCHEMAS = 2000
 
+seconds_to_validate = ContextVar("seconds_to_validate", default=10.0)
+"""The processor time that checking one value against a schema may take."""
+
 _HOLD_SCHEMAS_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies"}
 _HOLD_SCHEMAS = {
     *("items", "prefixItems", "additionalItems", "contains", "unevaluatedItems"),
@@ -23,6 +32,10 @@ _HOLD_SCHEMAS = {
     *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
 }
 _ONLY_FOR_REFERENCES = {"$defs", "definitions", "$id", "$anchor"}
+
+
+class SlowSchema(MootError):
+    """Checking a value against a schema took too long."""
 
 
 def checked_schema(text: str) -> str:
@@ -111,6 +124,36 @@ def validator_of(checked: str) -> "Validator":
     schema = json.loads(checked)
     kind = _validator_class(schema)
     return kind(schema, format_checker=kind.FORMAT_CHECKER)
+
+
+@contextmanager
+def time_limit() -> Iterator[None]:
+    """Raise `SlowSchema` in a validation that takes too long, as a `pattern` can for years.
+
+    Only a signal can stop `re`, so this holds in the main thread, and not on Windows.
+    """
+    if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
+        yield
+        return
+    seconds, began = seconds_to_validate.get(), time.thread_time()
+
+    def check(*_: object) -> None:
+        # The timer counts the time of other threads too.
+        if time.thread_time() - began >= seconds:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            raise SlowSchema(
+                f"Checking an answer against the schema took over {seconds:g} s; simplify the "
+                'schema, above all a "pattern" with one repeat inside another, as in (a+)+.'
+            )
+
+    previous = signal.signal(signal.SIGVTALRM, check)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, seconds / 10)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        # Left to its default, a signal that is still on its way would end the program.
+        signal.signal(signal.SIGVTALRM, previous or signal.SIG_IGN)
 
 
 def schema_of_class(record: type) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from moot.answers import Composite, Kind, Labels, Number, Record, Text
 from moot.answers.composite import DECODER, without_fence
 from moot.answers.labels import labels_in
 from moot.answers.record import Field
-from moot.answers.schema import validator_of
+from moot.answers.schema import time_limit, validator_of
 from moot.common.text import well_formed
 from moot.models import estimate_tokens
 from moot.serve.protocol import ApiError, ChatRequest, Json
@@ -47,8 +47,9 @@ class Content:
         validator = validator_of(self.chat.schema)
         if not isinstance(self.kind, Record) and len(self._wanted["properties"]) > 1:
             raise _mismatch(f"it gives one {self.kind.name} answer, and so fills only one field")
-        for conflict in _conflicts(self._own_schema(), self._wanted, validator, "the answer"):
-            raise _mismatch(conflict)
+        with time_limit():
+            for conflict in _conflicts(self._own_schema(), self._wanted, validator, "the answer"):
+                raise _mismatch(conflict)
 
     @property
     def system(self) -> str:
@@ -106,7 +107,9 @@ class Content:
         values = list(self._json_values(answer))
         if self.chat.schema:
             validator = validator_of(self.chat.schema)
-            if not (fitting := list(filter(validator.is_valid, values))):
+            with time_limit():
+                fitting = list(filter(validator.is_valid, values))
+            if not fitting:
                 raise _mismatch(Record(source=self.chat.schema).misfit(values[0]))
             values = fitting
         return well_formed(json.dumps(values[0], ensure_ascii=False))

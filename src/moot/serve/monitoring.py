@@ -4,7 +4,7 @@ import json
 import logging
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -57,7 +57,9 @@ current_request: ContextVar[RequestRecord] = ContextVar("current_request")
 
 
 class Monitor(Progress):
-    def __init__(self, teams: Iterable[str], *, log_content: bool) -> None:
+    def __init__(
+        self, teams: Iterable[str], dropped_lines: Callable[[], int], *, log_content: bool
+    ) -> None:
         self._log_content = log_content
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -81,6 +83,8 @@ class Monitor(Progress):
         )
         self._scores = Summary("moot_score", "By rubric or scorer.", ["team"], registry=registry)
         self._open = Gauge("moot_open_requests", "Waiting or under way.", registry=registry)
+        dropped = Gauge("moot_dropped_log_lines", "That nobody read in time.", registry=registry)
+        dropped.set_function(dropped_lines)
         for team in teams:  # A series that starts at 0 shows its first increase.
             for metric in (self._escalations, self._calls, self._unpriced, self._cost):
                 metric.labels(team)

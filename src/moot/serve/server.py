@@ -5,10 +5,9 @@ import hmac
 import logging
 import os
 import signal
-import sys
 import time
 import traceback
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -20,6 +19,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from moot.answers.schema import SlowSchema, seconds_to_validate
 from moot.common.errors import BadInput
 from moot.serve.monitoring import (
     CALLER_HUNG_UP,
@@ -28,6 +28,7 @@ from moot.serve.monitoring import (
     current_request,
     request_log,
 )
+from moot.serve.output import QueuedOutput, queued_output
 from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
 from moot.serve.service import TeamService
 from moot.settings import Settings
@@ -41,6 +42,7 @@ log = logging.getLogger("moot")
 KEEP_ALIVE_SECONDS = 5.0
 SECONDS_TO_SEND_A_BODY = 60.0
 SECONDS_TO_FINISH_REQUESTS = 600
+SECONDS_TO_VALIDATE = 0.25
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,10 @@ class Routes:
         self._service.check_health()
         with self._service.place_in_queue():
             record = current_request.get()
-            chat = record.chat = read_chat(await _body(request))
+            seconds_to_validate.set(SECONDS_TO_VALIDATE)
+            body = await _body(request)
+            # In a thread, since checking a large schema takes seconds.
+            chat = record.chat = await asyncio.to_thread(read_chat, body)
             completion = Completion(chat, record.id)
             answering = self._service.answer(*self._service.prepare(chat, record), record)
             if chat.stream:
@@ -197,6 +202,8 @@ async def _stream(
 def _as_api_error(error: Exception) -> ApiError:
     if isinstance(error, ApiError):
         return error
+    if isinstance(error, SlowSchema):
+        return ApiError(400, "schema_too_slow", str(error), "response_format")
     if isinstance(error, web.HTTPRequestEntityTooLarge):
         return ApiError(413, "request_too_large", "The request is larger than --max-body allows.")
     if isinstance(error, web.HTTPException):
@@ -216,13 +223,15 @@ def _json(body: Json) -> web.Response:
 
 
 @asynccontextmanager
-async def serving(plan: Plan, config: ServerConfig) -> AsyncIterator[str]:
+async def serving(
+    plan: Plan, config: ServerConfig, dropped_lines: Callable[[], int] = int
+) -> AsyncIterator[str]:
     """Serve the plan's teams, and yield the base URL. On leaving, requests get time to finish."""
     estimator = Estimator.of(plan)
     for name, planned in plan.teams.items():
         team, question = with_question(planned, "Why?")
         await estimator.teams({name: team}, question)
-    monitor = Monitor(plan.teams, log_content=config.log_content)
+    monitor = Monitor(plan.teams, dropped_lines, log_content=config.log_content)
     async with open_runner(plan, monitor, estimator.width) as opened:
         service = TeamService(opened, config.max_queue, bare=config.bare)
         runner = web.AppRunner(
@@ -252,16 +261,12 @@ async def _listen(runner: web.AppRunner, config: ServerConfig) -> str:
 
 def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
     plan = plan_requests("serve", settings)
-    # Alone on standard output, so that a collector reads nothing but JSON there.
-    request_log.addHandler(logging.StreamHandler(sys.stdout))
-    request_log.setLevel(logging.INFO)
-    request_log.propagate = False
 
-    async def run() -> None:
+    async def run(output: QueuedOutput) -> None:
         stop = asyncio.Event()
         with suppress(NotImplementedError):  # Windows has no such handlers.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        async with serving(plan, config) as url:
+        async with serving(plan, config, lambda: output.dropped_lines) as url:
             log.info("Serving at %s the models: %s", url, "  ".join(plan.teams))
             try:
                 await stop.wait()
@@ -269,4 +274,9 @@ def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
                 log.info("Finishing the requests under way; Ctrl-C stops at once.")
 
     plan.models.providers.fetch()
-    asyncio.run(run())
+    with queued_output() as output:
+        # Alone on standard output, so that a collector reads nothing but JSON there.
+        request_log.addHandler(logging.StreamHandler(output))
+        request_log.setLevel(logging.INFO)
+        request_log.propagate = False
+        asyncio.run(run(output))

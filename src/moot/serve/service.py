@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from moot.answers.schema import SlowSchema
 from moot.common.errors import BadInput, MootError, unknown
 from moot.common.text import brief
 from moot.journal import BudgetSpent, WriteFailed
@@ -89,6 +90,8 @@ class TeamService:
         except WriteFailed as failure:
             log.error("No more requests are answered. %s", failure)
             raise _cannot_store() from None
+        except SlowSchema:
+            raise
         except MootError as error:
             # A provider's refusal may quote the question. Other errors need the operator.
             if not isinstance(error, CallFailed):
