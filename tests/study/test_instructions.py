@@ -3,7 +3,6 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from openai import OpenAI
 
 import moot
 
@@ -44,24 +43,12 @@ def test_the_other_jobs_take_one_instruction(cli, server, sums, job):
     assert server.calls and all(GUIDELINE in call.everything for call in server.calls)
 
 
-@pytest.mark.parametrize("job", ["ask", "train", "label", "probe"])
-def test_the_other_jobs_use_the_last_of_a_repeated_flag(cli, server, sums, job):
-    data = "What is 1 + 2?" if job == "ask" else sums(4)
-    team = {"probe": [], "train": ["--team", "network:layers=1"]}.get(job, ["--team", "single"])
-    flags = [*team, *server.flags, *(["--to", "done.csv"] if job == "label" else [])]
+@pytest.mark.parametrize("job", ["ask", "train", "label", "probe", "serve"])
+def test_the_other_jobs_refuse_a_repeated_flag(cli, server, sums, job):
+    data = {"ask": "What is 1 + 2?", "serve": "single"}.get(job) or sums(4)
+    flags = [*server.flags, *(["--to", "done.csv"] if job == "label" else [])]
     outcome = cli(job, data, *flags, "--instruction", "Guess.", "--instruction", GUIDELINE)
-    assert outcome.code == 0 and "uses the last" in outcome.err
-    assert server.calls and all(GUIDELINE in call.everything for call in server.calls)
-    assert not any("Guess." in call.everything for call in server.calls)
-
-
-def test_a_server_uses_the_last_of_a_repeated_flag(serve, server):
-    served = serve("single", "--instruction", "Guess.", "--instruction", GUIDELINE)
-    with OpenAI(base_url=served.url, api_key="none") as client:
-        question = {"role": "user", "content": "What is 1 + 2?"}
-        client.chat.completions.create(model="single", messages=[question])
-    (call,) = server.calls
-    assert GUIDELINE in call.everything and "Guess." not in call.everything
+    assert (outcome.code, "takes one instruction" in outcome.err, server.calls) == (2, True, [])
 
 
 @pytest.mark.parametrize("several", [["Add.", "Guess."], {"a": "Add.", "b": "Guess."}])

@@ -72,7 +72,6 @@ def settings_from(
     job: str, flags: dict[str, Any], plugins: list[Path] | None, **arguments: Any
 ) -> Settings:
     """Load the plugins, and gather the settings from a command's flags and arguments."""
-    from moot.study.instructions import from_repeated_flag
     from moot.study.plugins import load_plugin
     from moot.study.settings import gather_settings
 
@@ -84,7 +83,7 @@ def settings_from(
         "descriptions": _table(flags, "descriptions", 'billing="Charges and refunds."'),
         "prices": {model or "*": p for model, _, p in prices},
     }
-    instructions = {"instruction": from_repeated_flag(flags.get("instruction") or (), job)}
+    instructions = {"instruction": list(dict.fromkeys(flags.get("instruction") or ()))}
     return gather_settings(flags | arguments | tables | instructions, job)
 
 

@@ -1,14 +1,11 @@
 """A job's instructions: read from files, and named when there are several to compare."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from moot.common.errors import BadInput
 from moot.common.records import read_text
 from moot.settings import Settings
-
-log = logging.getLogger("moot")
 
 MAX_INSTRUCTION_BYTES = 1_000_000
 _COMPARING_JOBS = ("run", "tune")
@@ -34,15 +31,6 @@ def gather_instructions(settings: Settings) -> str | dict[str, str]:
             raise BadInput(f"Two instructions are named {name}; rename one.")
         names[text] = name
     return dict(found)
-
-
-def from_repeated_flag(texts: Sequence[str], job: str) -> list[str]:
-    """The texts of --instruction that count. Release 0.1.0 took the last, so none is refused."""
-    distinct = list(dict.fromkeys(texts))
-    if len(distinct) < 2 or job in _COMPARING_JOBS:
-        return distinct
-    log.warning("%s takes one --instruction, and uses the last; run and tune compare them.", job)
-    return [texts[-1]]
 
 
 def refuse_several_instructions(settings: Settings, job: str) -> None:
