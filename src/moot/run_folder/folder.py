@@ -113,13 +113,19 @@ class RunFolder:
             # Requests are a log and not a comparison, so a team may be edited between starts.
             manifest = replace(manifest, teams=self.manifest.teams | manifest.teams)
         else:
+            # A person's corrections and the spend outlive a labelling's settings.
+            is_labelling = manifest.job == self.manifest.job == "label"
+            resettled = is_labelling and self.manifest.changed_settings(manifest)
+            stored = self.manifest.with_settings_of(manifest) if resettled else self.manifest
             with located(self.path):
-                manifest = self.manifest.extended_by(manifest)
+                manifest = stored.extended_by(manifest)
                 self._drop_outdated(dataset)
+            if resettled:
+                self.journal.drop_teams(self.manifest.teams)
             # Their stored calls give the same answers again, with the new confidence.
             self.journal.drop_teams(
                 name
-                for name, team in self.manifest.teams.items()
+                for name, team in stored.teams.items()
                 if team.calibration != manifest.teams[name].calibration
             )
             if (manifest.judge, manifest.rubric) != (self.manifest.judge, self.manifest.rubric) or (

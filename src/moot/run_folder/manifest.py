@@ -74,6 +74,19 @@ class Manifest(Struct, frozen=True, kw_only=True):
             default_prompts=prompts,
         )
 
+    def changed_settings(self, new: "Manifest") -> list[str]:
+        """The settings that shape every call, and that a new start gives other values."""
+        before, after = (_flat(run.base) | {"seed": run.seed} for run in (self, new))
+        changed = [key for key in before | after if before.get(key) != after.get(key)]
+        for name in self.definitions.keys() & new.definitions.keys():
+            changed += ["models"] * (self.definitions[name] != new.definitions[name])
+        return list(dict.fromkeys(key.partition(".")[0] for key in changed))
+
+    def with_settings_of(self, new: "Manifest") -> "Manifest":
+        """This run under a new start's settings, and without the teams of the old ones."""
+        definitions = self.definitions | new.definitions
+        return replace(self, seed=new.seed, base=new.base, definitions=definitions, teams={})
+
     def alike(self, first: Team, second: Team) -> bool:
         """Whether two teams make the same calls in this run."""
         return _comparable(self.runnable(first)) == _comparable(self.runnable(second))

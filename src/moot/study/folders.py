@@ -10,6 +10,7 @@ from moot.common.hashing import digest
 from moot.questions import Dataset
 from moot.run_folder import stored_manifest
 from moot.settings import JobName, Settings
+from moot.study.going_on import earlier_labelling
 from moot.study.models import definitions_of
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
@@ -26,6 +27,10 @@ def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> tuple[Pat
         out = out if settings.out else _default_folder(job, settings, dataset, base)
         if manifest := stored_manifest(out):
             return out, manifest.defaults
+    searches = job == "label" and not settings.out
+    if searches and (earlier := earlier_labelling(RUNS_FOLDER, _name_of(dataset), dataset)):
+        manifest = stored_manifest(earlier)
+        return earlier, manifest.defaults if manifest else DEFAULTS_VERSION
     named = settings.kind or settings.labels or settings.descriptions or settings.schema
     if not (settings.out or named):
         _check_read_as_before(job, settings, dataset)
@@ -44,11 +49,15 @@ def _check_read_as_before(job: JobName, settings: Settings, dataset: Dataset) ->
         )
 
 
+def _name_of(dataset: Dataset) -> str:
+    return re.sub(r"[^\w-]+", "-", Path(dataset.source).stem)
+
+
 def _default_folder(job: JobName, settings: Settings, dataset: Dataset, base: Team) -> Path:
     """A folder named after the data and the settings, so that the same command resumes."""
     source = Path(dataset.source)
     place = str(source.resolve()) if source.exists() else dataset.source
-    name = re.sub(r"[^\w-]+", "-", source.stem)
+    name = _name_of(dataset)
     # Spelled out, so that a setting added in a later release renames no folder.
     form = base.form
     sampling = (base.models, base.temperature, base.max_tokens, base.follow_up)

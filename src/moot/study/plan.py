@@ -15,6 +15,7 @@ from moot.run_folder import Manifest
 from moot.settings import JobName, Settings
 from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
 from moot.study.folders import find_folder
+from moot.study.going_on import check_going_on
 from moot.study.instructions import refuse_several_instructions
 from moot.study.models import JobModels
 from moot.study.scorers import Scorer, scorer_named
@@ -151,6 +152,8 @@ def plan_study(
         decoys,
     )
     check_effects(plan)
+    if job == "label":
+        check_going_on(settings, dataset, manifest, out)
     return plan
 
 
