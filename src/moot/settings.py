@@ -361,6 +361,9 @@ class Settings(Layout, frozen=True, kw_only=True):
     given: Annotated[
         tuple[str, ...], Option("", None, "The names of the settings that were given.", flag=None)
     ] = ()
+    from_study: Annotated[
+        tuple[str, ...], Option("", None, "Those of them that only a study file gave.", flag=None)
+    ] = ()
 
     def named_teams(self) -> dict[str, str]:
         """Each team's spec or file, by the name that the team has in the results."""

@@ -131,6 +131,7 @@ EFFECTS = {
     "delimiter": Row(";", {"data": "../mixed.csv", "delimiter": ","}),
     "blank": Row("none", {"kind": "labels", "blank": "unknown"}, "result"),
     "given": Row(["seed"]),
+    "from_study": Row(["seed"]),
 }
 
 FILE = {"teams": "../team.toml"}
@@ -233,7 +234,7 @@ def write_files(folder):
         return "".join('"' + '","'.join(line) + '"\n' for line in quoted)
 
     team = {"method": "single", "models": ["openai/scripted"], "form": {"instruction": "Sum."}}
-    keyed = {"model": "openai/scripted", "key_env": "TEAMS_KEY"}
+    keyed = {"model": "openai/scripted", "key_env": "OPENAI_API_KEY"}
     texts = {
         "sums.csv": csv(table(rows(8))),
         "other.csv": csv(table(rows(8, 200))),
@@ -350,6 +351,8 @@ def perform(job, given, question):
 
     for name in given.keys() & {"personas", "descriptions", "prices"}:
         given[name] = [f"{key}={value}" for key, value in given[name].items()]
+    if isinstance(given.get("instruction"), str):
+        given["instruction"] = [given["instruction"]]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             "moot.serve.serve_until_stopped", lambda *a: asyncio.run(serve_one_request(*a))
@@ -381,7 +384,7 @@ def observe(observer, monkeypatch, pages_only_where_tested):
     monkeypatch.setattr(registry, "_METHODS", dict(registry._METHODS))
     monkeypatch.setattr(scorers, "_SCORERS", {})
     monkeypatch.setitem(presets.PRESETS, "twice", {"teams": (), "trials": 2})
-    monkeypatch.setenv("TEAMS_KEY", "secret")
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
     monkeypatch.setenv("OPENAI_BASE_URL", observer.servers["first"].url)
     monkeypatch.setattr("moot.report.ending._write_page", lambda out, _: (out / "page").touch())
 

@@ -70,7 +70,7 @@ def test_the_environment_a_study_file_and_python_name_the_same_models(at, sums, 
     head = f'data = "../{sums(2)}"\nteam = "{PAIR}"\nmodel = "cheap"\n'
     Path("studies/file.toml").write_text(f'{head}models_file = "../models.toml"')
     Path("studies/inline.toml").write_text(head + Path("models.toml").read_text())
-    runs = [moot.run("studies/file.toml"), moot.run("studies/inline.toml")]
+    runs = [moot.run(f"studies/{name}.toml", models="models.toml") for name in ("file", "inline")]
     runs.append(moot.run(sums(2), team=PAIR, model="cheap", models=Path("models.toml")))
     tables = {
         "cheap": {"model": "openai/small", "url": at.cheap.url, "params": {"top_p": 0.5}},
@@ -114,8 +114,14 @@ def tuned(at, sums):
     return tune
 
 
-def test_a_team_file_runs_without_the_models_file_and_ignores_base_url(at, tuned, cli, server):
+def test_a_team_file_gets_its_key_from_the_printed_table_and_ignores_base_url(
+    at, tuned, cli, server, monkeypatch
+):
     file = tuned(model="cheap", models="models.toml")
+    refused = cli("ask", "2 + 2?", "--team", file)
+    assert (refused.code, at.cheap.calls, "-secret" in refused.err) == (2, [], False)
+    Path("mine.toml").write_text(refused.err[refused.err.index("[models.") :])
+    monkeypatch.setenv("MOOT_MODELS", "mine.toml")
     assert cli("ask", "2 + 2?", "--team", file).code == 0
     assert [received(at.cheap), received(at.open)] == [CHEAP, OPEN]
     outcome = cli("ask", "2 + 2?", "--team", file, "--base-url", server.url)

@@ -39,6 +39,12 @@ class HttpProvider:
     reports_charges: bool = False
     """Whether each reply says what it cost, which may be more than any price foretold."""
 
+    def is_at(self, url: str) -> bool:
+        """Whether this is on the provider's own server, or the one that the environment names."""
+        usual = (self.url, os.environ.get(self.url_variable, "").strip())
+        servers = {urlsplit(self.as_url(address))[:2] for address in usual if address}
+        return urlsplit(self.as_url(url))[:2] in servers
+
 
 def _azure_url(endpoint: str) -> str:
     return re.sub(r"^(https?://[^/?]+)(/openai)?/?$", r"\1/openai/v1", endpoint)

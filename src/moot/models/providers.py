@@ -66,7 +66,8 @@ class Providers:
 
     A name is PROVIDER/NAME or a key of `named`. `base_urls` are replicas of one server, for the
     names in `at_base_url` or, if that is None, for one provider's models. `prices` maps a name,
-    or "*" for every remote model, to the user's price.
+    or "*" for every remote model, to the user's price. `borrowed` are the names that only a team
+    file defines, whose own price does not outrank a list price.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class Providers:
         named: Mapping[str, NamedModel] = MappingProxyType({}),
         at_base_url: Collection[str] | None = None,
         prices: Mapping[str, str] = MappingProxyType({}),
+        borrowed: Collection[str] = (),
         rpm: int | None = None,
         tpm: int | None = None,
         ray: str = "",
@@ -95,7 +97,7 @@ class Providers:
                 self._configs[name] = self._configure(name, entry, urls)
         if flex:
             self._use_flex_tier()
-        self.prices = self._find_prices(prices)
+        self.prices = self._find_prices(prices, borrowed)
 
     def profile(self, name: str) -> Profile:
         """A model's profile, with what its address and the environment add to `profile_of`."""
@@ -188,7 +190,7 @@ class Providers:
             else:
                 config.params = {"service_tier": "flex"} | config.params
 
-    def _find_prices(self, given: Mapping[str, str]) -> Prices:
+    def _find_prices(self, given: Mapping[str, str], borrowed: Collection[str]) -> Prices:
         known: dict[str, Price] = {}
         # Models outside the job count too: a run folder may hold their calls with no price yet.
         for name, text in given.items():
@@ -197,7 +199,8 @@ class Providers:
                 raise unknown("model in --price", name, self._configs)
         for name, config in self._configs.items():
             for_all = None if config.prefix == EMBEDDED else given.get(EVERY_MODEL)
-            if chosen := given.get(name) or for_all or config.profile.price:
+            defined = None if name in borrowed and config.list_price else config.profile.price
+            if chosen := given.get(name) or for_all or defined:
                 known[name] = GivenPrice.parse(chosen, config.profile.cache_write_factor)
             elif listed := config.list_price:
                 known[name] = listed

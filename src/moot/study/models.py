@@ -21,6 +21,7 @@ from moot.models.profiles import NamedModel
 from moot.models.providers import Providers, default_model, models_at_base_url
 from moot.models.usage import Usage, UsageLimit
 from moot.settings import Settings
+from moot.study.trust import refuse_keys
 from moot.teams import Team
 from moot.teams.memory import CLASSIFIER
 from moot.teams.spec import is_team_file
@@ -36,21 +37,21 @@ def named_models(settings: Settings) -> dict[str, NamedModel]:
     named = {}
     if file := settings.models_file or os.environ.get("MOOT_MODELS"):
         with nullcontext() if settings.models_file else located("MOOT_MODELS"):
-            named = _read_models(Path(file).expanduser())
-    return named | _checked(settings.named_models, Path())
+            named = read_models(Path(file).expanduser())
+    return named | checked_models(settings.named_models, Path())
 
 
-def _read_models(path: Path) -> dict[str, NamedModel]:
+def read_models(path: Path) -> dict[str, NamedModel]:
     values = read_toml(path, MODELS_FILE_VERSION)
     tables = values.pop("models", None)
     with located(path):
         if values or not isinstance(tables, dict):
             problem = f"{next(iter(values))!r} is not expected" if values else "No model is named"
             raise BadInput(f"{problem}; each model needs a table of its own, headed [models.NAME].")
-        return _checked(tables, path.parent)
+        return checked_models(tables, path.parent)
 
 
-def _checked(tables: Mapping[str, Any], folder: Path) -> dict[str, NamedModel]:
+def checked_models(tables: Mapping[str, Any], folder: Path) -> dict[str, NamedModel]:
     named = {}
     for name, table in tables.items():
         with located(f"Model {name}"):
@@ -111,18 +112,24 @@ class JobModels:
             named=self._named,
             at_base_url=self.at_base_url,
             prices=settings.prices,
+            borrowed=self._named.keys() - self._own.keys(),
             rpm=settings.rpm,
             tpm=settings.tpm,
             ray=settings.ray,
             flex=settings.flex,
         )
+        # Python objects come back from a cluster, so one can run code here.
+        if "ray" in settings.from_study and any(map(self.providers.is_embedded, names)):
+            raise BadInput(
+                "A study file cannot choose a Ray cluster, which gets your token and is trusted "
+                f"with this machine; if it is yours, add --ray {settings.ray}."
+            )
         self.prices = self.providers.prices
         if settings.max_cost is not None and (unpriced := self.prices.unknown(names)):
             raise no_price(unpriced[0])
         for name in names:
             if name not in self._own and (urls := self.entry(name).urls):
-                key = self.entry(name).key_env or "no key"
-                log.info("%s is at %s, with %s", name, network.without_secrets(urls[0]), key)
+                log.info("%s is at %s, with no key", name, network.without_secrets(urls[0]))
         reply = max(team.max_tokens for team in teams)
         costs = (self.prices.most(name, SHORT_PROMPT_TOKENS, reply) or 0 for name in names)
         dearest = max(costs, default=0)
@@ -170,7 +177,7 @@ class JobModels:
         only if they were at a --base-url before, the file does not say, or no other model can.
         """
         settings, given = self._settings, self._settings.base_urls
-        typed = _typed_models(settings)
+        typed, shown = _typed_models(settings), network.without_secrets(given[0])
         claimed = settings.models or any(n in typed or self.entry(n).urls for n in names)
         movable = {}
         for name in dict.fromkeys([*names, *settings.models]):
@@ -193,18 +200,23 @@ class JobModels:
         for name, entry in remote.items():
             same_address = self.entry(name).urls == tuple(map(network.without_secrets, given))
             service = services()[self._provider(name)]
-            if paired or same_address or not service.price_list:
+            if "base_urls" in settings.from_study:
+                gets_key = all(map(service.is_at, given))
+                source, way = "the study file's base_url", f"--base-url {shown}"
+            else:
+                gets_key = bool(paired or same_address or not service.price_list)
+                source, way = f"--base-url, since only a team file names {name}", f"--model {name}"
+            if gets_key:
                 if name in self._named:
                     self._named[name] = entry
                 continue
             self._named[name] = replace(entry, url=given)
             if any(map(os.environ.get, service.key_variables)):
                 log.warning(
-                    "%s is not sent to --base-url, since only a team file names %s; "
-                    "if that server should get the key, add --model %s.",
+                    "%s is not sent to %s; if that server should get the key, add %s.",
                     service.key_variables[0],
-                    name,
-                    name,
+                    source,
+                    way,
                 )
         return list(remote)
 
@@ -222,7 +234,6 @@ def _from_team_files(
 ) -> dict[str, NamedModel]:
     """The teams' own definitions of models, checked against each other's and the user's."""
     found: dict[str, NamedModel] = {}
-    providers_keys = {key for service in services().values() for key in service.key_variables}
     for name, model in (pair for team in teams for pair in _definitions_in(team)):
         other = own.get(name) or found.setdefault(name, model)
         moved = other.urls != model.urls and not (name in own or settings.base_urls)
@@ -231,11 +242,7 @@ def _from_team_files(
                 f"The model {name!r} is defined in two ways, in a team file and elsewhere; "
                 "rename one, or make their model, params and url the same."
             )
-        if name not in own and model.urls and model.key_env in providers_keys:
-            raise BadInput(
-                f"A team file would send {model.key_env} to {model.urls[0]}; if that is right, "
-                f"define the model {name!r} in your own --models file."
-            )
+    refuse_keys("A team file", {n: model for n, model in found.items() if n not in own}, {})
     for name, model in found.items():
         # Another team that uses the same PROVIDER/NAME may mean the provider's own address.
         shared = any(name in t.models and name not in (t.named_models or {}) for t in teams)

@@ -1,6 +1,7 @@
 """Gathers a job's settings from its arguments, a study file and a preset."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,11 @@ from moot.common.errors import located, unknown
 from moot.common.records import read_toml, to_record
 from moot.settings import Settings, options
 from moot.study.instructions import gather_instructions
+from moot.study.models import checked_models, named_models, read_models
 from moot.study.plugins import load_installed_plugins
 from moot.study.presets import PRESETS
 from moot.study.scorers import name_of
+from moot.study.trust import refuse_keys, refuse_private_files
 from moot.study.unused import taken_by
 from moot.teams.spec import relative_to
 
@@ -35,9 +38,12 @@ def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
     """Combine the settings. What is given outranks a study file named as `data`, then a preset."""
     load_installed_plugins()
     values = _normalised(given)
-    arguments = set(values)
+    arguments, from_study = set(values), set[str]()
     if str(values.get("data", "")).lower().endswith(".toml"):
-        from_file = _read_study(Path(values.pop("data")))
+        path = Path(values.pop("data"))
+        from_file = _read_study(path)
+        from_study = from_file.keys() - values.keys()
+        _check_trust(path, from_file, values)
         for table in ("personas", "prompts", "prices", "named_models", "descriptions"):
             values[table] = from_file.get(table, {}) | values.get(table, {})
         if values.keys() & _INSTRUCTIONS:
@@ -56,8 +62,21 @@ def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
         name: its for name, its in values.items() if name not in options() or its not in _EMPTY
     }
     values = taken_by(job, values, arguments)
-    settings = to_record(values | {"given": tuple(values)}, Settings)
+    settings = to_record(values | {"given": tuple(values), "from_study": from_study}, Settings)
     return replace(settings, instruction=gather_instructions(settings), instruction_files=())
+
+
+def _check_trust(path: Path, from_file: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Refuse a study file that would send away a key or a file that the user has not offered."""
+    study, own = to_record(from_file, Settings), to_record(given, Settings)
+    refuse_private_files(study, path)
+    own_models = named_models(own)
+    if study.models_file and not own.models_file:
+        listed = read_models(Path(study.models_file))
+        advice = f"add {shlex.join(['--models', study.models_file])}."
+        refuse_keys(f"The models file that {path} names", listed, own_models, advice)
+    tables = {name: its for name, its in study.named_models.items() if name not in own.named_models}
+    refuse_keys(str(path), checked_models(tables, Path()), own_models)
 
 
 def _normalised(given: Mapping[str, Any]) -> dict[str, Any]:
