@@ -66,7 +66,7 @@ def test_a_workbook_keeps_every_cell_and_holds_no_formula(labelled, cli):
     with CalamineWorkbook.from_path("done.xlsx") as book:
         rows = book.get_sheet_by_index(0).to_python()
     assert [row[:6] for row in rows] == [HEADER, *ROWS]
-    assert rows[2][6:] == ["bad", 1, "ok", 1, "no"]
+    assert rows[2][6:11] == ["bad", 1, "ok", 1, "no"]
     with zipfile.ZipFile("done.xlsx") as archive:
         assert b"<f>" not in archive.read("xl/worksheets/sheet1.xml")
 

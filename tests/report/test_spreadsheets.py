@@ -22,14 +22,14 @@ def sheet_of(*texts):
         return [cell for (cell,) in book.get_sheet_by_index(0).to_python()[1:]]
 
 
-def test_a_cut_cell_is_marked_and_counted(caplog):
-    whole, cut, emoji = sheet_of("a" * 32_767, "a" * 32_768, "🙂" * 20_000)
-    assert whole == "a" * 32_767
-    assert cut == "a" * 32_760 + "… [cut]"
-    assert emoji == "🙂" * 16_380 + "… [cut]"
-    (message,) = caplog.messages
-    assert "Cut 2 cells" in message
-    assert "row 3 under 'text'" in message
+def test_a_long_text_goes_on_in_further_columns():
+    texts = ["a" * 32_767, "a" * 32_767 + "b" * 32_767 + "c", "🙂" * 20_000]
+    write_table(["text"], [{"text": text} for text in texts], Path("a.xlsx"))
+    with load_workbook("a.xlsx") as book:
+        header, *rows = book.get_sheet_by_index(0).to_python()
+    assert header == ["text", "text (part 2)", "text (part 3)"]
+    assert ["".join(row) for row in rows] == texts
+    assert rows[2][0] == "🙂" * 16_383
 
 
 def test_a_table_too_wide_for_a_sheet_is_refused():

@@ -248,7 +248,7 @@ def test_a_bad_correction_is_named_and_the_others_are_kept(words, cli):
     rows.append(rows[3] | {"moot_correction": "gold"})
     outcome = cli("review", "out", "--from", write("review.csv", rows))
     assert outcome.code == 2
-    for fact in ("Kept 1 correction", "line 3: 'purple'", "line 4", "row-lost", "line 6"):
+    for fact in ("Kept 1 correction", "row 3: 'purple'", "row 4", "row-lost", "row 6"):
         assert fact in outcome.err
     sheet = csv.DictReader(cli("export", "out", "--format", "csv").out.splitlines())
     assert Counter(row["moot_status"] for row in sheet)["corrected"] == 1

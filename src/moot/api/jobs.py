@@ -18,11 +18,12 @@ from moot.common.files import replacing
 from moot.common.hashing import digest
 from moot.jobs import STUDIES, prepare_ask
 from moot.questions import as_text
-from moot.report import labelled_table
+from moot.report.destination import check_destination, refuse_review_file
 from moot.report.ending import leave_page
+from moot.report.labelled import finish_labelling, upgrade_corrections
 from moot.report.review import BLANK_CELLS, Sheet
-from moot.report.spreadsheets import check_destination, write_table
 from moot.run_folder import read_folder
+from moot.run_folder.stamps import own_names
 from moot.study.folders import RUNS_FOLDER
 from moot.study.job import Job
 from moot.study.runner import Progress
@@ -85,18 +86,19 @@ async def label_async(data: Data, **options: Any) -> Any:
 
 
 def _labelled(data: Any, job: Job[None]) -> Any:
+    to = job.plan.settings.to
+    finish_labelling(job.out, Path(to).expanduser() if to else None)
     run = _ended(job)
+    if not (isinstance(data, Frame) and hasattr(data, "assign")):
+        return run
     with read_folder(job.out) as folder:
-        if to := job.plan.settings.to:
-            write_table(*labelled_table(folder, None), Path(to).expanduser())
-        if not (isinstance(data, Frame) and hasattr(data, "assign")):
-            return run
         sheet = Sheet(folder)
         _, kept = sheet.table()
         # The sheet leaves out blank rows, which the frame still has.
         cells = msgspec.json.decode(data.to_json(orient="values", date_format="iso"))
         rows = [next(kept) if any(map(as_text, its)) else BLANK_CELLS for its in cells]
     frame: Any = data
+    frame = frame.rename(columns=own_names(job.plan.dataset))
     frame = frame.assign(**{column: [row.get(column) for row in rows] for column in sheet.added})
     frame.attrs["moot_run"] = str(run.path)
     log.info("%s", run.summary.stopped or run.summary.verdict.text)
@@ -151,7 +153,11 @@ def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
     settings = gather_settings(given | sources, name)
     if settings.to:
         check_destination(Path(settings.to).expanduser(), settings.data)
-    return STUDIES[name](settings)
+        refuse_review_file(Path(settings.to).expanduser())
+    job = STUDIES[name](settings)
+    if name == "label":
+        upgrade_corrections(job.out)
+    return job
 
 
 def _as_source(data: Data | None) -> str | Path | None:

@@ -101,25 +101,28 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     from moot.analysis.gates import require_accuracy
     from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
     from moot.jobs import STUDIES
-    from moot.report import labelled_table, summary_view
+    from moot.report import summary_view
+    from moot.report.destination import check_destination, refuse_review_file
     from moot.report.ending import leave_page
-    from moot.report.spreadsheets import check_destination, write_table
+    from moot.report.labelled import finish_labelling, upgrade_corrections
     from moot.run_folder import TEAM_FILE, read_folder, summary_of
 
     if name == "label" and not (settings.to or dry_run):
         raise BadInput("label needs --to FILE, such as --to labelled.xlsx.")
     if to := Path(settings.to).expanduser() if settings.to and name == "label" else None:
         check_destination(to, settings.data)
+        refuse_review_file(to)
     job = STUDIES[name](settings)
     if dry_run:
         print_estimate(job.title, job.estimate, json=json)
         return
+    if name == "label":
+        upgrade_corrections(job.out)
     with progress_bar() as bar:
         job.run(bar)
+    written = name == "label" and finish_labelling(job.out, to)
     with read_folder(job.out) as folder:
         summary = summary_of(folder)
-        if to:
-            write_table(*labelled_table(folder, None), to)
     if json:
         print_json(summary)
     else:
@@ -130,7 +133,7 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     path, team = str(job.out), job.out / TEAM_FILE
     other = ["serve", str(team)] if team.exists() else ["show", path, job.plan.questions[0].id]
     first = ["review", path, "--to", "review.xlsx"] if to else ["report", path]
-    wrote = f"Wrote {to}. " if to else ""
+    wrote = f"Wrote {to}. " if written else ""
     notice(f"\n{wrote}Next: moot {shlex.join(first)}, or moot {shlex.join(other)}")
     if bar.failures:
         raise MootError(

@@ -76,9 +76,12 @@ def review(
     """Send rows out for a person to check, and take the corrections back."""
     from moot.cli.console import notice
     from moot.common.text import counted
-    from moot.report.review import CONFIRMED, CORRECTION, Sheet
-    from moot.report.spreadsheets import check_destination, write_table
+    from moot.report.destination import check_destination, make_way_for_review
+    from moot.report.review import Sheet
+    from moot.report.spreadsheets import write_table
     from moot.run_folder import lock_folder, read_folder
+    from moot.run_folder.stamps import CORRECTION
+    from moot.run_folder.typed import CONFIRMED, can_confirm
 
     if not to and (audit or not source):
         raise BadInput("review needs --to FILE to send rows out, or --from FILE to take them back.")
@@ -99,11 +102,10 @@ def review(
         return
     with lock_folder(folder) if audit else read_folder(folder) as run:
         sheet = Sheet(run)
-        if to.exists() and sheet.has_unread_corrections(to):
-            raise BadInput(f"{to} holds corrections; read them with --from, or name a new file.")
+        make_way_for_review(to, run)
         chosen = sheet.audit(rows) if audit else sheet.doubtful(rows)
         write_table(*sheet.for_review(chosen), to)
-        confirm = f" or {CONFIRMED}" if all(map(sheet.can_confirm, chosen)) else ""
+        confirm = f" or {CONFIRMED}" if all(can_confirm(run.dataset, q) for q in chosen) else ""
     if not chosen:
         notice(f"No row is left to review, so {to} has only its headings.")
         return
@@ -179,8 +181,10 @@ def export(
 ) -> None:
     """Write a run's results, or your own rows with the answers added."""
     import moot.cli.console  # noqa: F401  (shows notices)
+    from moot.report.destination import has_work_to_keep, refuse_review_file, set_aside
     from moot.report.export import TURN_COLUMNS, labelled_table, long_rows, long_table, turns_table
     from moot.report.files import output_file
+    from moot.report.sheet_file import SheetFile
     from moot.report.spreadsheets import write_csv, write_json_lines, write_parquet, write_xlsx
     from moot.run_folder import JOURNAL_FILE, read_folder
 
@@ -196,9 +200,17 @@ def export(
             (folder / JOURNAL_FILE).resolve(),
         ):
             raise BadInput(f"{to} is this run's own data; export to a new file.")
+        table = turns_table if turns else long_table if long else labelled_table
+        if to and table is labelled_table and chosen in ("xlsx", "xlsm", "csv"):
+            if not SheetFile(run, *table(run, team)).write(to, chosen):
+                raise BadInput(f"{to} has answers that this unfinished run lacks; name a new file.")
+            return
+        if to:
+            refuse_review_file(to)
         with output_file(to) if to else nullcontext(sys.stdout.buffer) as file:
-            table = turns_table if turns else long_table if long else labelled_table
-            if chosen == "xlsx":
+            if chosen == "xlsx" and table is labelled_table:
+                SheetFile(run, *table(run, team)).write_workbook(file)
+            elif chosen == "xlsx":
                 write_xlsx(*table(run, team), file)
             elif chosen == "csv":
                 write_csv(*table(run, team), file, bom=to is not None)
@@ -206,6 +218,8 @@ def export(
                 write_parquet(*table(run, team), file, TURN_COLUMNS if turns else None)
             else:
                 write_json_lines(table(run, team)[1] if turns else long_rows(run, team), file)
+            if to and has_work_to_keep(to):
+                set_aside(to)
     if chosen not in ("", "ndjson", *get_args(Format)):
         logging.getLogger("moot").warning(
             "%s holds JSON Lines, since moot writes no .%s; --format also takes csv, xlsx and "

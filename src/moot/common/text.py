@@ -41,16 +41,16 @@ _ENCODINGS = (
 )
 
 
-def decode(content: bytes, source: object, encoding: str = "") -> str:
-    """A file's text, in the given encoding or else the detected one. `source` names the file."""
+def encoding_of(content: bytes) -> str:
     import chardet
 
-    name = encoding or (
-        chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)[
-            "encoding"
-        ]
-        or "utf-8"
-    )
+    detected = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    return detected["encoding"] or "utf-8"
+
+
+def decode(content: bytes, source: object, encoding: str = "") -> str:
+    """A file's text, in the given encoding or else the detected one. `source` names the file."""
+    name = encoding or encoding_of(content)
     try:
         text = content.decode(name).removeprefix("\ufeff")
     except UnicodeError as error:

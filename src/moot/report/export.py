@@ -8,6 +8,7 @@ from moot.common.errors import BadInput, unknown
 from moot.report.review import SCORE_COLUMNS, Sheet, confidence_cells, field_cells, score_cells
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, summary_of
+from moot.run_folder.stamps import Stamper
 from moot.run_folder.turn_tokens import TurnTokens
 from moot.teams import Transcript
 
@@ -160,8 +161,9 @@ def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iter
     name = team or _default_team(folder)
     scored = SCORE_COLUMNS if folder.manifest.rubric or folder.manifest.scorer else ()
     added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None), *scored]
-    own = [column for column in folder.dataset.columns if column not in added]
-    cells = (q.row | _added_cells(folder, q.id, name) for q in folder.dataset.questions)
+    stamper = Stamper(folder.dataset)
+    own, questions = stamper.names.values(), folder.dataset.questions
+    cells = (stamper.own_cells(q) | _added_cells(folder, q.id, name) for q in questions)
     return [*own, *added], ({name: row.get(name) for name in (*own, *added)} for row in cells)
 
 

@@ -1,7 +1,6 @@
 """A labelled sheet, and the review of it: doubtful rows go out, and corrections come back."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,17 @@ from moot.analysis.labelling import Labelling
 from moot.answers import Record
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
-from moot.common.text import brief
-from moot.questions import Form, Question, as_text
-from moot.questions.formats import read_file
-from moot.questions.formats.grid import Hints
-from moot.questions.names import name_key
+from moot.questions import Form, Question
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
-from moot.run_folder.corrections import Correction, corrections_of, wording
+from moot.run_folder.corrections import corrections_of
+from moot.run_folder.stamps import CORRECTION, KEY, Stamper
+from moot.run_folder.typed import read_typed
 from moot.teams import Transcript
 
 ADDED_COLUMNS = ("moot_answer", "moot_confidence", "moot_review", "moot_status", "moot_calibrated")
 BLANK_CELLS = dict(zip(ADDED_COLUMNS, (None, None, "yes", "not asked", None), strict=True))
 SCORE_COLUMNS = ("moot_score", "moot_reason")
-KEY, CORRECTION = "moot_id", "moot_correction"
-CONFIRMED = "ok"
-"""In place of a correction, it accepts the answer that is shown."""
 
 
 class Sheet:
@@ -42,12 +36,11 @@ class Sheet:
         self._disputes = {one.id: one for one in self._done.disputes} if self._done else {}
         scored = SCORE_COLUMNS if self._done and self._done.by_score else ()
         self.added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None), *scored]
-        ours = {*self.added, KEY, CORRECTION, "moot_agreement"}
-        self._own = [name for name in folder.dataset.columns if name not in ours]
+        self._stamper = Stamper(folder.dataset)
+        self._own = list(self._stamper.names.values())
 
     def table(self) -> tuple[list[str], Iterator[Row]]:
-        rows = (question.row | self._cells(question) for question in self._folder.dataset.questions)
-        return [*self._own, *self.added], rows
+        return [*self._own, *self.added], map(self._row, self._folder.dataset.questions)
 
     def doubtful(self, count: int) -> list[Question]:
         """The rows most worth a look: disputed known answers, then the least sure of the marked."""
@@ -82,69 +75,25 @@ class Sheet:
 
     def for_review(self, questions: Sequence[Question]) -> tuple[list[str], Iterator[Row]]:
         def row(question: Question) -> Row:
-            cells = question.row | self._cells(question) | {KEY: _key(question)}
+            cells = self._row(question)
             if dispute := self._disputes.get(question.id):
                 cells |= {"moot_answer": dispute.answer, "moot_confidence": dispute.confidence}
-            return cells
+            return cells | {KEY: str(self._stamper.stamp(question, cells))}
 
         columns = [KEY, *self._own, "moot_answer", CORRECTION, "moot_confidence", "moot_status"]
         return columns, map(row, questions)
 
-    def can_confirm(self, question: Question) -> bool:
-        """Whether `ok` accepts the answer shown, which it cannot if it is an answer itself."""
-        options = self._folder.dataset.form.kind_for(question).options
-        return all(option.casefold() != CONFIRMED for option in options)
-
     def read_corrections(self, path: Path) -> tuple[int, list[str]]:
         """Keep the file's usable corrections. Returns their number, and a line for each other."""
-        found, problems = self._corrections_in(path)
-        before = corrections_of(self._folder)
-        self._folder.journal.put_documents(corrections=replace(before, by_id=before.by_id | found))
-        return len(found), problems
+        if (typed := read_typed(path, self._folder.dataset)) is None:
+            raise BadInput(f"{path} has no column {KEY}; start from moot review --to.")
+        after = corrections_of(self._folder).updated(typed.corrections)
+        self._folder.journal.put_documents(corrections=after)
+        kept = sum(after.by_id[name] is new for name, new in typed.corrections.items())
+        return kept, list(typed.problems.values())
 
-    def has_unread_corrections(self, path: Path) -> bool:
-        with suppress(BadInput):
-            found, problems = self._corrections_in(path)
-            return bool(problems) or not found.items() <= corrections_of(self._folder).by_id.items()
-        return False
-
-    def _corrections_in(self, path: Path) -> tuple[dict[str, Correction], list[str]]:
-        folder = self._folder
-        table = read_file(path, Hints({name_key(KEY), name_key(CORRECTION)}, None, ""))
-        keys = {name_key(name): name for name in (KEY, CORRECTION, "moot_answer")}
-        names = {keys[name_key(name)]: name for name in table.columns if name_key(name) in keys}
-        for needed in (KEY, CORRECTION):
-            if needed not in names:
-                raise BadInput(f"{path} has no column {needed}; start from moot review --to.")
-        questions = {_key(question): question for question in folder.questions()}
-        found: dict[str, Correction] = {}
-        problems, conflicts = [], set()
-        for location, cells in table.rows:
-            if not (given := as_text(cells.get(names[CORRECTION]))):
-                continue
-            key = as_text(cells.get(names[KEY]))
-            if (question := questions.get(key.casefold())) is None:
-                problems.append(f"{location}: the {KEY} {brief(key)!r} matches no row.")
-                continue
-            if given.casefold() == CONFIRMED and self.can_confirm(question):
-                given = as_text(cells.get(names.get("moot_answer", "")))
-            if not given:
-                problems.append(f"{location}: there is no moot_answer for {CONFIRMED} to accept.")
-            elif (answer := self._answer(question, given)) is None:
-                form = folder.dataset.form.kind_for(question).form
-                problems.append(f"{location}: {brief(given)!r} is not {brief(form, 300)}.")
-            elif (
-                found.setdefault(question.id, Correction(answer, wording(question))).answer
-                != answer
-            ):
-                conflicts.add(question.id)
-                problems.append(f"{location}: an earlier line corrects this row differently.")
-        return {name: its for name, its in found.items() if name not in conflicts}, problems
-
-    def _answer(self, question: Question, text: str) -> str | None:
-        kind = self._folder.dataset.form.kind_for(question)
-        # A CSV file has an apostrophe before text that could be taken for a formula.
-        return kind.known(text) or kind.known(text.removeprefix("'"))
+    def _row(self, question: Question) -> Row:
+        return self._stamper.own_cells(question) | self._cells(question)
 
     def _cells(self, question: Question) -> Row:
         cells: tuple[Any, ...]
@@ -198,8 +147,3 @@ def field_cells(
         sure = (confidences or {}).get(name)
         cells[f"moot_confidence.{name}"] = sure and round(sure, 8)
     return cells
-
-
-def _key(question: Question) -> str:
-    """An id that no spreadsheet program takes for a number or a date. An edit changes it."""
-    return f"row-{digest(question.id, wording(question)).hex()[:12]}"

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,19 +12,20 @@ from functools import cache
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, BinaryIO
+from zipfile import ZipFile
 
 import msgspec
 
 from moot.common.errors import BadInput
-from moot.common.text import brief, counted, printable
-from moot.report.files import output_file, writing_to
-
-log = logging.getLogger("moot")
+from moot.common.hashing import digest
+from moot.common.text import printable
+from moot.report.files import output_file
 
 Row = dict[str, Any]
 Rows = Iterable[Mapping[str, Any]]
+Titles = Sequence[Sequence[Any]]
+"""The rows above a header."""
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?")
@@ -33,23 +33,14 @@ _NEGATIVE_NUMBER = re.compile(r"-(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?%?")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,20})?")
 _DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{3}0*)?)?")
 _MAX_SHEET_ROWS = 1_048_575
-_MAX_SHEET_COLUMNS = 16_384
+MAX_SHEET_COLUMNS = 16_384
 _MAX_CELL_CHARACTERS = 32_767
-_CUT_MARK = "… [cut]"
-
-
-def check_destination(path: Path, source: str) -> None:
-    """Refuse a file that `write_table` could not write, or that is the data in `source`."""
-    if path.suffix.lower() not in (".xlsx", ".csv", ".jsonl"):
-        raise BadInput(f"The name {path} must end in .xlsx, .csv or .jsonl.")
-    if path.resolve() == Path(source).expanduser().resolve():
-        raise BadInput(f"{path} is the data itself; name a new file.")
-    with writing_to(path), path.open("ab") if path.exists() else TemporaryFile(dir=path.parent):
-        pass
 
 
 def write_table(columns: Sequence[str], rows: Rows, path: Path) -> None:
     """Write rows in the format that the file's name ends in."""
+    if path.suffix.lower() == ".xlsm":
+        raise BadInput(f"This table has no macros, so the name {path} must end in .xlsx.")
     with output_file(path) as file:
         if path.suffix.lower() == ".xlsx":
             write_xlsx(columns, rows, file)
@@ -59,12 +50,17 @@ def write_table(columns: Sequence[str], rows: Rows, path: Path) -> None:
             write_json_lines(({name: row.get(name) for name in columns} for row in rows), file)
 
 
-def write_csv(columns: Sequence[str], rows: Rows, file: BinaryIO, *, bom: bool) -> None:
+def write_csv(
+    columns: Sequence[str], rows: Rows, file: BinaryIO, *, bom: bool, titles: Titles = ()
+) -> None:
     """Write rows as CSV. Excel needs the `bom` to recognise UTF-8; a pipe's reader does not."""
     text = io.TextIOWrapper(file, "utf-8-sig" if bom else "utf-8", newline="")
     writer = csv.writer(text)
+    padded = ([*title, *[None] * (len(columns) - len(title))] for title in titles)
     shown = printable if file.isatty() else str
-    for cells in chain([columns], ([row.get(column) for column in columns] for row in rows)):
+    for cells in chain(
+        padded, [columns], ([row.get(column) for column in columns] for row in rows)
+    ):
         writer.writerow(shown(_csv_cell(cell)) for cell in cells)
     text.detach()
 
@@ -118,24 +114,26 @@ def _shared_type(values: Sequence[Any]) -> type:
     return bool if kinds == {bool} else str
 
 
-def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def write_xlsx(columns: Sequence[str], rows: Rows, file: BinaryIO, titles: Titles = ()) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    if len(columns) > _MAX_SHEET_COLUMNS:
+    rows = [spilled({name: row.get(name) for name in columns}) for row in rows]
+    columns = [*dict.fromkeys(chain(columns, *rows))]
+    if len(columns) > MAX_SHEET_COLUMNS:
         raise BadInput(
-            f"A sheet holds only {_MAX_SHEET_COLUMNS:,} columns, and this table has "
+            f"A sheet holds only {MAX_SHEET_COLUMNS:,} columns, and this table has "
             f"{len(columns):,}; export it as CSV."
         )
     # Zipped in memory: after a failed write, a half-made archive would print its own traceback.
     zipped = io.BytesIO()
     try:
-        _write_workbook(columns, rows, zipped)
+        _write_workbook(columns, rows, zipped, titles)
     except FileCreateError as error:
         raise error.args[0] from None  # The OSError from one of XlsxWriter's temporary files.
-    file.write(zipped.getbuffer())
+    file.write(marked_untouched(zipped.getvalue()))
 
 
-def _write_workbook(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
+def _write_workbook(columns: Sequence[str], rows: Rows, file: BinaryIO, titles: Titles) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
@@ -143,22 +141,16 @@ def _write_workbook(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
         bold = book.add_format({"bold": True})
         shown_as = cache(lambda pattern: book.add_format({"num_format": pattern}))
         sheet.set_column(0, len(columns) - 1, 20)
-        sheet.freeze_panes(1, 0)
-        cut: list[tuple[int, str]] = []
-
-        def write_text(y: int, x: int, text: str, style: object = None) -> None:
-            if (fitted := _fitted(text)) != text:
-                cut.append((y + 1, columns[x]))
-            sheet.write_string(y, x, fitted, style)
-
-        for x, column in enumerate(columns):
-            write_text(0, x, column, bold)
-        y = 0
-        for y, row in enumerate(rows, 1):
+        header = len(titles)
+        sheet.freeze_panes(header + 1, 0)
+        lines = chain(titles, [columns], ([row.get(name) for name in columns] for row in rows))
+        for y, cells in enumerate(lines):
             if y > _MAX_SHEET_ROWS:
                 raise BadInput(f"A sheet holds only {_MAX_SHEET_ROWS:,} rows; export it as CSV.")
-            for x, column in enumerate(columns):
-                match _typed(row.get(column)):
+            for x, cell in enumerate(cells):
+                match typed_value(cell):
+                    case _ if y == header:
+                        sheet.write_string(y, x, cell, bold)
                     case bool(truth), _:
                         sheet.write_boolean(y, x, truth)
                     case float(number), pattern:
@@ -166,29 +158,43 @@ def _write_workbook(columns: Sequence[str], rows: Rows, file: BinaryIO) -> None:
                     case datetime() as moment, pattern:
                         sheet.write_datetime(y, x, moment, shown_as(pattern))
                     case str(text), _ if text:
-                        write_text(y, x, text)
-        sheet.autofilter(0, 0, y, len(columns) - 1)
-    if cut:
-        log.warning(
-            "Cut %s to the %s characters that Excel allows, the first in row %d under %r; an "
-            "export as CSV or JSON Lines has all the text.",
-            counted(len(cut), "cell"),
-            f"{_MAX_CELL_CHARACTERS:,}",
-            cut[0][0],
-            brief(cut[0][1]),
-        )
+                        sheet.write_string(y, x, text)
+        sheet.autofilter(header, 0, y, len(columns) - 1)
 
 
-def _fitted(text: str) -> str:
-    """The text, cut and marked if it is too long for a cell. Excel counts an emoji as two."""
-    units = text.encode("utf-16-le")
-    if len(units) <= 2 * _MAX_CELL_CHARACTERS:
-        return text
-    kept = units[: 2 * (_MAX_CELL_CHARACTERS - len(_CUT_MARK))]
-    return kept.decode("utf-16-le", "ignore") + _CUT_MARK
+def marked_untouched(workbook: bytes) -> bytes:
+    """The workbook with a hash of its parts, which no longer holds once a program has saved it."""
+    with ZipFile(zipped := io.BytesIO(workbook), "a") as archive:
+        archive.comment = _mark(archive)
+    return zipped.getvalue()
 
 
-def _typed(value: Any) -> tuple[bool | float | datetime | str, str]:
+def is_untouched(workbook: Path) -> bool:
+    with ZipFile(workbook) as archive:
+        return archive.comment == _mark(archive)
+
+
+def _mark(archive: ZipFile) -> bytes:
+    return b"moot 1 " + digest([part.CRC for part in archive.infolist()]).hex().encode()
+
+
+def spilled(row: Row) -> Row:
+    """The row, with any text that is too long for a cell continued under "NAME (part 2)"."""
+    cells = dict(row)
+    for name, value in row.items():
+        if not isinstance(value, str | list | dict):
+            continue
+        # Excel counts an emoji as two characters.
+        units = _as_text(value).encode("utf-16-le")
+        number = 1
+        while len(units) > 2 * _MAX_CELL_CHARACTERS or (units and number > 1):
+            part = units[: 2 * _MAX_CELL_CHARACTERS].decode("utf-16-le", "ignore")
+            cells[name if number == 1 else f"{name} (part {number})"] = part
+            units, number = units[len(part.encode("utf-16-le")) :], number + 1
+    return cells
+
+
+def typed_value(value: Any) -> tuple[bool | float | datetime | str, str]:
     """The value as a sheet stores it, and the number format that shows it as it was written."""
     if isinstance(value, bool) or (isinstance(value, float) and math.isfinite(value)):
         return value, "General"

@@ -1,16 +1,33 @@
 """The corrections that a labelling starts from."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 from moot.common.errors import BadInput
+from moot.common.text import counted
 from moot.questions import Dataset
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
+from moot.run_folder.typed import earlier_sheet
 from moot.settings import Settings
 from moot.study.folders import find_folder
 
 
 def stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
+    """The folder's corrections, with those typed into the `--to` file since it was written."""
+    corrections = _in_folder(settings, dataset).as_of(dataset)
+    if not settings.to or not (typed := earlier_sheet(Path(settings.to).expanduser(), dataset)):
+        return corrections
+    if problems := typed.problems:
+        more = f" ({counted(len(problems), 'row')} in all)" if len(problems) > 1 else ""
+        raise BadInput(
+            f"{problems[min(problems)].removesuffix('.')}{more}. Mend or clear what was typed "
+            "there, or name a new file with --to."
+        )
+    return corrections.updated(typed.corrections)
+
+
+def _in_folder(settings: Settings, dataset: Dataset) -> Corrections:
     out, _ = find_folder("label", settings, dataset)
     with ExitStack() as stack:
         try:

@@ -1,0 +1,101 @@
+"""Decides what may happen to a file that is in the way of one that moot is about to write."""
+
+import logging
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from zipfile import is_zipfile
+
+from moot.common.errors import BadInput
+from moot.questions.formats.pages import Page, pages_with
+from moot.report.files import writing_to
+from moot.report.spreadsheets import is_untouched
+from moot.run_folder import RunFolder
+from moot.run_folder.corrections import corrections_of
+from moot.run_folder.stamps import ANSWER, CORRECTION, KEY, filled, is_ours
+from moot.run_folder.typed import TypedFile
+
+log = logging.getLogger("moot")
+
+
+def check_destination(path: Path, source: str) -> None:
+    """Refuse a file that `write_table` could not write, or that is the data in `source`."""
+    macros = [".xlsm"] if source.lower().endswith(".xlsm") else []
+    if path.suffix.lower() not in (".xlsx", ".csv", ".jsonl", *macros):
+        raise BadInput(f"The name {path} must end in .xlsx, .csv or .jsonl.")
+    if path.resolve() == Path(source).expanduser().resolve():
+        raise BadInput(f"{path} is the data itself; name a new file.")
+    with writing_to(path), path.open("ab") if path.exists() else TemporaryFile(dir=path.parent):
+        pass
+
+
+def refuse_review_file(path: Path) -> None:
+    if (page := our_page(path)) and _is_review(page):
+        raise BadInput(f"{path} is a review file, for moot review --from; name a new file.")
+
+
+def our_page(path: Path) -> Page | None:
+    """The page with moot's columns, if the file is there and has one."""
+    try:
+        return _first_page(path)
+    except BadInput:
+        # One of moot's files with a slip in it is to be mended, not passed over.
+        with writing_to(path):
+            if KEY.encode() in path.read_bytes():
+                raise
+        return None
+
+
+def has_work_to_keep(path: Path) -> bool:
+    """Whether the file is a labelled sheet, may be one, or is a workbook that someone saved."""
+    try:
+        return bool(_first_page(path)) or (is_zipfile(path) and not is_untouched(path))
+    except BadInput:
+        return path.suffix.lower() in (".xlsx", ".xlsm", ".csv")
+
+
+def _first_page(path: Path) -> Page | None:
+    can_be_typed_in = path.is_file() and path.suffix.lower() != ".parquet"
+    return next(pages_with(path, KEY, ANSWER), None) if can_be_typed_in else None
+
+
+def make_way_for_review(path: Path, folder: RunFolder) -> None:
+    """Refuse to replace corrections that were never read, and keep anything else that was typed."""
+    if not (page := our_page(path)) or not _is_review(page):
+        if has_work_to_keep(path):
+            set_aside(path)
+        return
+    typed = TypedFile(page, folder.dataset)
+    strays = (row for row in typed.rows if row.stamp and row.stamp.shown and not row.question)
+    if (
+        typed.problems
+        or corrections_of(folder).lacking(typed.corrections)
+        or any(not row.stamp.shows(row.cells.get(ANSWER)) for row in strays if row.stamp)
+    ):
+        raise BadInput(f"{path} holds corrections; read them with --from, or name a new file.")
+    if not is_untouched(path) if is_zipfile(path) else _has_notes(typed):
+        set_aside(path)
+
+
+def set_aside(path: Path) -> None:
+    names = (path.with_stem(f"{path.stem}.{number}") for number in count(1))
+    kept = next(name for name in names if not name.exists())
+    with writing_to(path):
+        path.rename(kept)
+    log.warning("The file that was at %s is kept as %s.", path, kept)
+
+
+def _is_review(page: Page) -> bool:
+    return bool(page.column(CORRECTION)) and not page.column("moot_calibrated")
+
+
+def _has_notes(typed: TypedFile) -> bool:
+    """Whether a file holds anything of a person's but corrections."""
+    own = typed.stamper.names.values()
+    extra = [name for name in typed.page.columns if name not in own and not is_ours(name)]
+    return any(map(any, typed.page.titles())) or any(
+        not row.stamp
+        or filled(row.cells, extra)
+        or typed.stamper.other_hash(row.cells) != row.stamp.other_cells
+        for row in typed.rows
+    )
