@@ -202,6 +202,17 @@ def test_sorting_only_some_columns_corrects_nothing(label):
     assert "sort all the columns" in said(label(code=2))
 
 
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_headings_in_another_case_are_the_same_columns(label, ending):
+    label(to := f"done.{ending}")
+    type_into(to, 2, label="other")
+    rows = read(to)
+    save(to, [{k if k == "text" else k.title(): v for k, v in row.items()} for row in rows])
+    label(to)
+    row = {name.lower(): cell for name, cell in tickets(to)[2].items()}
+    assert (row["moot_status"], len(cells(to)[0])) == ("corrected", len(rows[0]))
+
+
 def test_a_dry_run_changes_nothing(label, cli):
     label()
     type_into("done.csv", 2, moot_answer="other")

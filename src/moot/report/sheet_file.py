@@ -97,8 +97,7 @@ class SheetFile:
         rows, others = dict(self._rows), []
         columns, titles = self._columns, self._source.titles() if self._source else []
         if typed:
-            spelled = {typed.page.column(name): name for name in columns if is_ours(name)}
-            earlier = [spelled.get(name, name) for name in typed.page.columns]
+            earlier = typed.page.columns
             if set(earlier) - set(columns):
                 columns = [*dict.fromkeys([*earlier, *columns])]
             if any(map(any, typed.page.titles())):
@@ -122,11 +121,10 @@ class SheetFile:
         from moot.report.workbook import WorkbookEdit
 
         edit, missing = WorkbookEdit(typed.page), dict(self._rows)
-        spelled = {name: typed.page.column(name) or name for name in filter(is_ours, self._columns)}
 
         def as_in_file(cells: Row) -> Row:
             wanted = (n for n in cells if is_ours(n) or n in typed.page.columns or cells[n])
-            return spilled({spelled.get(name, name): cells[name] for name in wanted})
+            return spilled({name: cells[name] for name in wanted})
 
         for row, cells in self._merged(typed):
             edit.put(row.number, as_in_file(cells))

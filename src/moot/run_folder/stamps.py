@@ -14,9 +14,11 @@ from moot.questions.table import unique_names
 from moot.run_folder.corrections import folded, wording
 
 KEY, ANSWER, STATUS, CORRECTION = "moot_id", "moot_answer", "moot_status", "moot_correction"
-_OURS = re.compile(
-    r"moot_(id|correction|review|status|calibrated|agreement|score|reason|(answer|confidence)(\..+)?)"
+COLUMNS = (
+    *(KEY, ANSWER, STATUS, CORRECTION, "moot_confidence", "moot_calibrated", "moot_review"),
+    *("moot_agreement", "moot_score", "moot_reason"),
 )
+"""All that moot adds to any sheet, but for those of a record's fields."""
 _STAMP = re.compile(r"(row-[0-9a-f]{12})(?:-v1" + r"([0-9a-f]{5})" * 4 + ")?")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})\.\d+")
 _HASHED_CHARACTERS = 16_000
@@ -85,7 +87,7 @@ def key_of(question: Question) -> str:
 
 
 def is_ours(column: str) -> bool:
-    return bool(_OURS.fullmatch(column))
+    return column.partition(".")[0] in COLUMNS
 
 
 def own_names(dataset: Dataset) -> dict[str, str]:

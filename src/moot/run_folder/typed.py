@@ -18,6 +18,7 @@ from moot.questions.table import NO_VALUE
 from moot.run_folder.corrections import Correction, time_saved, wording
 from moot.run_folder.stamps import (
     ANSWER,
+    COLUMNS,
     CORRECTION,
     KEY,
     STATUS,
@@ -65,7 +66,8 @@ class TypedFile:
     """A file's rows and their corrections. A cell that is as moot wrote it says nothing."""
 
     def __init__(self, page: Page, dataset: Dataset) -> None:
-        self.page, self.stamper, self._dataset = page, Stamper(dataset), dataset
+        self.stamper, self._dataset = Stamper(dataset), dataset
+        self.page = page.spelled_as({*self.stamper.names.values(), *COLUMNS})
         self._saved_at = time_saved(page.path)
         self._data_is_later = time_saved(dataset.source) >= self._saved_at
         self.rows = list(self._rows())
@@ -81,10 +83,8 @@ class TypedFile:
         by_key = {key_of(question): question for question in questions}
         hashes = {q.id: stamper.other_hash(stamper.own_cells(q)) for q in questions}
         by_cells = {(wording(q), hashes[q.id]): q for q in questions}
-        ours = {name: self.page.column(name) for name in (KEY, ANSWER, STATUS, CORRECTION)}
         for number in self.page.body():
             cells = self.page.named(number)
-            cells |= {name: cells.pop(spelled) for name, spelled in ours.items() if spelled}
             stamp = Stamp.read(cells.get(KEY))
             question = by_key.get(stamp.key) if stamp else None
             # Rows with the same question and no id are numbered, so sorting the data swaps them.
@@ -111,8 +111,6 @@ class TypedFile:
     def _check_alignment(self) -> None:
         """Take nothing from a file in which only some of the columns were sorted."""
         stamper = self.stamper
-        if any(name not in self.page.columns for name in stamper.answer_columns):
-            return
         columns = [name for name in stamper.other_columns if name in self.page.columns]
         own = {q.id: filled(stamper.own_cells(q), columns) for q in self._dataset.questions}
         everyone = set(own.values())

@@ -22,7 +22,7 @@ def stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
         more = f" ({counted(len(problems), 'row')} in all)" if len(problems) > 1 else ""
         raise BadInput(
             f"{problems[min(problems)].removesuffix('.')}{more}. Mend or clear what was typed "
-            "there, or name a new file with --to."
+            "there, add a new label with --labels, or name a new file with --to."
         )
     return corrections.updated(typed.corrections)
 

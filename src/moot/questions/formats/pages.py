@@ -3,8 +3,8 @@
 import csv
 import io
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -46,6 +46,12 @@ class Page:
         """The column of this name, which a person may have spelled as "Moot Answer"."""
         alike = (column for column in self.columns if name_key(column) == name_key(name))
         return name if name in self.columns else next(alike, None)
+
+    def spelled_as(self, names: Collection[str]) -> "Page":
+        """The page with these spellings of its columns' names."""
+        new = {self.column(name): name for name in names if name not in self.columns}
+        new = {old: name for old, name in new.items() if old not in names}
+        return replace(self, columns={new.get(old, old): x for old, x in self.columns.items()})
 
     def body(self) -> list[int]:
         return [number for number in self.rows if number > self.header]
