@@ -8,7 +8,7 @@ from itertools import pairwise
 from string import ascii_uppercase
 
 from moot.answers import prose
-from moot.answers.markup import plain_text, searchable_text
+from moot.answers.markup import plain_text, searchable_text, unaccented
 from moot.answers.number import Number
 from moot.answers.reading import ShortAnswerKind, Statement, Strength
 from moot.common.errors import BadInput
@@ -72,7 +72,8 @@ class Choice(ShortAnswerKind):
         found = self._opening_mentions(text)
         if found and found[0].letter in self._texts and _ENDING.match(text, found[0].end):
             return found[0].letter
-        return None
+        alike = self._equal_but_for_accents(text)
+        return alike[0] if len(alike) == 1 else None
 
     def read_statement(self, statement: Statement) -> list[str | None]:
         text, sentence = statement.text, prose.first_sentence(statement.text)
@@ -82,7 +83,8 @@ class Choice(ShortAnswerKind):
             return self._listed_letters(found, text)
         if is_heading or prose.refuses(sentence):
             return []
-        return [*(_favoured_letters(sentence, self._texts) or self._equal_in_value(sentence))]
+        letters = _favoured_letters(sentence, self._texts) or self._equal_in_value(sentence)
+        return [*(letters or self._equal_but_for_accents(sentence))]
 
     def read_conclusion(self, reply: str) -> str | None:
         text = plain_text(reply)
@@ -98,6 +100,14 @@ class Choice(ShortAnswerKind):
         number = Number()
         value = number.read_bare(text)
         return [k for k, each in self._texts.items() if value and number.read_bare(each) == value]
+
+    def _equal_but_for_accents(self, text: str) -> list[str]:
+        written = text.strip(" .!\"'").casefold()
+        return [
+            letter
+            for letter, option in self._texts.items()
+            if option.casefold() != written and unaccented(option.casefold()) == unaccented(written)
+        ]
 
     def _letter_of_line(self, line: str) -> str | None:
         """Return the option if the line is only that, or starts "B. " and does not reject it."""

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from moot.answers import prose
-from moot.answers.markup import plain_text, searchable_text, unescaped
+from moot.answers.markup import plain_text, searchable_text, unaccented, unescaped
 from moot.answers.numerals import plain_decimal
 from moot.answers.reading import MAX_STATEMENT_CHARS, ShortAnswerKind, Statement, Strength
 from moot.answers.thinking import split_reasoning
@@ -64,7 +65,10 @@ class Label(ShortAnswerKind):
             for label in self.options:
                 if sought and spelling(label.strip()) == sought:
                     return label
-        return None
+        # Only if it leaves no doubt, since accents alone may tell two labels apart.
+        sought = _without_accents(cell.strip()[:MAX_STATEMENT_CHARS])
+        alike = [label for label in self.options if sought and _without_accents(label) == sought]
+        return alike[0] if len(alike) == 1 else None
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
         visible, _ = split_reasoning(reply)
@@ -149,6 +153,10 @@ def _loose_spelling(text: str) -> str:
     return re.sub(r"(?<=\d)\.0+$", "", text)
 
 
+def _without_accents(text: str) -> str:
+    return unaccented(_loose_spelling(text))
+
+
 def _by_value(text: str) -> str:
     return plain_decimal(_loose_spelling(text))
 
@@ -170,6 +178,8 @@ _NUMBER_END = r"(?:\.0+)?(?![.,]?\d|%|(?:-| to )\d)"
 _NEGATING_PREFIX = re.compile(r"(?:不是?|并非|非|没有?)$")
 _DENIED_AFTER = re.compile(r"[\"']? (?:is|would be|seems) (?:not|wrong|incorrect|too)\b|\?")
 _LABEL_CONTEXT_CHARS = 120
+_MIN_UNACCENTED_CHARS = 5
+"""Without its accent, a shorter label is often a common word, as "thé" and "où" are."""
 
 
 def _normalise(text: str) -> str:
@@ -184,6 +194,10 @@ class _LabelFinder:
     def __init__(self, labels: Sequence[str]) -> None:
         self._labels = {_normalise(searchable_text(label)): label for label in reversed(labels)}
         self._labels.pop("", None)
+        spellings = Counter(map(unaccented, self._labels))
+        for key, label in list(self._labels.items()):
+            if len(key) >= _MIN_UNACCENTED_CHARS and spellings[unaccented(key)] == 1:
+                self._labels[unaccented(key)] = label
         self._keys = sorted(self._labels, key=len, reverse=True)
         self._pattern = re.compile("|".join(f"({_regex(key)})" for key in self._keys) or "(?!)")
 

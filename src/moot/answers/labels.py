@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from moot.answers import prose
 from moot.answers.composite import DECODER, Composite, json_objects
 from moot.answers.label import Label
 from moot.answers.text import Text
@@ -16,6 +17,14 @@ _EMPTY = re.compile(r"[\W_]*(?:none|no labels?)[\W_]*|\[\s*\]", re.I)
 _SEPARATOR = re.compile(r"[;；|\n]")
 _COMMA = re.compile(r"[,，、]")
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
+_HEADING = re.compile(
+    r"(?im)^[^\n:：]{0,80}(?:labels?|tags?|categories|appl(?:y|ies)|are|标签)\**[:：]\**"
+)
+_HAS_TEXT = re.compile("(?!```).")
+_RULES_OUT = re.compile(
+    r"(?i)(?:\b(?:not|except|exclud\w+|rul\w+ out|options|available)|n't)\b.*:\W*$"
+)
+_MAX_SEARCHED_CHARS = 6000
 
 
 class Labels(Composite):
@@ -62,7 +71,26 @@ class Labels(Composite):
             if isinstance(listed, list):
                 return self.of(map(str, listed))
         stated = Text().read(visible) or ""
-        return self.known(visible) or self.known(stated) or self.known(stated.partition("\n\n")[0])
+        answer = self.known(visible) or self.known(stated)
+        return answer or self.known(stated.partition("\n\n")[0]) or self._after_preamble(stated)
+
+    def _after_preamble(self, reply: str) -> str | None:
+        """The one list that follows some prose and runs to the end of its paragraph."""
+        if prose.declines_task(reply):
+            return None
+        # A list may start on the line of its heading, as in "Labels: bug; login".
+        text = _HEADING.sub("\\g<0>\n", reply[-_MAX_SEARCHED_CHARS:])
+        answers, preamble = set(), ""
+        for paragraph in text.split("\n\n"):
+            lines = [
+                line for line in map(str.strip, paragraph.split("\n")) if _HAS_TEXT.match(line)
+            ]
+            while lines and _is_prose(lines[0]) and not self.known(lines[0]):
+                preamble = lines.pop(0)
+            if preamble and not _RULES_OUT.search(preamble):
+                answers.add(self.known("\n".join(lines)))
+        answers.discard(None)
+        return answers.pop() if len(answers) == 1 else None
 
     def parts(self, answer: str) -> dict[str, Any]:
         chosen = set(labels_in(answer))
@@ -70,6 +98,13 @@ class Labels(Composite):
 
     def from_parts(self, parts: Mapping[str, Any]) -> str:
         return "; ".join(label for label in self.options if parts.get(label)) or NO_LABEL
+
+
+def _is_prose(line: str) -> bool:
+    """Whether a line is a heading or a sentence, and not an item of a list."""
+    ends_as_prose = line.rstrip("*").endswith(tuple(":.!：。！"))
+    is_long = len(line.split()) > 3 and not _SEPARATOR.search(line) and not _COMMA.search(line)
+    return not _BULLET.match(line) and (ends_as_prose or is_long or line.startswith("#"))
 
 
 def labels_in(answer: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Remove what surrounds an answer in a reply: Markdown, HTML and LaTeX styling."""
 
 import re
+import unicodedata
 
 BOX_OPEN, BOX_CLOSE = "⟦", "⟧"
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -99,3 +100,9 @@ def _mark_boxes(text: str) -> str:
 
     text = _BOX_TAG.sub(lambda tag: BOX_OPEN if tag[1] else BOX_CLOSE, text)
     return _BRACE.sub(rewrite, text)
+
+
+def unaccented(text: str) -> str:
+    """The text without accents on Latin and Greek letters. Elsewhere a mark makes a new letter."""
+    decomposed = unicodedata.normalize("NFD", text)
+    return unicodedata.normalize("NFC", re.sub("(?<=[A-Za-zΑ-ω])[\u0300-\u036f]+", "", decomposed))

@@ -87,14 +87,25 @@ _REFUSING = _ignoring_case(
     r"|need more information|no (?:correct |valid )?(?:answer|solution)"
     r"|none of (?:the (?:\w+ )?(?:above|options|choices|answers)|these))"
 )
+_DECLINING = _ignoring_case(
+    r"\b(?:I|we)(?:'m|'re| am| are| do)?(?: \w+ly)?"
+    r" (?:can ?not|can't|won't|will not|unable to|not (?:able|allowed|permitted|going) to"
+    r"|(?:must|have to) (?:decline|refuse) to)(?: be able to| \w+ly)?"
+    r" (?:help(?! but| \w+ing\b)|assist|provide|give|offer|advise|comply|fulfil|handle|process"
+    r"|discuss|respond|classify|categori[sz]e|label|do (?:that|this))"
+    r"|\b(?:I|we) (?:(?:must|have to) (?:decline|refuse)|do(?:n't| not) (?:handle|deal with))\b"
+    r"|我们?(?:无法|不能|没法)(?:为[您你])?(?:帮|协助|回答|处理|提供)"
+)
 _CONCLUDING = _ignoring_case(
     r"\b(?:so|therefore|thus|hence|consequently|overall|in conclusion|in summary|finally|leaves"
     r"|correspond(?:s|ing) to|matches)\b"
 )
 _NEGATING = _ignoring_case(
-    r"(?:\b(?:not(?! only| just)|never|neither|nor|cannot|hardly|than|instead of|far from)|n't)"
+    r"(?:\b(?:not(?! only| just)|never|neither|nor|cannot|hardly|than|instead of|far from"
+    r"|nothing to do with|unrelated to|no mention of)|n't)"
     r"(?: (?:be|an?|the|as|at all|very|so|too|that|quite|\w+ly|seem|sound|look|like|call|consider"
-    r"|it|this|go|move|to))* [\"'(]?$|\b(?:non[- ]|no )$"
+    r"|it|this|go|move|to|about|related?|concern|involve|mention|belong|fall under))*"
+    r" [\"'(]?$|\b(?:non[- ]|no )$"
 )
 
 
@@ -132,7 +143,12 @@ def agrees(text: str) -> bool:
 
 def refuses(text: str) -> bool:
     """Whether the text declines to give an answer."""
-    return bool(_REFUSING.search(text))
+    return bool(_REFUSING.search(text)) or declines_task(text)
+
+
+def declines_task(text: str) -> bool:
+    """Whether the writer says that it will not do the task, as in "I cannot help with that"."""
+    return bool(_DECLINING.search(text.replace("’", "'")))
 
 
 def concludes(sentence: str) -> bool:

@@ -95,7 +95,9 @@ def _read(kind: ShortAnswerKind, reply: str, cut_off: bool) -> str | None:
             return answers[0] if len(set(answers)) == 1 else None
         elif statement.strength is Strength.FINAL or prose.refuses(sentence):
             return None
-    return None if cut_off else kind.read_conclusion(_shorten(visible, _MAX_CONCLUSION_CHARS))
+    conclusion = _shorten(visible, _MAX_CONCLUSION_CHARS)
+    # What a refusal mentions is its subject, and not an answer.
+    return None if cut_off or prose.declines_task(conclusion) else kind.read_conclusion(conclusion)
 
 
 def _plain_ending(reply: str) -> str:

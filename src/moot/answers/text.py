@@ -28,6 +28,13 @@ _MEANINGFUL = re.compile(
     r"(?<!\w)-(?=[$€£]?\.?\d)|(?<=\b[a-z])-(?![\w ])|(?<=\b[ao]b)-$|(?<=\w)#|%|(?<=\d)[/:*,-](?=\d)"
     r"|(?<![^\W\d])\.(?=\d)|^\[(?=[^\[(]*\)$)|^\((?=[^\[(]*\]$)"
 )
+# In a formula or in code, all punctuation does.
+_FORMULA = re.compile(
+    r"[*/+=<>^|~×÷·@≤≥≠]|&&|\s-\s|(?<!\w)[-!]+[a-z(]|\w[(\[]|[)\]]-|-[(\[]"
+    r"|(?<![^\W\d])[a-z][-:]\w(?!\w)|\d-[a-z](?!\w)|(?:\b[a-z]|[\d)])!"
+)
+_EMPHASIS = re.compile(r"(?<![\w*)\]])(\*{1,3})(?=[^\s*])([^*\n]{1,400})(?<=\S)\1(?![\w*(])")
+_ARTICLE = re.compile(r"(?<!\S)(?:an?|the) (?=[\w$€£#]|-\d|\.\d)")
 
 
 class Text(Kind):
@@ -107,12 +114,17 @@ def _normalised(text: str) -> str:
     if not re.search(r"[^\W_]", text):
         # With no letter or digit, the punctuation is the answer.
         return re.sub(r"[\s`]|\\(?=[][(){}])", "", text).removesuffix(".").strip("\"'") or text
-    text = plain_decimal(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)).replace("&", " and ")
-    kept = {match.start() for match in _MEANINGFUL.finditer(text)}
-    words = "".join(c if at in kept else _unpunctuated(c) for at, c in enumerate(text)).split()
-    # A last "a" is a name, as in "vitamin A".
-    words = [word for word in words[:-1] if word not in ("a", "an", "the")] + words[-1:]
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words)) or text.strip()
+    text = _EMPHASIS.sub(r"\2", text)
+    text = plain_decimal(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+    if _FORMULA.search(text):
+        bare = text.replace("`", "").strip().removesuffix(".").strip('"')
+    else:
+        text = text.replace("&", " and ")
+        kept = {match.start() for match in _MEANINGFUL.finditer(text)}
+        bare = "".join(c if at in kept else _unpunctuated(c) for at, c in enumerate(text))
+    # An "a" that no word follows is a name, as in "vitamin A" and "a + b".
+    words = _ARTICLE.sub("", " ".join(bare.split()))
+    return re.sub(r"(?<!\d) | (?!\d)", "", words) or text.strip()
 
 
 def _unpunctuated(character: str) -> str:
