@@ -41,6 +41,7 @@ from moot.answers import KINDS, Composite
 from moot.journal import Spend
 from moot.questions import Form, Question
 from moot.teams import Team, Transcript
+from moot.teams.seating import seated_models
 
 
 class Ungraded(Struct, frozen=True, kw_only=True):
@@ -299,7 +300,7 @@ def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> It
 
 def _members_of(team: Team, teams: Mapping[str, Team]) -> tuple[str, ...]:
     """The names of the single agents that are a team's models, if it has several."""
-    models = {*team.models, *team.all_models}
+    models = {*seated_models(team), *(team.target.all_models if team.target else ())}
     singles = ((name, one) for name, one in teams.items() if one.method == "single")
     return tuple(name for name, one in singles if len(models) > 1 and one.models[0] in models)
 

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams import Team, method_named
 from moot.teams.memory import CLASSIFIER
-from moot.teams.spec import (
-    shared_prompts,
-)
+from moot.teams.seating import seated_models
+from moot.teams.spec import shared_prompts
 
 
 def vote_of(voter: Team, size: int) -> Team:
@@ -39,6 +38,8 @@ def voters_of(teams: Mapping[str, Team]) -> list[tuple[Team, list[str]]]:
 
 def _agents_of(team: Team) -> Iterator[Team]:
     team = replace(team, prompts=shared_prompts(team.prompts))
-    yield from (team.alone(model) for model in team.models if model != CLASSIFIER)
+    # `single` with several models is how models are compared with each other.
+    models = team.models if team.method == "single" else seated_models(team)
+    yield from (team.alone(model) for model in models if model != CLASSIFIER)
     if team.target:
         yield from _agents_of(team.target)

@@ -8,8 +8,8 @@ from msgspec import Meta
 
 from moot.common.errors import BadInput
 from moot.teams.agent import Agent, TurnResult
-from moot.teams.memory import CLASSIFIER
 from moot.teams.registry import method
+from moot.teams.seating import network_seats
 from moot.teams.task import Task
 from moot.teams.team import MAX_AGENTS
 from moot.teams.transcript import Decision, Turn
@@ -31,28 +31,18 @@ async def network(
     The other options say how it is trained. `page` is the most characters of notes.
     """
     widths, dropout = _widths(layers), dropout if task.training else 0.0
+    models = network_seats(task.team.models, widths)
     below: list[Turn] = []
     for depth, width in enumerate(widths):
         role = "leader" if depth == len(widths) - 1 else "manager" if depth else "employee"
         first = sum(widths[:depth])
         agents = [
-            task.agent(
-                first + n, role, model=_model(task.team.models, depth, n + 1 == width), cases=n
-            )
-            for n in range(width)
+            task.agent(first + n, role, model=models[first + n], cases=n) for n in range(width)
         ]
         below, _ = await task.round(
             _answer(task, agent, delivered(task, below, agent, dropout)) for agent in agents
         )
     return await task.decided_by(below[0], [turn for turns in task.rounds for turn in turns])
-
-
-def _model(models: Sequence[str], depth: int, last: bool) -> int:
-    """The layers take the language models in turn. A classifier is the last employee."""
-    others = [number for number, model in enumerate(models) if model != CLASSIFIER]
-    if not others or (CLASSIFIER in models and depth == 0 and last):
-        return models.index(CLASSIFIER)
-    return others[depth % len(others)]
 
 
 def delivered(task: Task, messages: Sequence[Turn], reader: Agent, dropout: float) -> list[Turn]:
