@@ -226,9 +226,9 @@ def with_logprobs(prefix, entries):
 
 
 @pytest.mark.parametrize("prefix", ["vllm", "ollama"])
-def test_logprobs_are_read_and_malformed_entries_passed_over(provider, prefix):
+def test_logprobs_are_read_and_malformed_rivals_passed_over(provider, prefix):
     top = [("f", -6), ("x", None), ("a", -1), ("b", -2), ("c", -3), ("d", -4), ("e", -5)]
-    entries = [entry("a", -1, *top), "junk", entry(7, -1), entry("b", math.nan), entry("c", -9999)]
+    entries = [entry("a", -1, *top), entry("c", -9999)]
     entries += [entry("d", -math.inf), {"token": "\ud83d", "logprob": 1e-7, "top_logprobs": 3}]
     provider(prefix, lambda call: with_logprobs(prefix, entries))
     assert send_request(f"{prefix}/m", logprobs=True).logprobs == (
@@ -245,6 +245,7 @@ def test_logprobs_are_read_and_malformed_entries_passed_over(provider, prefix):
     [
         None,
         "junk",
+        *([entry("a", -1), odd] for odd in ("junk", entry(7, -1), entry("b", math.nan))),
         [entry(piece, -1) for piece in key_of("vllm")],
         [entry("a", -1, (key_of("vllm"), -2))],
     ],

@@ -36,6 +36,8 @@ MAX_RESPONSE_BYTES = 8 * 2**20
 LOGPROB_BYTES_PER_TOKEN = 1024
 TOP_LOGPROBS = 5
 MIN_LOGPROB = -9999.0
+MAX_LOGPROB = 1e-4
+"""Rounding can take a certain token this far above 0. Anything higher is no log-probability."""
 
 # The optional features, with the words by which servers name them. Thinking is last, since errors
 # about the others often mention it. The token cap is not optional: money is reserved from it.
@@ -289,12 +291,15 @@ class Chat(ABC):
         )
 
     def _logprobs(self, entries: object) -> tuple[TokenLogprob, ...]:
-        """Read the well-formed entries, or none at all if their tokens spell a secret."""
+        """Read the entries, or none at all if one is malformed or their tokens spell a secret."""
         tokens = []
         for token, logprob, entry in _logprob_entries(entries):
             others = [pair[:2] for pair in _logprob_entries(entry.get("top_logprobs"))]
             top = sorted(others, key=lambda pair: -pair[1])[:TOP_LOGPROBS]
             tokens.append(TokenLogprob(token, logprob, tuple(top)))
+        # Leaving a token out would count it as certain.
+        if not isinstance(entries, list) or len(tokens) < len(entries):
+            return ()
         spelled = "".join(token.token for token in tokens)
         spelled += "".join(other for token in tokens for other, _ in token.top)
         return tuple(tokens) if self._secrets.from_reply(spelled) == spelled else ()
@@ -406,6 +411,7 @@ def _logprob_entries(entries: object) -> Iterator[tuple[str, float, Json]]:
     for entry in entries if isinstance(entries, list) else ():
         if not isinstance(entry, dict):
             continue
-        token, logprob = entry.get("token"), entry.get("logprob")
-        if isinstance(token, str) and isinstance(logprob, int | float) and logprob < math.inf:
+        token, logprob = entry.get("token"), entry.get("logprob", "")
+        is_number = isinstance(logprob, int | float) and not isinstance(logprob, bool)
+        if isinstance(token, str) and is_number and logprob <= MAX_LOGPROB:
             yield well_formed(token), float(min(max(logprob, MIN_LOGPROB), 0)), entry

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from moot.answers import Composite, Kind
 from moot.common.errors import BadInput
-from moot.teams.parts import support_by_part
+from moot.teams.parts import support, support_by_part
 from moot.teams.transcript import Basis, Decision, Transcript, Turn
 
 MIN_ROWS_TO_CALIBRATE = 20
@@ -60,8 +60,7 @@ def raw_confidence(
         return min(parts.values()), "agreement" if sampled else "probability"
     backers = [turn for turn in answers if turn.answer == decision.answer]
     if any(turn.confidence is not None for turn in backers):
-        support = (1.0 if turn.confidence is None else turn.confidence for turn in backers)
-        return sum(support) / len(answers), "probability"
+        return support([turn.confidence for turn in backers]) / len(answers), "probability"
     # One agent's repeats are no samples, and free texts may all differ and all be right.
     if len({turn.seat for turn in answers}) < 2 or len(backers) < (2 if kind.open_ended else 1):
         return None, "none"

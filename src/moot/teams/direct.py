@@ -20,6 +20,8 @@ MAX_TOKENS = 256
 _JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
 _JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _PUNCTUATION = " \t\r\n\"'`*.()[]"
+# How servers write a token that is part of a character, or that they have not decoded.
+_UNDECODED = re.compile(r"[\ufffd\\\x80-\u0143▁]|<0x|^token_id:")
 
 
 def allowed_answers(kind: Kind) -> Sequence[str]:
@@ -61,7 +63,8 @@ def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
     """
     tokens = reply.logprobs
     spelled = "".join(token.token for token in tokens)
-    if not (span := _find_answer(spelled, reply.text, answer, kind)):
+    span = _find_answer(spelled, reply.text, answer, kind)
+    if not span or _lacks_tokens(reply):
         return None
     start, end = span
     others = [other for other in allowed_answers(kind) if other != answer]
@@ -71,28 +74,32 @@ def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
     factors = []
     ends = list(accumulate(len(token.token) for token in tokens))
     for token, begins, stops in zip(tokens, [0, *ends], ends, strict=False):
-        if begins >= end:
+        # A token with no text is a part of a character that takes several.
+        ends_a_character = begins == stops == end and not answer.isascii()
+        if begins >= end and not ends_a_character:
             if begins == end and is_prefix:
                 factors.append(_chance_of_stopping(token, answer, others))
             break
-        # A token with no text is a part of a character that takes several.
         if stops > start or begins >= start:
             written = spelled[start:begins] if begins >= start else None
             factors.append(_among_allowed(token, written, listed))
-    return prod(factors)
+    return prod(factors) if factors else None
 
 
 def probability_of_parts(reply: Reply, kind: Composite) -> tuple[float | None, dict[str, float]]:
     """The probability of a list of labels or of a record, and that of each of a record's fields."""
     spelled = "".join(token.token for token in reply.logprobs)
+    if _lacks_tokens(reply):
+        return None, {}
     after, _ = last_visible_span(spelled)
     ends = list(accumulate(len(token.token) for token in reply.logprobs))
 
     def chance(start: int, end: int) -> float:
         spans = zip(reply.logprobs, [0, *ends], ends, strict=False)
-        return exp(
-            sum(one.logprob for one, begins, stops in spans if begins < end and stops > start)
+        inside = (
+            t for t, begins, stops in spans if begins < end and max(stops - 1, begins) >= start
         )
+        return exp(sum(token.logprob for token in inside))
 
     starts = [after + start for start, _ in json_objects(spelled[after:])]
     spans = dict(_value_spans(spelled, starts[-1], ())) if starts else {}
@@ -102,6 +109,16 @@ def probability_of_parts(reply: Reply, kind: Composite) -> tuple[float | None, d
     if spans or (spelled and kind.known(reply.text)):
         return chance(*spans.get(("answer",), (after, len(spelled) + 1))), {}
     return None, {}
+
+
+def _lacks_tokens(reply: Reply) -> bool:
+    """Whether some of the reply's letters have no token, and so would count as certain."""
+    tokens = [token.token for token in reply.logprobs]
+    # Where tokens split characters, only ASCII can be followed through them.
+    split = any(not token or _UNDECODED.search(token) for token in tokens)
+    letters = re.findall(r"[^\W_]", reply.text, re.ASCII if split else re.NOFLAG)
+    spelled = iter("".join(tokens))
+    return not all(letter in spelled for letter in letters)
 
 
 def _value_spans(
@@ -142,13 +159,17 @@ def _among_allowed(token: TokenLogprob, written: str | None, listed: Sequence[st
         return chosen
 
     def leads_nowhere(other: str) -> bool:
+        if _UNDECODED.search(other):
+            return False
         text = (written + other).strip(' "').casefold()
         spellings = (answer.casefold() for answer in listed)
-        return not any(a.startswith(text) or text.rstrip('"}') == a for a in spellings)
+        return not any(a.startswith(text) or text.rstrip('"},.\n ') == a for a in spellings)
 
     ruled_out = sum(
         exp(p) for other, p in token.top if other != token.token and leads_nowhere(other)
     )
+    if chosen + ruled_out > 1.01:
+        return chosen  # The rivals' figures cannot be true.
     return chosen / max(1 - ruled_out, chosen) if chosen else 0.0
 
 
@@ -156,6 +177,8 @@ def _chance_of_stopping(token: TokenLogprob, answer: str, others: Sequence[str])
     """The chance that the token after the answer ends it, by any punctuation."""
 
     def goes_on(text: str) -> bool:
+        if _UNDECODED.search(text):
+            return True
         if others:
             return bool(text) and any(other.startswith(answer + text) for other in others)
         return text[:1].isdigit() or text[:1] in (".", "/", "e")

@@ -39,10 +39,19 @@ def vote_by_part(
 def support_by_part(kind: Composite, answer: str, turns: Sequence[Turn]) -> dict[str, float]:
     """For each part, the share of the turns that give its value, each as far as it is sure."""
     wanted = kind.keys(answer)
-    support = dict.fromkeys(wanted, 0.0)
+    sureness: dict[str, list[float | None]] = {name: [] for name in wanted}
     for turn in turns:
-        whole = 1.0 if turn.confidence is None else turn.confidence
-        sure = dict(turn.field_confidences)
+        by_field = dict(turn.field_confidences)
         for name, key in kind.keys(turn.answer).items() if turn.answer is not None else ():
-            support[name] += sure.get(name, whole) * (key == wanted[name])
-    return {name: total / len(turns) for name, total in support.items()}
+            if key == wanted[name]:
+                sureness[name].append(by_field.get(name, turn.confidence))
+    return {name: support(backers) / len(turns) for name, backers in sureness.items()}
+
+
+def support(probabilities: Sequence[float | None]) -> float:
+    """The sum of some backers' probabilities, or their number if none gave one.
+
+    A backer with no probability is taken to be as sure as the others, and not certain.
+    """
+    stated = [probability for probability in probabilities if probability is not None]
+    return sum(stated) * (len(probabilities) / len(stated)) if stated else len(probabilities)
