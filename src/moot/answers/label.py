@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -46,6 +46,10 @@ class Label(ShortAnswerKind):
     def _finder(self) -> "_LabelFinder":
         return _finder_for(self.options)
 
+    @cached_property
+    def _spellings(self) -> list[tuple[Callable[[str], str], dict[str, str]]]:
+        return _spellings_of(self.options)
+
     @property
     def form(self) -> str:
         listed = ", ".join(f'"{label}"' for label in self.options)
@@ -60,15 +64,10 @@ class Label(ShortAnswerKind):
             return cell
         if not self.options:
             return cell.strip().casefold() or None
-        for spelling in (str.strip, str.casefold, _loose_spelling, _by_value):
-            sought = spelling(cell.strip()[:MAX_STATEMENT_CHARS])
-            for label in self.options:
-                if sought and spelling(label.strip()) == sought:
-                    return label
-        # Only if it leaves no doubt, since accents alone may tell two labels apart.
-        sought = _without_accents(cell.strip()[:MAX_STATEMENT_CHARS])
-        alike = [label for label in self.options if sought and _without_accents(label) == sought]
-        return alike[0] if len(alike) == 1 else None
+        for spelling, labels in self._spellings:
+            if label := labels.get(spelling(cell.strip()[:MAX_STATEMENT_CHARS])):
+                return label
+        return None
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
         visible, _ = split_reasoning(reply)
@@ -145,6 +144,22 @@ def _listed_labels(found: list[_Mention], text: str) -> list[str]:
             break
         labels.append(mention.label)
     return labels
+
+
+@lru_cache(maxsize=16)
+def _spellings_of(labels: tuple[str, ...]) -> list[tuple[Callable[[str], str], dict[str, str]]]:
+    """The ways to spell a label, from the strictest, each with the labels by that spelling."""
+    tables: list[tuple[Callable[[str], str], dict[str, str]]] = []
+    for spelling in (str.strip, str.casefold, _loose_spelling, _by_value):
+        tables.append((spelling, {spelling(label.strip()): label for label in reversed(labels)}))
+    # Only where it leaves no doubt, since accents alone may tell two labels apart.
+    plain = list(map(_without_accents, labels))
+    counts = Counter(plain)
+    unique = {key: label for key, label in zip(plain, labels, strict=True) if counts[key] == 1}
+    tables.append((_without_accents, unique))
+    for _, table in tables:
+        table.pop("", None)
+    return tables
 
 
 def _loose_spelling(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from moot.answers import prose
@@ -55,11 +55,11 @@ class Labels(Composite):
     def known(self, cell: str) -> str | None:
         if not cell.strip():
             return None
-        return self.of(split_labels(cell, self._one.known))
+        return self.of(split_labels(cell, cache(self._one.known)))
 
     def of(self, items: Iterable[str]) -> str | None:
         """The canonical answer with these labels, or None if one is not allowed."""
-        labels = {self._one.known(item) for item in items}
+        labels = {self._one.known(item) for item in set(items)}
         return None if None in labels else self.from_parts(dict.fromkeys(map(str, labels), True))
 
     def read(self, reply: str, *, cut_off: bool = False) -> str | None:
