@@ -5,6 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import xlsxwriter
 
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 NAMESPACES = " ".join(
     f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
     for name in ("office", "table", "text", "manifest")
@@ -16,7 +17,7 @@ def xlsx(rows, shared="text"):
         book.add_worksheet().write("A1", shared)
     with ZipFile(model) as parts, ZipFile("w.xlsx", "w", ZIP_DEFLATED) as archive:
         for name in parts.namelist():
-            sheet = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+            sheet = f'<worksheet xmlns="{MAIN}"><sheetData>{rows}</sheetData></worksheet>'
             archive.writestr(name, sheet if name.endswith("sheet1.xml") else parts.read(name))
     return "w.xlsx"
 

@@ -131,6 +131,12 @@ def test_sheets(pairs, caplog):
         pairs(name, sheet="Twoo")
 
 
+def test_a_longer_sheet_after_the_first_leaves_a_doubt(pairs):
+    name = workbook(Codes=[["label", "description"], ["a", "Late"]], Rows=[["text"], *[["b?"]] * 3])
+    with pytest.raises(BadInput, match=r"--sheet Codes\n  --sheet Rows"):
+        pairs(name)
+
+
 def test_a_folder_names_each_file_and_skips_the_rest(load):
     Path("set/deep").mkdir(parents=True)
     Path("set/a.csv").write_text("question,answer,file\n1 + 1?,2,mine\n")

@@ -73,7 +73,7 @@ def test_cells_scattered_everywhere():
     xlsx("".join(cells))
     output = read_under_cap("w.xlsx")
     assert "limit of 15,000,000 empty or repeated cells" in output
-    assert "'Sheet1' reaches column JIF and row 13,999" in output
+    assert "of the sheet 'Sheet1'" in output
 
 
 def test_one_long_text_that_many_cells_share():
@@ -90,9 +90,9 @@ def test_one_long_text_that_many_rows_of_parquet_share():
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        (ods_row(ods_cell("a?"), repeat=10**12), "5,000,000 empty or repeated"),
-        (ods_row(ods_cell("a?", repeat=49), repeat=999_999), "5,000,000 empty or repeated"),
-        (ods_row(ods_cell("a?", repeat=2 * 10**9)), "5,000,000 empty or repeated"),
+        (ods_row(ods_cell("a?"), repeat=10**12), "15,000,000 empty or repeated"),
+        (ods_row(ods_cell("a?", repeat=49), repeat=999_999), "15,000,000 empty or repeated"),
+        (ods_row(ods_cell("a?", repeat=2 * 10**9)), "15,000,000 empty or repeated"),
         (ods_row(ods_cell("word " * 6000), repeat=100_000), "256 MiB"),
         (ods_row(ods_cell('<text:s text:c="2000000000"/>')), "256 MiB"),
         # As LibreOffice pads a sheet in which whole columns are formatted.

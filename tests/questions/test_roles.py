@@ -83,18 +83,24 @@ def test_two_answer_columns_may_agree_or_fill_each_others_gaps(pairs):
 
 
 @pytest.mark.parametrize(
-    ("column", "flags"),
-    [("question", {}), ("review", {"instruction": "Sum it up."}), ("review", {"kind": "text"})],
+    ("columns", "flags"),
+    [
+        ("question category", {}),
+        ("question category", {"instruction": "Be brief."}),
+        ("review shop", {"instruction": "Sum it up."}),
+        ("review shop", {"kind": "text"}),
+    ],
 )
-def test_rows_that_have_a_task_need_no_answers(pairs, caplog, column, flags):
-    rows = [{column: f"Is toy {n} good?", "category": "ab"[n % 2], "stars": 5} for n in range(4)]
+def test_rows_that_have_a_task_need_no_answers(pairs, caplog, columns, flags):
+    text, other = columns.split()
+    rows = [{text: f"Is toy {n} good?", other: "ab"[n % 2], "stars": 5} for n in range(4)]
     assert pairs("q.jsonl", rows, **flags)[0] == ("Is toy 0 good?",)
-    assert ("add --answer-column category" in warnings(caplog)) == bool(flags)
+    assert not warnings(caplog)
 
 
-def test_a_lone_column_beside_the_questions_is_pointed_out(pairs, caplog):
-    assert pairs("q.csv", "question,value\nWhat is 2 + 5?,7\n") == [("What is 2 + 5?",)]
-    assert "add --answer-column value" in warnings(caplog)
+def test_a_lone_column_beside_the_questions_may_be_their_answers(pairs):
+    with pytest.raises(BadInput, match="--answer-column value"):
+        pairs("q.csv", "question,value\nWhat is 2 + 5?,7\n")
     with pytest.raises(BadInput, match="--answer-column Antwort"):
         pairs("q.csv", "Frage,Antwort\nWas ist 2 + 5?,7\n")
 

@@ -759,6 +759,13 @@ def test_a_shape_needs_no_flag(load, name):
     assert reading(load(name, content)) == expected
 
 
+@pytest.mark.parametrize("name", RIGHT)
+def test_an_instruction_changes_no_column(load, name):
+    plain, told = load(name, RIGHT[name][0]), load(name, instruction="Classify.")
+    assert told.answer_columns == plain.answer_columns
+    assert [question.text for question in told.questions] == [q.text for q in plain.questions]
+
+
 def flags_of(line):
     parts = shlex.split(line)
     flags = {flag[2:].replace("-", "_"): v for flag, v in zip(parts[::2], parts[1::2], strict=True)}
@@ -791,12 +798,6 @@ SPANS = [
         (records("Subject|Description|Group", *HELPDESK), {}, r"'{Description}\n\n{Subject}'"),
         (records("Summary|Description|Group", *HELPDESK), {}, r"'{Description}\n\n{Summary}'"),
         (
-            records("Subject|Description|Group", *HELPDESK),
-            {"labels": ("late", "billing")},
-            "--answer-column Group",
-        ),
-        (records("Text der Mail|Art", *(row[1:] for row in HELPDESK)), {}, "--answer-column Art"),
-        (
             records("text|aspect|label", (CAT, "mat", "good"), (SHOP, "shop", "bad")),
             {},
             r"'{text}\n\n{aspect}'",
@@ -809,9 +810,17 @@ def test_a_short_column_that_may_be_needed_gets_a_warning(load, caplog, content,
     assert any(advice in one.getMessage() for one in caplog.records if one.levelname == "WARNING")
 
 
-def test_a_list_of_topics_is_the_known_answer(pairs):
+def test_a_column_that_holds_the_labels_is_not_passed_over(load):
+    with pytest.raises(BadInput, match="--answer-column Group"):
+        load("q.jsonl", records("Subject|Description|Group", *HELPDESK), labels=("late", "billing"))
+
+
+def test_a_list_of_topics_is_all_of_them_or_any(pairs):
     rows = records("body|topics", (BEES, ["bees", "dawn"]), (TIDES, ["sea"]))
-    assert pairs("q.jsonl", rows)[0] == (BEES, "bees", "dawn")
+    with pytest.raises(BadInput, match=r"--kind labels\n  --kind label$"):
+        pairs("q.jsonl", rows)
+    assert pairs("q.jsonl", kind="label")[0] == (BEES, "bees", "dawn")
+    assert pairs("q.jsonl", kind="labels")[0] == (BEES, "bees; dawn")
 
 
 def test_chats_that_end_alike_are_no_duplicates(load):

@@ -67,7 +67,10 @@ def test_label_cells_are_read_as_people_write_them():
     rows = "".join(f"Ticket no. {n},{cell}\n" for n, cell in enumerate(cells))
     Path("t.csv").write_text("text,labels\n" + rows)
     said = ["bug; login"] * 3 + ["none", "price"]
-    run = moot.run("t.csv", kind="labels", team="single", model=model(lambda n, _: said[n]))
+    settings = {"kind": "labels", "team": "single", "model": model(lambda n, _: said[n])}
+    with pytest.raises(moot.BadInput, match="--blank none or --blank unknown"):
+        moot.run("t.csv", **settings)
+    run = moot.run("t.csv", blank="none", **settings)
     assert [row["correct"] for row in run.rows()] == [True] * 5
 
 

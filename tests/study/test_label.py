@@ -429,8 +429,8 @@ def test_a_few_known_rows_show_whether_the_model_trails_the_classifier(server, a
     [
         ("Category", [], "and 8 with a known answer"),
         ("Queue", [], "--answer-column Queue"),
-        ("Queue", ["--labels", "bug,login"], "'Queue' is partly filled"),
-        ("Category", ["--instruction", "Sort it."], "'Category' is partly filled"),
+        ("Queue", ["--labels", "bug,login"], "--answer-column Queue"),
+        ("Category", ["--instruction", "Sort it."], "and 8 with a known answer"),
     ],
 )
 def test_a_partly_filled_column_is_never_passed_over_in_silence(server, cli, column, flags, fact):

@@ -1,200 +1,268 @@
-"""Find the column with the known answers, and refuse a file that leaves it in doubt."""
+"""The shapes in which a table holds its known answers. One that leaves a doubt is refused."""
 
-import logging
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.questions.columns import STAMP, Columns, ambiguous
+from moot.questions.columns import Columns, Names, ambiguous, share
 from moot.questions.names import (
     ANSWER_NAMES,
     ANSWER_WORDS,
+    BOOKKEEPING_WORDS,
     CLASS_WORDS,
-    LABEL_SET_NAMES,
     OUTCOME_WORDS,
-    POSSIBLE_ANSWER_NAMES,
     QUESTION_NAMES,
     TRUE_WORDS,
     UNTRUE_WORDS,
+    has_word,
+    may_name_answers,
     name_key,
     words,
 )
-from moot.questions.options import items_of, marked_options, names_options, picked
+from moot.questions.options import items_of, marked_options, names_options, picked, wrong_columns
 from moot.questions.question import Form
 from moot.questions.solutions import answers_in
-from moot.questions.table import NO_VALUE, as_text
+from moot.questions.table import as_text
 
-log = logging.getLogger("moot")
-
-_BOOKKEEPING_WORDS = {
-    *("id", "idx", "index", "no", "source", "author", "user", "name", "note"),
-    *("subject", "role", "type", "level", "difficulty", "language", "split"),
-}
-_MARKS = {"0", "1", "true", "false"}
 _ASSERTION = re.compile(
     r"(?:not-)?(?:i?contains|equals|regex|starts-with|similar|javascript|python|fn|grade|file|"
     r"factuality|levenshtein|(?:llm|model|is)-\w+)[-\w]*(?:\([\d.]+\))?:"
 )
 
 
-def named_answer(columns: Columns, form: Form, choices: Sequence[str]) -> tuple[str, ...]:
-    """Claim the column whose name says that it holds the answers. Any second one must agree."""
-    usual = columns.matching(ANSWER_NAMES)
-    if form.kind != "labels":
-        usual = [column for column in usual if not _describes_parts(columns, column)]
-    either = [column for column in usual if columns.key(column) in ("answers", "answer")]
-    others = [c for c in columns.free if c not in usual and _is_called_true(columns, c)]
+def accepted_label(columns: Columns, options: Names) -> Names:
+    """`label`, in the rows whose `answer` is `accept` and not `reject` or `ignore`."""
+    verdict, label = verdict_column(columns), columns.matching(["label"])
+    if not (verdict and label):
+        return ()
+    accepted = {text for text, said in columns.pairs(label[0], verdict) if said == "accept"}
+    if len(accepted) > 1:
+        columns.claim([verdict])
+        return label
+    text = columns.matching(QUESTION_NAMES)[:1]
+    judging = f"{columns.template_flag(*text, *label)} {columns.flag('answer-column', verdict)}"
+    raise ambiguous(
+        f"The column {verdict!r} accepts or rejects the {label[0]!r} of each row, and accepts too "
+        "few labels to choose among. The model can accept or reject them too",
+        [judging, "--answer-column none"],
+    )
+
+
+def named_answer(columns: Columns, options: Names) -> Names:
+    """`answer`, `label`, `gold`, `best_answer` or the like, or options with their marks."""
+    usual = [name for name in columns.matching(ANSWER_NAMES) if not _labels_parts(columns, name)]
+    others = [column for column in columns.free if _is_called_true(columns, column)]
     # A name that heads several columns is numbered from its second.
     others += [f"{column}_2" for column in usual if f"{column}_2" in columns.free]
-    found = [column for column in (*usual, *others) if columns.cells(column)]
-    marked = [c for c in columns.free if not form.schema and _marks_options(columns, c)]
-    if not (found or marked):
-        return columns.claim(usual[:1])
+    filled = [column for column in (*usual, *others) if columns.cells(column)]
+    marked = [column for column in columns.free if _marks_options(columns, column)]
+    if not (filled or marked):
+        return tuple(usual[:1])
     # A worked solution and a nested field yield to any column that is plainly the answer.
-    plain = [c for c in found if c not in columns.paths and columns.key(c) != "solution"]
-    first, *rivals = dict.fromkeys([*(plain or found), *marked])
-    rivals = [c for c in rivals if not {c, first} <= {*either}]
-    rivals = [c for c in rivals if first not in usual or words(c)[-1] not in OUTCOME_WORDS]
-    differing = [c for c in rivals if not _agree(columns, first, c, choices)]
+    plain = [c for c in filled if c not in columns.paths and columns.key(c) != "solution"]
+    first, *rivals = dict.fromkeys([*(plain or filled), *marked])
+    if columns.key(first) == "answers" and (singular := columns.matching(["answer"])):
+        return (first, *singular)
+    if first in usual:
+        rivals = [rival for rival in rivals if words(rival)[-1] not in OUTCOME_WORDS]
+    differing = [rival for rival in rivals if not _agree(columns, first, rival, options)]
     if differing == marked and len(marked) == 1 and _explains(columns, first, marked[0]):
-        return columns.claim(marked)
+        return (marked[0],)
     if differing:
-        raise doubt(columns, [first, *differing])
-    _check_gradable(columns, first, form)
+        raise _doubt(columns, [first, *differing])
     # Files that were joined may each have filled another column.
-    fill = [c for c in rivals if not any(columns.together(first, c))]
-    return columns.claim(dict.fromkeys([*(either if first in either else [first]), *fill]))
+    return (first, *(rival for rival in rivals if not columns.together(first, rival)))
+
+
+def marked_choices(columns: Columns, options: Names) -> Names:
+    """`choices` in which each option says whether it is right."""
+    if len(options) != 1:
+        return ()
+    marks = {tuple(marked_options(cell).values()) for cell in columns.cells(options[0])}
+    # Two options may only be numbered 0 and 1.
+    return options if all(map(any, marks)) and not marks <= {(False, True)} else ()
+
+
+def right_option(columns: Columns, options: Names) -> Names:
+    """`correct` or `right`, beside the options or the wrong ones."""
+    if wrong_columns(columns):
+        return columns.matching(("correct", "right", "true"))[:1]
+    # The user may name the right answer's column as one of the options.
+    among = tuple(column for column in options if name_key(column) in ANSWER_NAMES)
+    return (among or columns.matching(["correct"]))[:1] if options else ()
+
+
+def option_letters(columns: Columns, options: Names) -> Names:
+    """Under any name, the letters or the texts of the options."""
+    if not options:
+        return ()
+    naming = [column for column in columns.filled() if names_options(columns, column, options)]
+    naming = [column for column in naming if not _is_bookkeeping(columns, column)]
+    # Small numbers could be anything.
+    sure = [column for column in naming if columns.is_textual(column) or _sounds_right(column)]
+    if naming and len(sure) != 1:
+        raise _doubt(columns, naming)
+    return tuple(sure)
+
+
+def outcome(columns: Columns, options: Names) -> Names:
+    """`sentiment` or `output`."""
+    return () if options else columns.matching(("sentiment", "output"))[:1]
+
+
+ANSWER_SHAPES = (
+    accepted_label,
+    named_answer,
+    marked_choices,
+    right_option,
+    option_letters,
+    outcome,
+)
+"""The first that fits is read, before the question is looked for. The manual lists them."""
+
+
+def find_answer(columns: Columns, options: Names, form: Form) -> Names:
+    """Claim the columns of the first shape that fits, if any does."""
+    for shape in ANSWER_SHAPES:
+        if answer := shape(columns, options):
+            _check_gradable(columns, answer[0], form)
+            return columns.claim(answer)
+    return ()
+
+
+def verdict_column(columns: Columns) -> str:
+    """The column in which a labelling tool says whether each row's label is right, or ""."""
+    for column in columns.matching(["answer"]):
+        if set() < set(columns.texts(column)) <= {"accept", "reject", "ignore"}:
+            return column
+    return ""
+
+
+def only_classes(columns: Columns, form: Form, *, asks: bool) -> Names:
+    """`category`, `class`, `intent`, `topic` or `tags`, as a text's only column of classes."""
+    filled = columns.filled()
+    called = [column for column in filled if _is_called_classes(columns, column)]
+    likely = [c for c in filled if may_name_answers(c) and not columns.fields(c)]
+    if asks:
+        # A question needs no known answers, and its topic is seldom one.
+        likely += [
+            column for column in called if len(columns.free) == 1 or columns.has_gaps(column)
+        ]
+        possible = []
+        likely += (
+            [] if form.template else _lone_value(columns, [c for c in filled if c not in called])
+        )
+    else:
+        classes = [c for c in filled if columns.has_classes(c) and not columns.is_prose(c)]
+        foreign = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
+        likely += called + _nested_classes(columns, filled)
+        likely += [column for column in classes if foreign or columns.has_gaps(column)]
+        possible = classes + (_short_values(columns, filled) if foreign and not called else [])
+    candidates = sorted(dict.fromkeys(likely + possible), key=lambda column: column not in called)
+    is_sure = not asks
+    if form.labels:
+        holding = [column for column in filled if _holds_labels(columns, column, form, called)]
+        is_sure, likely, candidates = set(holding) <= set(likely), holding, holding
+    is_sure = is_sure and form.kind in ("", "label", "labels")
+    if is_sure and len(candidates) == 1 and candidates[0] in called:
+        return columns.claim(candidates)
+    has_task = form.instruction or form.kind not in ("", "label")
+    if likely or (candidates and not has_task):
+        # A column of 0 and 1 for each label is how a table gives a row several.
+        marks = [c for c in candidates if set(columns.texts(c)) <= {"0", "1", "true", "false"}]
+        raise _doubt(columns, candidates, columns.schema_flag(marks) if marks[1:] else "")
+    return ()
 
 
 def _is_called_true(columns: Columns, column: str) -> bool:
     """Whether it is named as "best_answer", "final_decision" or "ideal" is, or as "row.answer"."""
-    *which, what = words(column.rpartition(".")[2])
-    if which:
-        return what in ANSWER_WORDS | OUTCOME_WORDS and set(which) <= TRUE_WORDS
-    own = name_key(column.rpartition(".")[2])
-    return own == "ideal" or ("." in column and column not in columns.paths and own in ANSWER_NAMES)
+    prefix, _, own = column.rpartition(".")
+    *qualifiers, noun = words(own)
+    if qualifiers:
+        return noun in ANSWER_WORDS | OUTCOME_WORDS and set(qualifiers) <= TRUE_WORDS
+    is_exported = bool(prefix) and column not in columns.paths
+    return noun == "ideal" or (is_exported and name_key(own) in ANSWER_NAMES)
 
 
-def _describes_parts(columns: Columns, column: str) -> bool:
+def _labels_parts(columns: Columns, column: str) -> bool:
     """Whether it has a label for each item of another list, as for each section of a passage."""
-
-    def is_list(name: str) -> bool:
-        cells = columns.cells(name)
-        return bool(cells) and all(isinstance(cell, list) for cell in cells)
-
-    if columns.key(column) != "labels" or not is_list(column):
+    if columns.key(column) != "labels" or not columns.all_are(column, list):
         return False
-    lists = (other for other in columns.free if other != column and is_list(other))
-    return any(all(len(a) == len(b) for a, b in columns.together(column, c)) for c in lists)
+    lists = (other for other in columns.free if other != column and columns.all_are(other, list))
+    return any(
+        all(len(labels) == len(parts) for labels, parts in columns.together(column, other))
+        for other in lists
+    )
 
 
 def _marks_options(columns: Columns, column: str) -> bool:
-    cells = columns.cells(column)
-    called = not ANSWER_WORDS.isdisjoint(words(column))
-    return called and bool(cells) and all(map(marked_options, cells))
+    return has_word(column, ANSWER_WORDS) and share(map(marked_options, columns.cells(column))) == 1
 
 
 def _right_texts(cell: Any, column: str) -> set[str]:
     if marked := marked_options(cell):
-        return {text.casefold() for text, right in marked.items() if right}
+        return {text.casefold() for text, is_right in marked.items() if is_right}
     texts = (*answers_in(cell, may_list=False), *items_of(cell, column))
     return {text.casefold().rstrip(".") for text in texts}
 
 
-def _agree(columns: Columns, first: str, second: str, choices: Sequence[str]) -> bool:
+def _agree(columns: Columns, first: str, second: str, options: Names) -> bool:
     """Whether two columns give the same answers, perhaps one by a code and one by a name."""
-    rows = list(columns.together(first, second, *choices))
+    rows = columns.together(first, second, *options)
     if rows and marked_options(rows[0][0]) and marked_options(rows[0][1]):
         return False
-    same = sum(
-        bool(_right_texts(a, first) & _right_texts(b, second))
-        or bool(choices and picked(a, options) & picked(b, options))
-        for a, b, *options in rows
+    same = share(
+        _right_texts(left, first) & _right_texts(right, second)
+        or (options and picked(left, option_cells) & picked(right, option_cells))
+        for left, right, *option_cells in rows
     )
-    return same >= 0.9 * len(rows) or is_recoding(columns, first, second)
-
-
-def is_recoding(columns: Columns, first: str, second: str) -> bool:
-    """Whether each value of one column always goes with one other value of the second."""
-    rows = [(as_text(a), as_text(b)) for a, b in columns.together(first, second)]
-    ones, others = {a for a, _ in rows}, {b for _, b in rows}
-    return 2 <= len(set(rows)) == len(ones) == len(others) < len(rows) and ones.isdisjoint(others)
+    pairs = {(as_text(left), as_text(right)) for left, right, *_ in rows}
+    codes, names = {code for code, _ in pairs}, {name for _, name in pairs}
+    is_recoding = 2 <= len(pairs) == len(codes) == len(names) < len(rows) and not codes & names
+    return not rows or same >= 0.9 or is_recoding
 
 
 def _explains(columns: Columns, column: str, marked: str) -> bool:
     """Whether the column's cells start with the right option, as "Yes. It floats." does."""
-    found = [
-        any(as_text(cell).casefold().startswith(text) for text in _right_texts(options, marked))
-        for cell, options in columns.together(column, marked)
-    ]
-    return sum(found) >= 0.9 * len(found)
+    return (
+        share(
+            as_text(cell).casefold().startswith(tuple(_right_texts(options, marked)))
+            for cell, options in columns.together(column, marked)
+        )
+        >= 0.9
+    )
 
 
 def _check_gradable(columns: Columns, column: str, form: Form) -> None:
     """Refuse a column that holds tests of an answer, or objects with no field that is one."""
     texts = columns.texts(column)
-    if 2 * len(tests := list(filter(_ASSERTION.match, texts))) > len(texts) or (
-        tests and column.startswith("__")
-    ):
+    assertions = list(filter(_ASSERTION.match, texts))
+    if 2 * len(assertions) > len(texts) or (assertions and column.startswith("__")):
         raise ambiguous(
-            f"The column {column!r} holds assertions such as {brief(tests[0], 40)!r}, which moot "
-            "does not run; put the answers themselves there, or grade with --scorer or --rubric",
+            f"The column {column!r} holds assertions such as {brief(assertions[0], 40)!r}, which "
+            "moot does not run; put the answers themselves there, or grade with --scorer or "
+            "--rubric",
             ["--answer-column none", columns.flag("answer-column", column)],
         )
-    whole = all(answers_in(cell, False) == (as_text(cell),) for cell in columns.cells(column))
+    cells = columns.cells(column)
+    is_opaque = all(answers_in(cell, may_list=False) == (as_text(cell),) for cell in cells)
     fields = [field for field in columns.fields(column) if columns.cells(field)]
-    if fields and whole and not (form.kind or form.instruction or _marks_options(columns, column)):
+    if fields and is_opaque and not (form.kind or all(map(marked_options, cells))):
         record = f"{columns.flag('answer-column', column)} {columns.schema_flag(fields)}"
-        raise doubt(columns, [*fields, column], record)
+        raise _doubt(columns, [*fields, column], record)
 
 
-def likely_answer(
-    columns: Columns, form: Form, choices: Sequence[str], *, asks: bool
-) -> tuple[str, ...]:
-    """Claim a column such as "category" if it holds the labels or can be nothing else.
-
-    `asks` says whether the questions say what to do, and so can do without known answers.
-    """
-    if form.kind == "labels" and (plural := columns.first_of(LABEL_SET_NAMES)):
-        return plural
-    filled = [column for column in columns.free if columns.cells(column)]
-    possible = columns.matching(POSSIBLE_ANSWER_NAMES)
+def _is_called_classes(columns: Columns, column: str) -> bool:
     # In a file with no header, no name can speak against a column.
-    called = [c for c in filled if CLASS_WORDS & {*words(c)} or words(c) == ("column",)]
-    called = [column for column in called if UNTRUE_WORDS.isdisjoint(words(column))]
-    if form.labels:
-        holding = [c for c in possible if _holds_labels(columns, c, form)]
-        holding = holding or [c for c in called if _holds_labels(columns, c, form)]
-        if not holding:
-            _point_out(columns, [c for c in filled if _holds_labels(columns, c, form)])
-        return _only(columns, holding, holding)
-    if choices:
-        fitting = [column for column in filled if names_options(columns, column, choices)]
-        fitting = [column for column in fitting if not _is_bookkeeping(columns, column)]
-        sure = [c for c in fitting if columns.is_textual(c) or _sounds_right(c)]
-        return columns.first_of(["correct"]) or _only(columns, sure, fitting)
-    alone = bool(form.instruction or form.kind in ("label", "labels")) and len(columns.free) == 1
-    if sure := [c for c in possible if alone or columns.key(c) in ("sentiment", "output")]:
-        return columns.claim(sure[:1])
-    # With no usual name, as in another language, only the contents can tell.
-    unnamed = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
-    nested = _nested_classes(columns, filled)
-    if form.instruction or form.kind not in ("", "label"):
-        named = [c for c in filled if _could_be_answer(c) or CLASS_WORDS & {*words(c)}]
-        classes = [c for c in filled if unnamed and _may_classify(columns, c)]
-        _point_out(columns, named or [*nested, *classes])
-        return ()
-    candidates = [c for c in filled if _could_be_answer(c) and not columns.fields(c)]
-    if not asks:
-        candidates += [c for c in filled if c in possible or _may_classify(columns, c)] + nested
-    if not (form.template or any(c in called or _could_be_answer(c) for c in candidates)):
-        rest = [column for column in filled if column not in possible]
-        candidates += _companions(columns, rest, unnamed=unnamed)
-    candidates = sorted(dict.fromkeys(candidates), key=lambda column: column not in called)
-    sure = [c for c in candidates if c in called and not asks]
-    return _only(columns, sure if len(candidates) == 1 else [], candidates)
+    if words(column) == ("column",):
+        return columns.has_classes(column) and not columns.is_prose(column)
+    if not has_word(column, CLASS_WORDS) or has_word(column, UNTRUE_WORDS):
+        return False
+    is_plainly_named = len(words(column)) == 1 or words(column)[-1] == "label"
+    is_classes = is_plainly_named or columns.has_classes(column) or columns.all_are(column, list)
+    return is_classes and (columns.has_gaps(column) or not _is_constant(columns, column))
 
 
 def _nested_classes(columns: Columns, filled: Sequence[str]) -> list[str]:
@@ -204,71 +272,48 @@ def _nested_classes(columns: Columns, filled: Sequence[str]) -> list[str]:
     return [leaf for leaf in leaves if columns.is_textual(leaf) and columns.has_classes(leaf)]
 
 
-def _companions(columns: Columns, filled: Sequence[str], *, unnamed: bool) -> list[str]:
-    """The short columns beside the questions, if no name is known. A sole one is pointed out."""
+def _short_values(columns: Columns, filled: Sequence[str]) -> list[str]:
+    """The columns of words, or a lone one of numbers, in a table with no other prose."""
     rest = [column for column in filled if not _is_bookkeeping(columns, column)]
-    rest = [c for c in rest if len(texts := columns.texts(c)) < 3 or len(set(texts)) > 1]
-    short = [c for c in rest if not (columns.has_classes(c) or columns.is_prose(c))]
-    if unnamed and not any(map(columns.is_prose, rest)):
-        return [column for column in short if len(rest) == 1 or columns.is_textual(column)]
-    _point_out(columns, short if len(rest) == 1 else [])
-    return []
+    rest = [column for column in rest if not _is_constant(columns, column)]
+    if any(map(columns.is_prose, rest)):
+        return []
+    return [column for column in rest if len(rest) == 1 or columns.is_textual(column)]
 
 
-def _point_out(columns: Columns, candidates: Sequence[str]) -> None:
-    if candidates:
-        log.warning(
-            "No answers are known; if they are in %s, add %s (or --answer-column none)",
-            columns.described(candidates[:3]),
-            " or ".join(columns.flag("answer-column", column) for column in candidates[:3]),
-        )
+def _lone_value(columns: Columns, filled: Sequence[str]) -> list[str]:
+    """The only column beside the questions, if its values are short and seldom repeat."""
+    rest = [column for column in filled if not _is_bookkeeping(columns, column)]
+    rest = [column for column in rest if not _is_constant(columns, column)]
+    is_lone = len(rest) == 1 and not (columns.has_classes(*rest) or columns.is_prose(*rest))
+    return rest if is_lone else []
 
 
-def _may_classify(columns: Columns, column: str) -> bool:
-    called = not CLASS_WORDS.isdisjoint(words(column))
-    if called and all(isinstance(cell, list) for cell in columns.cells(column)):
-        return True
-    return columns.has_classes(column) and (called or not columns.is_prose(column))
+def _holds_labels(columns: Columns, column: str, form: Form, called: Sequence[str]) -> bool:
+    labels = {label.casefold() for label in form.labels}
+    texts = map(str.casefold, columns.texts(column))
+    held = share(labels & {text, *re.split(r'[][;,|#"] *', text)} for text in texts)
+    return held > (0 if column in called else 0.5)
+
+
+def _is_constant(columns: Columns, column: str) -> bool:
+    texts = columns.texts(column)
+    return len(texts) > 2 and len(set(texts)) == 1
 
 
 def _sounds_right(column: str) -> bool:
-    its = set(words(column))
-    return bool(its & (ANSWER_WORDS | TRUE_WORDS)) and its.isdisjoint(UNTRUE_WORDS)
-
-
-def _could_be_answer(column: str) -> bool:
-    its = words(column)
-    called = "answer" in its or its[-1] in ANSWER_WORDS | OUTCOME_WORDS
-    return called and UNTRUE_WORDS.isdisjoint(its)
-
-
-def _holds_labels(columns: Columns, column: str, form: Form) -> bool:
-    labels = {label.casefold() for label in form.labels}
-    texts = [text for text in columns.texts(column) if text not in NO_VALUE]
-    return 2 * sum(text.casefold() in labels for text in texts) > len(texts)
+    return has_word(column, ANSWER_WORDS | TRUE_WORDS) and not has_word(column, UNTRUE_WORDS)
 
 
 def _is_bookkeeping(columns: Columns, column: str) -> bool:
     """Whether the column numbers or dates the rows, or says who or where they are from."""
     texts = columns.texts(column)
-    called = words(column)[-1] in _BOOKKEEPING_WORDS and not _sounds_right(column)
-    return called or _counts_rows(texts) or all(map(STAMP.match, texts))
+    is_called = words(column)[-1] in BOOKKEEPING_WORDS and not _sounds_right(column)
+    counts = any(texts == [str(n + base) for n in range(len(texts))] for base in (0, 1))
+    return is_called or (counts and len(texts) > 2) or columns.is_stamped(column)
 
 
-def _counts_rows(texts: list[str]) -> bool:
-    return len(texts) > 2 and any(texts == [str(n + b) for n in range(len(texts))] for b in (0, 1))
-
-
-def _only(columns: Columns, sure: Sequence[str], possible: Sequence[str]) -> tuple[str, ...]:
-    """Claim the one sure column. Refuse if there are several, or only possible ones."""
-    if len(sure) != 1 and possible:
-        # A column of 0 and 1 for each label is how a table gives a row several.
-        marks = [column for column in possible if set(columns.texts(column)) <= _MARKS]
-        raise doubt(columns, possible, columns.schema_flag(marks) if marks[1:] else "")
-    return columns.claim(sure)
-
-
-def doubt(columns: Columns, candidates: Sequence[str], together: str = "") -> BadInput:
+def _doubt(columns: Columns, candidates: Sequence[str], together: str = "") -> BadInput:
     """The refusal to choose. `together` has the flags that ask for several of them at once."""
     return ambiguous(
         f"The known answers could be in {columns.described(candidates)}",

@@ -1,6 +1,7 @@
 """Read known answers that have parts: several labels in a cell, or a record in one or many."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,6 +24,7 @@ from moot.settings import Layout
 
 log = logging.getLogger("moot")
 
+_HASH = re.compile(r"(?<=\S)#(?=\w)")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -39,22 +41,44 @@ def labels_listed(rows: Sequence[ParsedRow]) -> tuple[str, ...]:
     )
 
 
-def check_one_label_a_row(rows: Sequence[ParsedRow], labels: Sequence[str]) -> None:
-    """Refuse cells such as "bug;ui", whose parts come in other numbers and combinations too.
+def separate_at_hashes(rows: Sequence[ParsedRow], labels: Sequence[str]) -> None:
+    """Rewrite "bug#ui" as "bug; ui", where its parts are labels of their own."""
+    joined = _joined_by_hashes(rows, labels)
+    for row in rows:
+        row.answers = tuple(joined.get(cell, cell) for cell in row.answers)
+
+
+def _joined_by_hashes(rows: Sequence[ParsedRow], labels: Sequence[str]) -> dict[str, str]:
+    """The cells to rewrite. One such as "FOOD#PRICE" is a label if no part ever stands alone."""
+    cells = dict.fromkeys(cell for row in rows for cell in row.answers)
+    parts = {cell: _HASH.split(cell) for cell in cells if _HASH.search(cell) and cell not in labels}
+    alone = {label.casefold() for label in labels or cells}
+    if not any(part.casefold() in alone for split in parts.values() for part in split):
+        return {}
+    return {cell: "; ".join(split) for cell, split in parts.items()}
+
+
+def check_one_label_a_row(rows: Sequence[ParsedRow], labels: Sequence[str], labelled: bool) -> None:
+    """Refuse a list of labels, and cells such as "bug;ui" whose parts come in other ways too.
 
     A path such as "billing|refund" is one label, and each of its steps always follows the same.
     """
+    several = ["; ".join(row.answers) for row in rows if labelled and row.answers[1:]]
+    if several:
+        problem = f"The labels {brief(several[0])!r} could all be needed, or any one of them"
+        raise ambiguous(problem, ["--kind labels", "--kind label"])
     cells = dict.fromkeys(row.answers[0] for row in rows if len(row.answers) == 1)
     lists = {cell: split_labels(cell, labels.__contains__) for cell in cells}
     steps = dict.fromkeys(step for items in lists.values() for step in pairwise(["", *items]))
     mixed = [item for item, count in Counter(item for _, item in steps).items() if count > 1]
     short = all(len(item) <= MAX_LABEL_CHARS for _, item in steps)
     if len(mixed) > 1 and short and len(set(map(len, lists.values()))) > 1:
-        cell = next(cell for cell, items in lists.items() if mixed[0] in items[1:])
-        raise ambiguous(
-            f"The answer {brief(cell)!r} could be several labels or one",
-            ["--kind labels", "--kind label"],
-        )
+        several = [cell for cell, items in lists.items() if mixed[0] in items[1:]]
+    several += [cell for cell, items in lists.items() if items[1:] and set(items) <= cells.keys()]
+    several += _joined_by_hashes(rows, labels)
+    if several:
+        problem = f"The answer {brief(several[0])!r} could be several labels or one"
+        raise ambiguous(problem, ["--kind labels", "--kind label"])
 
 
 def normalise_label_sets(
@@ -76,13 +100,11 @@ def normalise_label_sets(
     if not layout.blank and any(row.answers == (NO_LABEL,) for row in rows):
         log.info("%s: an empty cell means no known answer (%s; change with --blank)", first, count)
         return
-    if not layout.blank and 2 * len(empty) > len(rows):
+    if not layout.blank:
         raise first.error(
             f"An empty cell could mean that no label applies, or that none is known ({count}); "
             "give --blank none or --blank unknown."
         )
-    if not layout.blank:
-        log.warning("%s: an empty cell means no label (%s; change with --blank)", first, count)
     for row in empty:
         row.answers = (NO_LABEL,)
 

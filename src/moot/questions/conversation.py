@@ -33,6 +33,10 @@ def is_conversation(cell: Any) -> bool:
     )
 
 
+def ends_in_reply(cell: Any) -> bool:
+    return is_conversation(cell) and _SPEAKERS.get(_speaker(structured(cell)[-1])) == "assistant"
+
+
 def read_conversation(cell: Any) -> Conversation:
     """Split messages into their parts. Any other cell is a question alone."""
     if not is_conversation(cell):

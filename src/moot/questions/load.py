@@ -12,12 +12,14 @@ from moot.answers import KINDS, Labels, Record, kind_named
 from moot.common.errors import BadInput, located
 from moot.common.text import counted
 from moot.questions.benchmarks import BENCHMARKS, is_benchmark_name, read_benchmark
+from moot.questions.columns import Columns
 from moot.questions.composite_answers import (
     check_label_list,
     check_one_label_a_row,
     labels_listed,
     normalise_label_sets,
     normalise_records,
+    separate_at_hashes,
 )
 from moot.questions.formats import read_file, read_folder
 from moot.questions.formats.grid import Hints
@@ -113,8 +115,9 @@ def _generated(source: str, form: Form) -> Dataset:
 def _parse_table(table: Table, form: Form, layout: Layout, seed: int) -> _Part:
     with located(table.source):
         table = question_rows(table, form, layout)
-        roles = find_roles(table, form, layout)
-    announce_roles(table, roles, chosen=bool(form.template or layout.question_column))
+        columns = Columns(table)
+        roles = find_roles(columns, form, layout)
+    announce_roles(columns, roles, chosen=bool(form.template or layout.question_column))
     return _Part(table, roles, parse_rows(table, roles, form, seed))
 
 
@@ -146,8 +149,9 @@ def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> For
     labels = form.labels
     in_label_column = any(part.roles.labelled for part in parts)
     if not form.kind and (kind == "label" or (kind == "text" and in_label_column)):
-        check_one_label_a_row(rows, labels)
-    several = KINDS[kind] is Labels
+        check_one_label_a_row(rows, labels, in_label_column)
+    if several := KINDS[kind] is Labels:
+        separate_at_hashes(rows, labels)
     if (kind == "label" or several) and not labels:
         asked = [row for row in rows if row.text]
         whole = (text for row in asked for text in row.answers)

@@ -12,34 +12,30 @@ QUESTION_NAMES = (
 )
 CONTEXT_NAMES = ("instruction", "context", "passage", "body")
 """Columns that are needed to answer the question, and are put in front of it."""
-
-LABEL_NAMES = ("label", "goldlabel", "truelabel", "labels")
+PAIR_NAMES = (("premise", "hypothesis"), ("claim", "evidence"))
 ANSWER_NAMES = (
     *("answers", "answer", "answerkey", "correctanswer", "correctoption", "finalanswer"),
     *("goldanswer", "expectedanswer", "gold", "groundtruth", "target", "targets", "expected"),
-    *LABEL_NAMES,
+    *("label", "goldlabel", "truelabel", "labels"),
     *("answerindex", "answeridx", "expectedoutput", "solution"),
 )
-POSSIBLE_ANSWER_NAMES = ("correct", "sentiment", "class", "intent", "category", "topic", "output")
-"""These may only describe the row, so they count as answers only with other evidence."""
-
-LABEL_SET_NAMES = ("tags", "categories", "topics", "classes", "intents", "tag")
-
+CLASS_NAMES = ("class", "intent", "category", "topic")
+"""These may only describe the row, so they are the answers only where nothing else can be."""
 ID_NAMES = ("id", "questionid", "qid", "uniqueid", "uid", "uuid")
 CHOICES_NAMES = ("choices", "options", "answerchoices", "endings")
 
 USUAL_NAMES = frozenset(
-    (*QUESTION_NAMES, *ANSWER_NAMES, *POSSIBLE_ANSWER_NAMES, *ID_NAMES, *CHOICES_NAMES)
-)
+    (*QUESTION_NAMES, *ANSWER_NAMES, *CLASS_NAMES, *ID_NAMES, *CHOICES_NAMES)
+) | {"correct", "sentiment", "output"}
 
-# Words in names, in the singular. The last says what a column is, and the others which one.
+# Words in names, as `words` spells them. The last says what a column is, and the others which one.
 PASSAGE_WORDS = {
     *CONTEXT_NAMES,
-    *("article", "story", "paragraph", "document", "premise", "scenario", "background"),
-    *("dialogue", "transcript", "abstract", "table"),
+    *("article", "story", "narrative", "paragraph", "document", "premise", "scenario"),
+    *("background", "dialogue", "transcript", "abstract", "table"),
 }
 ANSWER_WORDS = {"answer", "label", "target", "truth", "gold", "expected", "ideal", "solution"}
-CLASS_WORDS = {"label", "sentiment", "class", "intent", "category", "topic"}
+CLASS_WORDS = {*CLASS_NAMES, "label", "sentiment", "tag", "categorie", "classe"}
 OUTCOME_WORDS = {"decision", "verdict", "output", "response", "completion", "reference", "result"}
 """A column so named holds the known answer, or else someone's attempt at it."""
 TRUE_WORDS = {
@@ -47,10 +43,9 @@ TRUE_WORDS = {
     *("final", "ground", "truth", "target", "actual"),
 }
 UNTRUE_WORDS = {"incorrect", "wrong", "distractor", "plausible", "predicted", "pred", "prediction"}
-_EXPLAINING_WORDS = {
-    *("explanation", "exp", "rationale", "reasoning", "reason", "justification", "support"),
-    *("supporting", "analysis", "hint", "cot", "resolution", "reply", "summary", "note"),
-    *("highlight", "chosen", "rejected", "translation", "tag"),
+BOOKKEEPING_WORDS = {
+    *("id", "idx", "index", "no", "source", "author", "user", "name", "note"),
+    *("subject", "role", "type", "level", "difficulty", "language", "split"),
 }
 
 
@@ -61,15 +56,20 @@ def name_key(name: str) -> str:
 
 def words(name: str) -> tuple[str, ...]:
     """A name's words, in the singular and without numbers: "Gold Labels 2" is gold, label."""
-    found = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return tuple(re.sub(r"(?<=\w[^si])s$", "", word) for word in found) or ("",)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    spelled = re.findall(r"[^\W\d_]+", spaced)
+    return tuple(re.sub(r"(?<=\w[^si])s$", "", word) for word in spelled) or ("",)
+
+
+def has_word(name: str, wanted: set[str] | tuple[str, ...]) -> bool:
+    return any(word in wanted for word in words(name))
 
 
 def is_plural(name: str) -> bool:
     return name_key(name).endswith("s")
 
 
-def sounds_like_answer(name: str) -> bool:
-    """Whether the name is that of an answer, right or wrong, or of its explanation."""
-    telling = ANSWER_WORDS | OUTCOME_WORDS | UNTRUE_WORDS | _EXPLAINING_WORDS | {"correct"}
-    return not telling.isdisjoint(words(name))
+def may_name_answers(name: str) -> bool:
+    """Whether the name is like "response", "coarse_label" or "answer_text"."""
+    is_answer = words(name)[-1] in ANSWER_WORDS | OUTCOME_WORDS or has_word(name, {"answer"})
+    return (is_answer or name_key(name) == "correct") and not has_word(name, UNTRUE_WORDS)

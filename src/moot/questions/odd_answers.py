@@ -128,11 +128,6 @@ def warn_of_patterns(source: str, rows: Sequence[ParsedRow], form: Form) -> None
             source,
             brief(known[0].answers[0]),
         )
-    if form.kind == "label" and (several := [row for row in known if row.answers[1:]]):
-        log.warning(
-            "%s: any one of these labels counts as right; --kind labels asks for them all",
-            several[0].location,
-        )
     if form.kind == "label" and len(known) >= 10 * len(counts):
         rare = [row for row in known if counts[row.answers] == 1]
         for row in rare if len(rare) <= _MAX_NAMED else ():

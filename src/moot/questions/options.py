@@ -1,4 +1,4 @@
-"""Find the columns with a question's options, and read the options from their cells."""
+"""The shapes in which a table holds a question's options, and reading them from their cells."""
 
 import re
 from collections.abc import Sequence
@@ -7,11 +7,12 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from moot.common.errors import BadInput
-from moot.questions.columns import Columns
+from moot.questions.columns import Columns, Names, share
 from moot.questions.names import (
     ANSWER_NAMES,
     CHOICES_NAMES,
     UNTRUE_WORDS,
+    has_word,
     is_plural,
     name_key,
     words,
@@ -19,7 +20,6 @@ from moot.questions.names import (
 from moot.questions.nested import field_named, structured
 from moot.questions.table import MAX_CHOICES, as_text
 
-_OPTION_PREFIXES = ("", "option", "choice", "answer", "opt")
 _OPTION_WORDS = ("option", "choice", "answer", "solution", "ending", "candidate", "alternative")
 _WRONG_NAME = re.compile(
     r"(?:(?:incorrect|wrong)|false(?=[aoc])|distractor)(?:answer|option|choice)?s?\d*[a-h]?"
@@ -27,48 +27,69 @@ _WRONG_NAME = re.compile(
 _LETTER = re.compile(r"(?:^|(?<=[\s,;|]))[(\[]?([A-Za-z]) ?(?:[)\]]|[.:](?=\s))\s*")
 
 
-def option_columns(columns: Columns, answer: Sequence[str]) -> tuple[str, ...]:
-    """Claim a column that lists the options, or a series such as A, B, C or option1, option2."""
-    if found := columns.first_of(CHOICES_NAMES):
-        return found
-    # "sol1" and "opa" are short for such names, and "mc_answer1" ends in one.
-    short = (word[:end] for word in _OPTION_WORDS for end in range(len(word), 1, -1))
-    longer = (
-        columns.key(c)[:-1]
-        for c in columns.free
-        if words(c)[-1] in _OPTION_WORDS and UNTRUE_WORDS.isdisjoint(words(c))
-    )
-    for prefix in dict.fromkeys([*_OPTION_PREFIXES, *short, *islice(longer, MAX_CHOICES)]):
-        found = series(columns, prefix)
-        # Two numbers under a short name, such as "end1" and "end2", are likelier to be offsets.
-        if len(found) == 2 and not any(map(columns.is_textual, found)):
-            found = found if prefix in (*_OPTION_PREFIXES, *_OPTION_WORDS) else ()
-        if found and (prefix in _OPTION_PREFIXES or pointers(columns, found, answer)):
-            return columns.claim(found)
-    # Under any name, in any language, A, B and C are options if a column holds those letters.
-    for found in every_series(columns):
-        if columns.key(found[0]).endswith("a") and any(
-            all(len(text.strip("().")) == 1 for text in columns.texts(column))
-            and columns.is_textual(column)
-            for column in pointers(columns, found, answer)
-        ):
-            return columns.claim(found)
+def listed_options(columns: Columns, answer: Names) -> Names:
+    """`choices` or `options`, with all of them in one cell."""
+    return columns.matching(CHOICES_NAMES)[:1]
+
+
+def option_series(columns: Columns, answer: Names) -> Names:
+    """`A`, `B` and so on; or `option1`, `choice_a`, `answer1` or the like."""
+    for prefix in ("", "option", "choice", "answer", "opt"):
+        if options := series(columns, prefix):
+            return options
     return ()
 
 
-def every_series(columns: Columns) -> list[tuple[str, ...]]:
+def named_series(columns: Columns, answer: Names) -> Names:
+    """`sol1`, `sol2`, or `Antwort A`, `Antwort B`, if another column names one in each row."""
+    for options in every_series(columns):
+        naming = pointers(columns, options, answer)
+        # "sol1" and "opa" are short for such a name, and "mc_answer1" ends in one.
+        stem = columns.key(options[0])[:-1]
+        is_short = len(stem) > 1 and any(word.startswith(stem) for word in _OPTION_WORDS)
+        is_called = is_short or stem.endswith(_OPTION_WORDS)
+        if is_called and naming and _may_be_options(columns, options):
+            return options
+        letters = (text.strip("().") for column in naming for text in columns.texts(column))
+        is_lettered = share(len(letter) == 1 and letter.isalpha() for letter in letters) == 1
+        if is_lettered and columns.key(options[0]).endswith("a"):
+            return options
+    return ()
+
+
+OPTION_SHAPES = (listed_options, option_series, named_series)
+"""The first that fits is read. The manual lists them by their docstrings."""
+
+
+def find_options(columns: Columns, answer: Names) -> Names:
+    """Claim the columns of the first shape that fits, if any does."""
+    for shape in OPTION_SHAPES:
+        if options := shape(columns, answer):
+            return columns.claim(options)
+    return ()
+
+
+def _may_be_options(columns: Columns, options: Names) -> bool:
+    # Two numbers under a short name, such as "end1" and "end2", are likelier to be offsets.
+    are_offsets = len(options) == 2 and not any(map(columns.is_textual, options))
+    are_offsets = are_offsets and words(options[0])[-1] not in _OPTION_WORDS
+    return not are_offsets and not has_word(options[0], UNTRUE_WORDS)
+
+
+def every_series(columns: Columns) -> list[Names]:
     """The first few runs of free columns such as "hyp1", "hyp2" or "Antwort A", "Antwort B"."""
-    prefixes = (key[:-1] for c in columns.free if (key := columns.key(c)).endswith(("a", "1")))
-    return [found for one in islice(prefixes, MAX_CHOICES) if (found := series(columns, one))]
+    prefixes = (key[:-1] for key in map(columns.key, columns.free) if key.endswith(("a", "1")))
+    runs = (series(columns, prefix) for prefix in islice(prefixes, MAX_CHOICES))
+    return [run for run in runs if run]
 
 
-def series(columns: Columns, prefix: str) -> tuple[str, ...]:
+def series(columns: Columns, prefix: str) -> Names:
     """The free columns that are named by this prefix and successive letters or numbers."""
-    present = {key for column in columns.free if (key := columns.key(column)).startswith(prefix)}
+    present = set(map(columns.key, columns.free))
     for marks in (ascii_lowercase, *((range(27), range(1, 28)) if prefix else ())):
         run = list(takewhile(present.__contains__, (f"{prefix}{mark}" for mark in marks)))
         if len(run) > 1:
-            return tuple(columns.matching(run))
+            return columns.matching(run)
     return ()
 
 
@@ -81,8 +102,8 @@ def pointers(columns: Columns, choices: Sequence[str], answer: Sequence[str]) ->
 
 def names_options(columns: Columns, column: str, choices: Sequence[str]) -> bool:
     """Whether nearly every cell of the column is the letter, number or text of an option."""
-    found = [bool(picked(cell, rest)) for cell, *rest in columns.together(column, *choices)]
-    return sum(found) > 0.9 * len(found)
+    rows = columns.together(column, *choices)
+    return share(picked(cell, option_cells) for cell, *option_cells in rows) > 0.9
 
 
 def picked(cell: Any, option_cells: Sequence[Any]) -> set[int]:

@@ -1,265 +1,281 @@
-"""Find the columns that make up the question, and keep out any that gives the answer away."""
+"""The shapes in which a table holds its questions. A column that fits none is never sent."""
 
 import logging
 import re
-from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 from moot.common.errors import BadInput
-from moot.questions.answer_column import is_recoding
-from moot.questions.columns import Columns, ambiguous, listed
+from moot.questions.columns import Columns, Names, ambiguous, listed, share
 from moot.questions.conversation import is_conversation
 from moot.questions.names import (
+    ANSWER_WORDS,
     ASKING_NAMES,
     CONTEXT_NAMES,
-    OUTCOME_WORDS,
+    PAIR_NAMES,
     PASSAGE_WORDS,
     QUESTION_NAMES,
-    sounds_like_answer,
+    has_word,
+    may_name_answers,
     words,
 )
 from moot.questions.options import every_series, pointers, series
 from moot.questions.solutions import answers_in
-from moot.questions.table import as_text
 
 log = logging.getLogger("moot")
 
-_STATED_ANSWER = re.compile(
-    r"\b(?:answer|label)(?: is:?|:) *\(?([^\n]{1,80}?)\)?(?:\.(?!\d)|$)", re.M
-)
+
+class Wording(NamedTuple):
+    """The columns that the model gets, in order."""
+
+    columns: Names
+    captioned: bool = False
+    """Whether each follows its column's name."""
 
 
-def holds_conversations(columns: Columns, column: str) -> bool:
-    return any(map(is_conversation, columns.cells(column)[:10]))
+def chat(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """One column of chat messages."""
+    chats = [column for column in columns.free if holds_chats(columns, column)]
+    named = _named_text(columns)
+    if columns.key(named) in ASKING_NAMES:
+        return Wording((named,)) if named in chats else None
+    return Wording((chats[0],)) if len(chats) == 1 else None
 
 
-def main_columns(columns: Columns) -> tuple[str, ...]:
-    """Claim the column that is plainly the question, after any context with a usual name."""
-    chats = [column for column in columns.free if holds_conversations(columns, column)]
-    # A column called "Question" may only number the questions.
-    usual = columns.matching(QUESTION_NAMES)
-    found = [column for column in usual if columns.is_textual(column)]
-    if len(chats) == 1 and not any(columns.key(column) in ASKING_NAMES for column in found):
-        return columns.claim(chats)
-    if found:
-        (main,) = columns.claim(found[:1])
-        needs_context = columns.key(main) in ("question", "input")
-        return (*(columns.each_of(CONTEXT_NAMES) if needs_context else ()), main)
-    textual = [column for column in columns.free if columns.is_textual(column)]
-    prose = [column for column in textual if columns.is_prose(column)]
-    hinted = [c for c in prose or textual if {*re.split(r"[\W_]+", c.lower())} & {*QUESTION_NAMES}]
-    for candidates in (hinted, prose, textual, usual):
-        if len(candidates) == 1:
-            return columns.claim(candidates)
-    return ()
+def cue(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """A passage, and a `question` that is one of a few words, such as "cause"."""
+    question = _named_text(columns)
+    if columns.key(question) not in ASKING_NAMES or columns.is_prose(question):
+        return None
+    cues = columns.texts(question)
+    if len(set(cues)) > max(2, len(cues) // 10) or not all(map(str.isalpha, cues)):
+        return None
+    passages = _passages(columns, question, answer)
+    if len(passages) != 1 or columns.key(passages[0]) in CONTEXT_NAMES:
+        return None
+    return Wording((*passages, question), captioned=True)
 
 
-def complete_question(
-    columns: Columns, main: Sequence[str], answer: Sequence[str], *, has_task: bool
-) -> tuple[tuple[str, ...], bool]:
-    """Claim all the question's columns. Also return whether each needs its name as a caption."""
-    prose = [column for column in columns.free if columns.is_prose(column)]
-    safe = [column for column in prose if not _gives_away(columns, column, answer)]
-    if not main:
-        found = _equal_parts(columns, prose, safe, answer, has_task=has_task)
-        if len(found) > 1:
-            found = (*(c for c in columns.free if _points_into(columns, c, found, answer)), *found)
-        return columns.claim(found), len(found) > 1 and words(found[0]) != ("column",)
-    *context, last = main
-    for column in context:
-        if _is_answer(columns, column, answer):
-            columns.free.append(column)
-    main = [column for column in main if column not in columns.free]
-    if holds_conversations(columns, last):
-        return (last,), False
-    _check_single(columns, last)
-    safe = [c for c in safe if not any(_repeats(columns, c, part) for part in main)]
-    if len(safe) == 1 and not context and not columns.is_prose(last) and _is_cue(columns, last):
-        return (*columns.claim(safe), last), True
-    passages = [column for column in safe if _is_passage(columns, column, last, answer)]
-    return (*columns.claim(passages), *main), False
-
-
-def _is_passage(columns: Columns, column: str, main: str, answer: Sequence[str]) -> bool:
-    """Whether the question is about this column: by its name, or as a long text before it."""
-    if {*words(main)}.isdisjoint((*ASKING_NAMES, "stem")):
-        return words(column)[-1] in ("context", "passage", "instruction")
-    if words(column)[-1] in PASSAGE_WORDS or columns.key(column) in ("sentence", "text", "content"):
-        return True
-    is_long = fmean(map(len, columns.texts(column))) > 3 * fmean(
-        map(len, columns.texts(main) or [""])
-    )
-    first = next((name for name in columns.table.columns if name in (column, main, *answer)), "")
-    return (
-        is_long
-        and first == column
-        and all(isinstance(c, str) and c[0] not in "[{" for c in columns.cells(column))
-    )
-
-
-def _is_cue(columns: Columns, column: str) -> bool:
-    """Whether the column only says which of a few things to ask, as "cause" or "effect" does."""
-    texts = columns.texts(column)
-    few = len(set(texts)) <= max(2, len(texts) // 10)
-    return few and all(text.isalpha() for text in texts) and columns.key(column) in ASKING_NAMES
-
-
-def _equal_parts(
-    columns: Columns,
-    prose: Sequence[str],
-    safe: Sequence[str],
-    answer: Sequence[str],
-    *,
-    has_task: bool,
-) -> Sequence[str]:
-    """The columns of a question such as a pair of sentences, none of which is the main one."""
-    numbered = next(filter(None, (series(columns, name) for name in QUESTION_NAMES)), ())
-    whole = [
-        column
-        for n, column in enumerate(safe[:20])
-        if not any(_is_within(columns, column, c) for c in safe[n + 1 : 20])
-        and not any(
-            _is_within(columns, column, c) and not _is_within(columns, c, column) for c in safe[:n]
-        )
-    ]
-    # With no other task, the second text may be the answer to the first.
-    longest = max(prose, key=lambda column: sum(map(len, columns.texts(column))), default="")
-    is_pair = len(whole) == 2 and not _may_explain(columns, whole, answer)
-    if numbered or (has_task and (is_pair or whole == [longest])):
-        return numbered or whole
-    raise _no_question(columns, prose, whole, answer)
-
-
-def _may_explain(columns: Columns, pair: Sequence[str], answer: Sequence[str]) -> bool:
-    """Whether the second text may explain the answer: only it follows that, or it is a reply."""
-    order = [column for column in columns.table.columns if column in (*pair, *answer[:1])]
-    is_split = len(order) == 3 and order[1] in answer
-    asks = [all(text.endswith(("?", "？")) for text in columns.texts(c)) for c in pair]
-    return is_split or asks == [True, False]
-
-
-def _points_into(
-    columns: Columns, column: str, question: Sequence[str], answer: Sequence[str]
-) -> bool:
-    """Whether the column picks out a word or two of each text, such as the one to be judged."""
-    if column in question or columns.is_prose(column) or not columns.is_textual(column):
-        return False
-    if min(map(len, columns.texts(column))) < 2 or _is_answer(columns, column, answer):
-        return False
-    # The text may hold another form of the word.
-    within = all(_is_within(columns, column, part, share=0.5) for part in question)
-    return within and not sounds_like_answer(column.rpartition(".")[2])
-
-
-def _no_question(
-    columns: Columns, prose: Sequence[str], parts: Sequence[str], answer: Sequence[str]
-) -> BadInput:
-    candidates = prose or [c for c in columns.free if columns.cells(c)] or columns.table.columns
-    readings = [
-        f"{columns.template_flag(rest)} {columns.flag('choices-columns', *options)}"
-        for options in every_series(columns)[-1:]
-        if answer and pointers(columns, options, answer)
-        if (rest := [part for part in parts if part not in options])
-    ]
-    readings += [columns.template_flag(parts)] if len(parts) > 1 else []
-    for column in candidates[:4]:
-        reading = columns.flag("question-column", column)
-        others = [other for other in candidates if other != column]
-        if len(others) == 1 and column == candidates[0] and not answer:
-            readings.append(f"{reading} {columns.flag('answer-column', *others)}")
-        elif others and set(others) == set(series(columns, columns.key(others[0])[:-1])):
-            readings.append(f"{reading} {columns.flag('choices-columns', *others)}")
-        readings.append(reading)
-    return ambiguous(
-        f"Cannot tell which column holds the questions, of {listed(candidates)}", readings
-    )
-
-
-def _check_single(columns: Columns, column: str) -> None:
-    cells = columns.cells(column)
-    if columns.key(column) == "questions" and all(isinstance(cell, list) for cell in cells):
-        first = f"{column}.0"
+def named_text(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """`question`, `prompt`, `text`, `review` or the like, after any passages."""
+    if not (question := _named_text(columns)):
+        return None
+    if columns.key(question) == "questions" and columns.all_are(question, list):
+        first = f"{question}.0"
         raise ambiguous(
-            f"The column {column!r} holds several questions in a row; give each its own row, or "
+            f"The column {question!r} holds several questions in a row; give each its own row, or "
             "ask only the first",
             [columns.flag("question-column", path) for path in columns.fields(first) or [first]],
         )
+    passages = _passages(columns, question, answer)
+    if passages or options or not (texts := _texts_under_code(columns, question, answer)):
+        return Wording((*passages, question))
+    if len(texts) > 1 or columns.key(texts[0]) not in QUESTION_NAMES:
+        raise _no_question(columns, (*texts, question), answer)
+    return Wording(texts)
 
 
-def _is_within(columns: Columns, part: str, whole: str, share: float = 0.9) -> bool:
-    found = [
-        as_text(a).casefold() in as_text(b).casefold() for a, b in columns.together(part, whole)
-    ]
-    return sum(found) > share * len(found)
+def pair(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """`sentence1` and `sentence2`, `premise` and `hypothesis`, or the like."""
+    numbered = [series(columns, name) for name in QUESTION_NAMES]
+    named = [columns.matching(names) for names in PAIR_NAMES]
+    for texts in (*numbered, *named):
+        if len(texts) > 1:
+            picks = [column for column in columns.free if _picks_word(columns, column, texts)]
+            in_file_order = texts if texts in numbered else sorted(texts, key=columns.free.index)
+            return Wording((*picks, *in_file_order), captioned=True)
+    return None
 
 
-def _repeats(columns: Columns, column: str, part: str) -> bool:
-    """Whether the column is a piece of the question, or a finished prompt made from it."""
-    is_prompt = columns.is_prose(part) and _is_within(columns, part, column)
-    return is_prompt or _is_within(columns, column, part)
+def title_and_body(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """With no header, a class and two texts."""
+    texts = tuple(filter(columns.is_prose, columns.free))
+    unnamed = all(words(column) == ("column",) for column in columns.table.columns)
+    classed = answer or any(map(columns.has_classes, columns.free))
+    return Wording(texts) if unnamed and classed and len(texts) == 2 else None
 
 
-def _is_answer(columns: Columns, column: str, answer: Sequence[str]) -> bool:
-    """Whether the column's cells are the known answer, or announce it."""
+def only_text(columns: Columns, answer: Names, options: Names) -> Wording | None:
+    """Under any name, the only column of prose, or the only one with "text" or the like in it."""
+    textual = [column for column in columns.free if columns.is_textual(column)]
+    prose = [column for column in textual if columns.is_prose(column)]
+    hinted = [column for column in prose or textual if has_word(column, QUESTION_NAMES)]
+    # HellaSwag's context, which its other columns hold in pieces.
+    whole = columns.matching(["ctx"])
+    for candidates in (hinted, prose, whole, textual, columns.matching(QUESTION_NAMES)):
+        if len(candidates) == 1:
+            return Wording((*_passages(columns, candidates[0], answer), candidates[0]))
+    return None
 
-    def tells(cell: object, known: object) -> bool:
-        text = as_text(cell).casefold()
-        stated = (text, *answers_in(text, False), *_STATED_ANSWER.findall(text))
-        return any(one.casefold() in stated for one in answers_in(known, False))
 
-    found = [tells(*row) for one in answer for row in columns.together(column, one)]
-    return sum(found) > 0.8 * len(found)
+QUESTION_SHAPES = (chat, cue, named_text, pair, title_and_body, only_text)
+"""The first that fits is read. The manual lists them by their docstrings."""
 
 
-def _gives_away(columns: Columns, column: str, answer: Sequence[str]) -> bool:
-    """Whether the column's name or contents suggest that it tells the answer."""
+def find_question(columns: Columns, answer: Names, options: Names) -> Wording:
+    """Claim the question's columns, or refuse the table with the flags for each reading."""
+    for shape in QUESTION_SHAPES:
+        if wording := shape(columns, answer, options):
+            columns.claim(wording.columns)
+            return wording
+    prose = tuple(filter(columns.is_prose, columns.free))
+    raise _no_question(columns, prose or tuple(columns.filled()) or columns.table.columns, answer)
+
+
+def holds_chats(columns: Columns, column: str) -> bool:
+    return any(map(is_conversation, columns.cells(column)[:10]))
+
+
+def asks(column: str) -> bool:
+    """Whether the name is that of a question, and not of a text that needs an instruction."""
+    return has_word(column, (*ASKING_NAMES, "stem"))
+
+
+def _named_text(columns: Columns) -> str:
+    # A column called "Question" may only number the questions.
+    return next(filter(columns.is_textual, columns.matching(QUESTION_NAMES)), "")
+
+
+def _texts_under_code(columns: Columns, question: str, answer: Names) -> Names:
+    """The texts that tell the rows apart, where the question's column has only a few values."""
+    values = columns.texts(question)
+    if 2 * len(set(values)) > len(values) or len(values) < 4:
+        return ()
+    if answer and len(set(columns.pairs(question, answer[0]))) <= len(set(values)):
+        return ()  # It is a question that is asked several times, always with its answer.
+    texts = (column for column in columns.free if columns.is_prose(column))
+    return tuple(text for text in texts if len(set(columns.texts(text))) >= 2 * len(set(values)))
+
+
+def _passages(columns: Columns, question: str, answer: Names) -> Names:
+    """The columns that the question is about. Refuses the table if another one may be."""
+    context = columns.matching(
+        CONTEXT_NAMES if columns.key(question) in ("question", "input") else ()
+    )
+    passages = []
+    for column in filter(columns.is_prose, columns.free):
+        if column in (question, *context) or _adds_nothing(columns, column, (*context, question)):
+            continue
+        if _states_answer(columns, column, answer) or _is_about_answer(column):
+            continue
+        if _is_named_passage(columns, column, question):
+            passages.append(column)
+        elif asks(question) and _leads_up_to(columns, column, question, answer):
+            raise ambiguous(
+                f"The text in {column!r} could be a passage that the question is about",
+                [columns.template_flag(*context, column, question)],
+                columns.template_flag(*context, question),
+            )
+    return (*passages, *(c for c in context if not _states_answer(columns, c, answer)))
+
+
+def _is_named_passage(columns: Columns, column: str, question: str) -> bool:
+    if not asks(question):
+        return words(column)[-1] in ("context", "passage", "instruction")
+    is_text = columns.key(column) in ("sentence", "text", "content")
+    return is_text or words(column)[-1] in PASSAGE_WORDS
+
+
+def _leads_up_to(columns: Columns, column: str, question: str, answer: Names) -> bool:
+    """Whether the column is a much longer text that comes before the question and its answer."""
+    lengths = [fmean(map(len, columns.texts(name) or [""])) for name in (column, question)]
+    comes_first = all(columns.in_order(column, later) for later in (question, *answer))
+    is_text = not any(text[0] in "[{" for text in columns.texts(column))
+    return comes_first and is_text and lengths[0] > 3 * lengths[1]
+
+
+def _is_about_answer(column: str) -> bool:
+    return may_name_answers(column) or has_word(column, {*ANSWER_WORDS, "explanation"})
+
+
+def _states_answer(columns: Columns, column: str, answer: Names) -> bool:
+    """Whether nearly every cell is the known answer, or ends with it as a solution does."""
+
+    def endings(text: str) -> set[str]:
+        ending = re.split(":|answer is", text)[-1].strip(" ().")
+        return {text, ending, *answers_in(text, may_list=False)}
+
     return (
-        sounds_like_answer(column)
-        or _is_answer(columns, column, answer)
-        or any(columns.has_classes(a) and is_recoding(columns, column, a) for a in answer)
+        share(
+            endings(text).intersection(answers_in(cell, may_list=False))
+            for answer_column in answer
+            for text, cell in columns.pairs(column, answer_column)
+        )
+        > 0.8
     )
 
 
-def report_left_out(
-    columns: Columns,
-    unused: Sequence[str],
-    question: Sequence[str],
-    answer: Sequence[str],
-    *,
-    chosen: bool,
-) -> None:
-    """Name the columns that the model will not see. `chosen` says that the user chose the rest."""
-    text, telling, others = list[str](), list[str](), list[str]()
-    # A question that asks something names its own subject.
-    asks = any(not {*words(part)}.isdisjoint(ASKING_NAMES) for part in question)
-    for column in filter(columns.cells, unused):
-        inner = [] if asks else columns.fields(column) or [column]
-        if picks := [one for one in inner if _points_into(columns, one, question, answer)]:
-            text += picks
-        elif not (columns.is_prose(column) or (not asks and columns.has_phrases(column))):
-            others.append(column)
-        elif _gives_away(columns, column, answer):
-            telling.append(column)
-        else:
-            is_repeat = any(_repeats(columns, column, part) for part in question)
-            (others if is_repeat else text).append(column)
-    # Beside a label, a "response" is likelier to be what the label is about than to tell it.
-    judged = [
-        c for c in telling if OUTCOME_WORDS & {*words(c)} and not _is_answer(columns, c, answer)
-    ]
-    source = columns.table.source
-    for left_out, remark, doubtful in (
-        (text, "", True),
-        (telling, ", which may give the answer away", bool(judged or not answer)),
-    ):
-        if left_out:
-            log.log(
-                logging.WARNING if doubtful and not chosen else logging.INFO,
-                "%s: the model does not see the text in %s%s; to send it, add %s",
-                source,
-                listed(left_out),
-                remark,
-                columns.template_flag([*question, *left_out[:8]]),
+def _share_within(columns: Columns, part: str, whole: str) -> float:
+    return share(inner in outer for inner, outer in columns.pairs(part, whole))
+
+
+def _adds_nothing(columns: Columns, column: str, question: Names) -> bool:
+    """Whether the column is a piece of the question, or a finished prompt made from it."""
+    is_piece = any(_share_within(columns, column, part) > 0.9 for part in question)
+    texts = filter(columns.is_prose, question)
+    return is_piece or any(_share_within(columns, text, column) > 0.9 for text in texts)
+
+
+def _picks_word(columns: Columns, column: str, texts: Names) -> bool:
+    """Whether the column picks a word or two out of each text, such as the one to be judged."""
+    if column in texts or columns.is_prose(column) or not columns.is_textual(column):
+        return False
+    if min(map(len, columns.texts(column))) < 2 or _is_about_answer(column.rpartition(".")[2]):
+        return False
+    # The text may hold another form of the word.
+    return all(_share_within(columns, column, text) > 0.5 for text in texts)
+
+
+def _no_question(columns: Columns, candidates: Names, answer: Names) -> BadInput:
+    readings = []
+    for options in every_series(columns)[-1:]:
+        rest = [column for column in candidates if column not in options]
+        if rest and (not answer or pointers(columns, options, answer)):
+            question = (
+                columns.template_flag(*rest) if rest[1:] else columns.flag("question-column", *rest)
             )
-    if others:
+            readings.append(f"{question} {columns.flag('choices-columns', *options)}")
+    if len(candidates) == 2 and not answer:
+        question = columns.flag("question-column", candidates[0])
+        readings.append(f"{question} {columns.flag('answer-column', candidates[1])}")
+    readings += [columns.flag("question-column", column) for column in candidates[:4]]
+    texts = [column for column in candidates[:4] if columns.is_prose(column)]
+    together = columns.template_flag(*texts) if texts[1:] else ""
+    problem = f"Cannot tell which column holds the questions, of {listed(candidates)}"
+    return ambiguous(problem, readings, together)
+
+
+def report_left_out(columns: Columns, question: Names, answer: Names, *, chosen: bool) -> None:
+    """Name the columns that the model will not see. `chosen` says that the user chose the rest."""
+    source = columns.table.source
+    unused = columns.filled()
+    needed = [] if chosen else _may_be_needed(columns, unused, question, answer)
+    if needed:
+        flag = columns.template_flag(*question, *needed[:8])
+        log.warning(
+            "%s: the model does not see the text in %s; to send it, add %s",
+            source,
+            listed(needed),
+            flag,
+        )
+    if others := [column for column in unused if column not in needed]:
         log.info("%s: not sent: %s (--template can name any column)", source, listed(others))
+
+
+def _may_be_needed(
+    columns: Columns, unused: list[str], question: Names, answer: Names
+) -> list[str]:
+    """Prose; and beside a text that asks nothing, titles and words out of that text."""
+    is_text = not any(map(asks, question))
+    needed = []
+    for column in unused:
+        # What follows the answer is likely to explain it.
+        follows_answer = any(columns.in_order(question[-1], known, column) for known in answer)
+        if follows_answer or _is_about_answer(column) or _states_answer(columns, column, answer):
+            continue
+        parts = (columns.fields(column) or [column]) if is_text else []
+        if picks := [part for part in parts if _picks_word(columns, part, question)]:
+            needed += picks
+        elif columns.is_prose(column) or (is_text and columns.has_titles(column)):
+            needed += [] if _adds_nothing(columns, column, question) else [column]
+    return needed

@@ -2,10 +2,11 @@
 
 import json
 import logging
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from string import ascii_uppercase
 from typing import Any
 
@@ -13,6 +14,7 @@ from moot.answers import Composite
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.text import brief, counted
+from moot.questions.columns import ambiguous
 from moot.questions.conversation import Conversation, read_conversation
 from moot.questions.names import is_plural
 from moot.questions.nested import cell_at
@@ -20,8 +22,16 @@ from moot.questions.options import items_of, marked_options, read_options, witho
 from moot.questions.question import Form, Question, content_id
 from moot.questions.roles import ColumnRoles
 from moot.questions.solutions import answers_in
-from moot.questions.table import MAX_QUESTION_CHARS, NO_VALUE, Location, Table, as_list, as_text
-from moot.questions.template import fill_template
+from moot.questions.table import (
+    MAX_QUESTION_CHARS,
+    NO_VALUE,
+    Location,
+    Table,
+    as_list,
+    as_text,
+    is_numeric,
+)
+from moot.questions.template import fill_template, placeholders
 
 log = logging.getLogger("moot")
 
@@ -49,7 +59,7 @@ class ParsedRow:
 def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> list[ParsedRow]:
     """Extract each row's id, question, options and answers."""
     composite = bool(form.kind) and isinstance(form.kind_for(Question("", "")), Composite)
-    plural = {name for name in roles.answer if is_plural(name)}
+    plural = {name for name in roles.answer if is_plural(name) and not roles.replied}
 
     def answers(cell: Any, column: str) -> tuple[str, ...]:
         if roles.marked:
@@ -62,7 +72,8 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> l
         cells = own | {path: cell_at(own, path) for path in roles.paths} if roles.paths else own
         try:
             chat = _conversation(cells, roles, form)
-            known = next(filter(None, (answers(cells.get(c), c) for c in roles.answer)), ())
+            given = ((chat.reply if roles.replied else cells.get(c), c) for c in roles.answer)
+            known = next(filter(None, starmap(answers, given)), ())
             options = _options(cells, roles, form, known)
         except BadInput as error:
             raise location.error(str(error)) from None
@@ -71,7 +82,8 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> l
             raise location.error(
                 f"This question is over the limit of {MAX_QUESTION_CHARS:,} characters; shorten it."
             )
-        known = answers(chat.reply, "") if roles.replied else known
+        if roles.verdict and as_text(cells.get(roles.verdict)) != "accept":
+            known = ()
         given_id = as_text(cells.get(roles.id))
         row = ParsedRow(location, cells, given_id, chat.question, options, known)
         row.system, row.earlier = chat.system, chat.earlier
@@ -82,17 +94,18 @@ def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> l
         log.warning("%s: this looks like a row of totals, so it is not asked", rows[-1].location)
         rows[-1].text = ""
     _drop_letters([row for row in rows if row.options])
-    _drop_missing_answers(rows, form.labels)
+    _drop_missing_answers(rows, form)
     return rows
 
 
 def _conversation(cells: dict[str, Any], roles: ColumnRoles, form: Form) -> Conversation:
     """The question's text, and the messages around it if it is part of a chat."""
     if form.template:
-        parts = {name: as_text(cells.get(column)) for name, column in roles.question.items()}
+        values = (as_text(cells.get(column)) for column in roles.question)
+        parts = dict(zip(placeholders(form.template), values, strict=True))
         return Conversation(question=fill_template(form.template, parts))
-    *context, main = roles.question.values()
-    if roles.conversation:
+    *context, main = roles.question
+    if roles.chat:
         return read_conversation(cells.get(main))
     texts = {column: _passage(cells.get(column), column) for column in context}
     texts[main] = as_text(cells.get(main))
@@ -148,8 +161,9 @@ def _whole_answer(cell: Any) -> tuple[str, ...]:
     return (json.dumps(listed, ensure_ascii=False),)
 
 
-def _drop_missing_answers(rows: list[ParsedRow], labels: Sequence[str]) -> None:
+def _drop_missing_answers(rows: list[ParsedRow], form: Form) -> None:
     """Treat an answer such as "n/a" as unknown, unless it is one of the labels or choices."""
+    labels = form.labels or (_labels_like_gaps(rows) if form.kind in ("", "label") else ())
     missing = [
         row
         for row in rows
@@ -162,6 +176,25 @@ def _drop_missing_answers(rows: list[ParsedRow], labels: Sequence[str]) -> None:
         log.warning("%s: %r counts as no known answer (%s)", first.location, *first.answers, count)
     for row in missing:
         row.answers = ()
+
+
+def _labels_like_gaps(rows: list[ParsedRow]) -> list[str]:
+    """Find "NA" where it is a class among others, such as a region, and marks no gap."""
+    counts = Counter(answer for row in rows if not row.options for answer in row.answers)
+    others = sorted(counts.keys() - NO_VALUE)
+    repeat = sum(counts[other] for other in others) >= 2 * len(others)
+    if not others or not repeat or any(map(is_numeric, others)):
+        return []
+    are_codes = all(map(str.isupper, others))
+    least = 2 if are_codes else max(2, counts.total() / 10)
+    labels = [answer for answer in ("NA", "N/A", "n/a") if counts[answer] >= least]
+    # Where gaps are left empty, these are no way to write one.
+    if not labels or any(row.text and not row.answers for row in rows):
+        return labels
+    readings = [f"--labels {shlex.quote(','.join(names))}" for names in (others + labels, others)]
+    problem = f"The answer {labels[0]!r} could be a label, or mean that none is known"
+    first = next(row for row in rows if labels[0] in row.answers)
+    raise ambiguous(f"{first.location}: {problem}", readings)
 
 
 def assign_ids(rows: Sequence[ParsedRow]) -> list[str]:

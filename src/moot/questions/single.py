@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from moot.answers import KINDS, Labels
 from moot.common.errors import BadInput
 from moot.common.text import well_formed
+from moot.questions.columns import Columns
 from moot.questions.composite_answers import check_label_list
 from moot.questions.inference import infer_kind, split_options
 from moot.questions.names import name_key
@@ -74,6 +75,6 @@ def _json_row(text: str, template: str) -> dict[str, Any] | None:
 def _row_as_question(row: dict[str, Any], form: Form) -> tuple[str, tuple[str, ...]]:
     """A row's text and options, read as they would be from a file."""
     table = Table("The JSON", tuple(row), [Row(Location("The JSON", "row", 1), row)])
-    roles = find_roles(table, form, Layout(answer_column="none", id_column="none"))
+    roles = find_roles(Columns(table), form, Layout(answer_column="none", id_column="none"))
     (parsed,) = parse_rows(table, roles, form)
     return parsed.text, parsed.choices

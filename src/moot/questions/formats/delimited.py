@@ -20,7 +20,7 @@ from moot.questions.formats.grid import (
     to_table,
 )
 from moot.questions.formats.text import read_text
-from moot.questions.table import MAX_BYTES, MAX_ROWS, Location, Table, check_shape
+from moot.questions.table import MAX_BYTES, MAX_ROWS, Location, Row, Table, check_shape
 
 log = logging.getLogger("moot")
 
@@ -28,6 +28,8 @@ _DELIMITERS = "\t;,|"
 """In the order that breaks a tie: a comma may be part of a number or a sentence."""
 _DECLARATION = re.compile(r'"?sep=(?P<delimiter>[\t;,|])"?[\t;,|]*(?=\n)', re.IGNORECASE)
 _MARKDOWN_RULE = re.compile(r"^\|?(?: *:?-{3,}:? *\|)+(?: *:?-{3,}:?)? *$", re.MULTILINE)
+_FASTTEXT_LINE = re.compile(r"^__label__[^\s,;|]+ | __label__\S+ *$", re.MULTILINE)
+_FASTTEXT_LABEL = re.compile(r"__label__(\S+)")
 _SAMPLE_CHARACTERS = 200_000
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "none": ""}
 
@@ -36,6 +38,8 @@ DELIMITED_ENDINGS = (".csv", ".tsv", ".tab", ".txt")
 
 def read_delimited(path: Path, hints: Hints) -> Table:
     text, suffix = read_text(path, hints.encoding), path.suffix.lower()
+    if not hints.delimiter and _FASTTEXT_LINE.search(text, 0, _SAMPLE_CHARACTERS):
+        return _read_fasttext(str(path), text)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     if declared := _DECLARATION.match(text):
         text = text[declared.end() :]
@@ -59,6 +63,19 @@ def read_delimited(path: Path, hints: Hints) -> Table:
         check_shape(sum(1 for _ in csv.reader(io.StringIO(text), delimiter=delimiter or ",")), 1)
     lines = _split(str(path), text, delimiter) if delimiter else _one_column(str(path), text)
     return to_table(str(path), non_blank(lines), hints, delimiter or ",")
+
+
+def _read_fasttext(file: str, text: str) -> Table:
+    """Read lines such as "__label__spam win a prize", in which a line may have any number."""
+    check_shape(text.count("\n"), 2)
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        labels = _FASTTEXT_LABEL.findall(line)
+        label = labels if labels[1:] else "".join(labels)
+        cells = {"label": label, "text": _FASTTEXT_LABEL.sub("", line).strip()}
+        if line.strip():
+            rows.append(Row(Location(file, "line", number), cells))
+    return Table(file, ("label", "text"), rows)
 
 
 def _given_delimiter(given: str) -> str:

@@ -75,7 +75,11 @@ def to_table(source: str, lines: list[Line], hints: Hints, delimiter: str = ",")
     check_shape(len(body), width)
     expected = len(names) if has_header else median_high(len(line.cells) for line in body)
     if width > expected and (has_header or expected > 1):
-        _check_overflow(body, expected, delimiter)
+        long = next(line for line in body if _used_width(line.cells) > expected)
+        raise long.location.error(
+            f"This row has {len(long.cells)} cells where the table has {expected}; put quotes "
+            f"around any cell that holds {delimiter!r}, or name the extra column."
+        )
     columns = unique_names([*names, *[""] * width][:width])
     rows = [Row(location, dict(zip_longest(columns, cells[:width]))) for location, cells in body]
     return Table(source, columns, rows, delimiter)
@@ -110,17 +114,6 @@ def _used_width(cells: list[Any]) -> int:
     while width and not as_text(cells[width - 1]):
         width -= 1
     return width
-
-
-def _check_overflow(body: list[Line], expected: int, delimiter: str) -> None:
-    """Refuse extra cells in only some rows, which come from a cell split at the delimiter."""
-    long = next(line for line in body if _used_width(line.cells) > expected)
-    if len(body) == 1 or any(len(line.cells) != len(long.cells) for line in body):
-        raise long.location.error(
-            f"This row has {len(long.cells)} cells where the table has {expected}; put quotes "
-            f"around any cell that holds {delimiter!r}, or name the extra column."
-        )
-    log.warning("%s: every row has more cells than the header has names", long.location.file)
 
 
 # Finding the header

@@ -2,22 +2,19 @@
 
 import csv
 import io
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from xml.parsers.expat import ExpatError
-from zipfile import BadZipFile
 
 from moot.common.errors import BadInput
 from moot.common.text import encoding_of
 from moot.questions.formats import _reader_for, read_file
 from moot.questions.formats.delimited import read_delimited
 from moot.questions.formats.grid import Hints
-from moot.questions.formats.survey import Survey, survey_workbook
+from moot.questions.formats.sheets import read_sheets
 from moot.questions.formats.text import read_text
-from moot.questions.formats.workbook import _lines, read_workbook
+from moot.questions.formats.workbook import read_workbook
 from moot.questions.names import name_key
 from moot.questions.question import Dataset
 from moot.questions.table import MAX_BYTES, as_text, check_bytes, unique_names
@@ -122,7 +119,7 @@ def _pages(path: Path) -> Iterator[Page]:
         check_bytes(path.stat().st_size)
         reader = _reader_for(path)
         if reader is read_workbook:
-            yield from _workbook_pages(path)
+            yield from (Page(path, sheet.name, sheet.rows, 0, {}) for sheet in read_sheets(path))
         elif reader is read_delimited:
             yield from _delimited_pages(path)
     except OSError as error:
@@ -137,23 +134,6 @@ def _pages(path: Path) -> Iterator[Page]:
             for location, cells in table.rows
         }
         yield Page(path, "", rows, 0, columns, "line")
-
-
-def _workbook_pages(path: Path) -> Iterator[Page]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        file, surveys = survey_workbook(path)
-        with CalamineWorkbook.from_filelike(file) as book:
-            for name in book.sheet_names:
-                survey = surveys.get(name, Survey())
-                rows = {
-                    location.number: {survey.column(x): cell for x, cell in _filled(line).items()}
-                    for location, line in _lines(str(path), book.get_sheet_by_name(name), survey)
-                }
-                yield Page(path, name, rows, 0, {})
-    except (CalamineError, ExpatError, BadZipFile, zlib.error, LookupError, ValueError) as error:
-        raise BadInput(f"This cannot be read as a workbook ({error}).") from None
 
 
 def _delimited_pages(path: Path) -> Iterator[Page]:
