@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
@@ -142,38 +142,62 @@ def verdict_column(columns: Columns) -> str:
 
 def only_classes(columns: Columns, form: Form, *, asks: bool) -> Names:
     """`category`, `class`, `intent`, `topic` or `tags`, as a text's only column of classes."""
-    filled = columns.filled()
-    called = [column for column in filled if _is_called_classes(columns, column)]
-    likely = [c for c in filled if may_name_answers(c) and not columns.fields(c)]
+    called = [column for column in columns.filled() if _is_called_classes(columns, column)]
     if asks:
-        # A question needs no known answers, and its topic is seldom one.
-        likely += [
-            column for column in called if len(columns.free) == 1 or columns.has_gaps(column)
-        ]
-        possible = []
-        likely += (
-            [] if form.template else _lone_value(columns, [c for c in filled if c not in called])
-        )
+        likely, possible = _beside_question(columns, called, form)
     else:
-        classes = [c for c in filled if columns.has_classes(c) and not columns.is_prose(c)]
-        foreign = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
-        likely += called + _nested_classes(columns, filled)
-        likely += [column for column in classes if foreign or columns.has_gaps(column)]
-        possible = classes + (_short_values(columns, filled) if foreign and not called else [])
-    candidates = sorted(dict.fromkeys(likely + possible), key=lambda column: column not in called)
+        likely, possible = _beside_text(columns, called)
     is_sure = not asks
     if form.labels:
-        holding = [column for column in filled if _holds_labels(columns, column, form, called)]
-        is_sure, likely, candidates = set(holding) <= set(likely), holding, holding
+        holding = [c for c in columns.filled() if _holds_labels(columns, c, form, called)]
+        is_sure = set(holding) <= set(likely)
+        likely, possible = holding, []
+    candidates = list(dict.fromkeys(likely + possible))
     is_sure = is_sure and form.kind in ("", "label", "labels")
     if is_sure and len(candidates) == 1 and candidates[0] in called:
         return columns.claim(candidates)
     has_task = form.instruction or form.kind not in ("", "label")
-    if likely or (candidates and not has_task):
+    if likely or (possible and not has_task):
         # A column of 0 and 1 for each label is how a table gives a row several.
         marks = [c for c in candidates if set(columns.texts(c)) <= {"0", "1", "true", "false"}]
         raise _doubt(columns, candidates, columns.schema_flag(marks) if marks[1:] else "")
     return ()
+
+
+class _Candidates(NamedTuple):
+    """Columns that fit no shape for certain, and may hold the answers."""
+
+    likely: list[str]
+    """These are never passed over."""
+    possible: list[str]
+    """These are passed over where something else says what to do with the rows."""
+
+
+def _beside_question(columns: Columns, called: list[str], form: Form) -> _Candidates:
+    # A question needs no known answers, and its topic is seldom one.
+    topics = [column for column in called if len(columns.free) == 1 or columns.has_gaps(column)]
+    rest = [column for column in _varying(columns) if column not in called]
+    is_lone = len(rest) == 1 and not (columns.has_classes(*rest) or columns.is_prose(*rest))
+    return _Candidates(topics + _attempts(columns), rest if is_lone and not form.template else [])
+
+
+def _beside_text(columns: Columns, called: list[str]) -> _Candidates:
+    classes = [c for c in columns.filled() if columns.has_classes(c) and not columns.is_prose(c)]
+    # With no usual name, as in another language, only the contents can tell.
+    is_foreign = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
+    likely = called + _attempts(columns) + _nested_classes(columns)
+    likely += [column for column in classes if is_foreign or columns.has_gaps(column)]
+    rest = _varying(columns)
+    if not is_foreign or called or any(map(columns.is_prose, rest)):
+        return _Candidates(likely, classes)
+    return _Candidates(
+        likely, classes + [c for c in rest if len(rest) == 1 or columns.is_textual(c)]
+    )
+
+
+def _attempts(columns: Columns) -> list[str]:
+    """The columns such as "response", which hold the answer or someone's attempt at it."""
+    return [c for c in columns.filled() if may_name_answers(c) and not columns.fields(c)]
 
 
 def _is_called_true(columns: Columns, column: str) -> bool:
@@ -265,28 +289,17 @@ def _is_called_classes(columns: Columns, column: str) -> bool:
     return is_classes and (columns.has_gaps(column) or not _is_constant(columns, column))
 
 
-def _nested_classes(columns: Columns, filled: Sequence[str]) -> list[str]:
+def _nested_classes(columns: Columns) -> list[str]:
     """The paths to classes inside a list of objects, where a labelling tool keeps its results."""
-    lists = (column for column in filled if isinstance(columns.cells(column)[0], list))
+    lists = (column for column in columns.free if columns.all_are(column, list))
     leaves = (leaf for column in lists for leaf in columns.leaves(column) if leaf != column)
     return [leaf for leaf in leaves if columns.is_textual(leaf) and columns.has_classes(leaf)]
 
 
-def _short_values(columns: Columns, filled: Sequence[str]) -> list[str]:
-    """The columns of words, or a lone one of numbers, in a table with no other prose."""
-    rest = [column for column in filled if not _is_bookkeeping(columns, column)]
-    rest = [column for column in rest if not _is_constant(columns, column)]
-    if any(map(columns.is_prose, rest)):
-        return []
-    return [column for column in rest if len(rest) == 1 or columns.is_textual(column)]
-
-
-def _lone_value(columns: Columns, filled: Sequence[str]) -> list[str]:
-    """The only column beside the questions, if its values are short and seldom repeat."""
-    rest = [column for column in filled if not _is_bookkeeping(columns, column)]
-    rest = [column for column in rest if not _is_constant(columns, column)]
-    is_lone = len(rest) == 1 and not (columns.has_classes(*rest) or columns.is_prose(*rest))
-    return rest if is_lone else []
+def _varying(columns: Columns) -> list[str]:
+    """The free columns that say something about each row."""
+    telling = (column for column in columns.filled() if not _is_bookkeeping(columns, column))
+    return [column for column in telling if not _is_constant(columns, column)]
 
 
 def _holds_labels(columns: Columns, column: str, form: Form, called: Sequence[str]) -> bool:
