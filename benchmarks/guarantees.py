@@ -2,6 +2,7 @@
 
 Each repeat of `--precision` splits the rows, chooses among each model, `weighted` and `cascade`,
 calibrates and certifies as the command does and with its functions, but on answers in memory.
+With --texts, it runs the command itself on fair and on shifted sheets of real requests.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from random import Random
 from statistics import fmean
 
 import numpy as np
+import shifted_sheets
 from harness import show
 from recorded_teams import PRICES
 
@@ -185,13 +187,38 @@ async def measure_agreement(name, sheet, repeats, samples):
     show(f"--agree 95, {name}", figure, "fails in at most 10%", failed <= RISK)
 
 
+def measure_shifts(folder, names, team, seeds):
+    pools = {name: shifted_sheets.requests(folder, name) for name in ("banking77", "hwu64")}
+    shifted_sheets.embed_each_text_once()
+    for name in names:
+        for (source, pool), others in zip(pools.items(), reversed(pools.values()), strict=True):
+            results = (shifted_sheets.label_once(name, pool, others, seed, team) for seed in seeds)
+            failed, shares, unlike = zip(*results, strict=True)
+            figure = (
+                f"failed in {sum(failed)} of {len(seeds)}; {fmean(shares):.1%} need no review; "
+            )
+            figure += f"{sum(map(bool, unlike))} were found to differ, in "
+            figure += str(dict(Counter(trait for traits in unlike for trait in traits)))
+            show(f"{source}, {name}", figure, "fails in at most 10%", fmean(failed) <= RISK)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("recorded", type=Path, help="mmlu.jsonl")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("recorded", nargs="?", type=Path, help="mmlu.jsonl")
+    source.add_argument("--texts", type=Path, help="the folder with Banking77 and HWU64")
+    sheets = list(shifted_sheets.SHEETS)
+    parser.add_argument("--sheets", nargs="+", choices=sheets, default=sheets)
+    parser.add_argument("--team", default="single:reply=direct", help="empty, to let label choose")
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=500)
     parser.add_argument("--pairs", nargs="+", default=["simulated", *PAIRS], help="CHEAP+DEAR")
     parser.add_argument("--only", choices=["precision", "agree"])
     options = parser.parse_args()
+    if options.texts:
+        seeds = range(options.first_seed, options.first_seed + options.repeats)
+        measure_shifts(options.texts, options.sheets, options.team, seeds)
+        return
     for pair in options.pairs:
         sheet = simulated
         if pair != "simulated":

@@ -143,14 +143,6 @@ def test_a_failed_row_is_marked_for_review(label):
     assert len(failed) == 8 and {row["moot_review"] for row in failed} == {"yes"}
 
 
-@pytest.mark.parametrize(("ending", "unlike"), [("", ()), (" Say which.", ("length",))])
-def test_known_rows_unlike_the_rest_get_a_warning(label, ending, unlike):
-    rows = items(260, 180)[100:]
-    outcome = label(rows[:80] + [row | {"question": row["question"] + ending} for row in rows[80:]])
-    assert moot.load("out").summary.labelling.unlike == unlike
-    assert ("differ from the rest" in outcome.out) == bool(unlike)
-
-
 def test_agreement_needs_no_known_rows_and_few_dear_calls(label, server):
     def script(call):
         number = int(call.prompt.split()[1].rstrip("?"))
@@ -173,11 +165,19 @@ def test_agreement_needs_no_known_rows_and_few_dear_calls(label, server):
 @pytest.fixture
 def words(server, cli):
     """Labels words with a model that copies the nearest case. One known answer is wrong."""
-    server.script = lambda call: call.messages[-2]["content"] if len(call.messages) > 2 else "red"
+
+    def script(call):
+        cases = [message["content"] for message in call.messages if message["role"] == "assistant"]
+        label = cases[-1] if cases else "red"
+        logprobs = {"content": [{"token": label, "logprob": -0.01 if len({*cases}) == 1 else -1}]}
+        choice = {"message": {"content": label}, "logprobs": logprobs}
+        return web.json_response({"choices": [choice]})
+
+    server.script = script
     rows = [
-        {"text": f"{form}{word}", "label": "" if form == "some " else colour}
-        for word, colour in COLOURS.items()
-        for form in ("", "the ", "some ")
+        {"text": f"{form}{word}", "label": "" if (n + place) % 3 == 2 else colour}
+        for n, (word, colour) in enumerate(COLOURS.items())
+        for place, form in enumerate(("", "the ", "some "))
     ]
     rows[0]["label"] = "gold"
     flags = [write("words.csv", rows), "--out", "out", "--to", "done.csv"]
@@ -192,7 +192,8 @@ def test_the_classifier_is_chosen_when_it_is_enough_and_a_wrong_label_is_dispute
         [("dog", "blue")],
     )
     assert record.disputes[0].row == 2 and re.search(r"2 +dog +gold +blue", outcome.out)
-    assert not any(call.prompt.startswith("some") for call in server.calls)
+    blank = {row["text"] for row in read("words.csv") if not row["label"]}
+    assert blank.isdisjoint(call.prompt for call in server.calls)
     with CalamineWorkbook.from_path("done.xlsx") as book:
         header, first, *_ = book.get_sheet_by_index(0).to_python()
     assert header[:5] == ["text", "label", "moot_answer", "moot_confidence", "moot_review"]
@@ -471,6 +472,6 @@ def test_a_precision_favours_the_model_that_knows_when_it_is_wrong(server, preci
 def test_a_document_from_a_later_release_is_refused(label, server, cli, name):
     label(items(6, 3))
     with lock_folder(Path("out")) as folder:
-        folder.journal.put_documents(**{name: {"version": 2, "by_id": []}})
+        folder.journal.put_documents(**{name: {"version": 3, "by_id": []}})
     outcome = label(items(6, 3)) if name == "corrections" else cli("report", "out")
-    assert outcome.code == 2 and "up to 1, not 2" in said(outcome)
+    assert outcome.code == 2 and ", not 3" in said(outcome)

@@ -21,6 +21,9 @@ from moot.teams import Transcript
 CONFUSIONS_WITH_EXAMPLES = 15
 EXAMPLES = 2
 EXAMPLE_LENGTH = 100
+LEAST_RECALL = 0.5
+"""A team that finds less of a label than this has given it up."""
+_USUAL_RECALL, _FALSE_ALARMS = 0.8, 0.15
 
 
 class ClassScore(Struct, frozen=True, kw_only=True):
@@ -114,6 +117,10 @@ class LabelledRows:
             confusions=() if self._kind is Labels else tuple(_confusions(rows, self._numbers)),
         )
 
+    def having(self, label: str, questions: Iterable[Question]) -> list[Question]:
+        """Those of these questions whose known answer has this label."""
+        return [q for q in questions if q.answers and label in self._labels(q.answers[0], q)]
+
     def _rows(self, transcripts: Iterable[Transcript]) -> Iterator[_Row]:
         for transcript in transcripts:
             if (question := self._questions.get(transcript.id)) and transcript.status != "failed":
@@ -131,6 +138,36 @@ class LabelledRows:
         if self._kind is Choice:
             return [dict(zip(ascii_uppercase, question.choices, strict=False)).get(answer, answer)]
         return labels_in(answer) if self._kind is Labels else [answer]
+
+
+def recalls_of(classes: Classes | None) -> dict[str, float]:
+    scores = classes.labels if classes else ()
+    return {score.label: score.recall for score in scores if score.recall is not None}
+
+
+def worst_label(classes: Classes | None) -> ClassScore | None:
+    """The label with the lowest recall, and of several such the one with the most rows."""
+    known = [score for score in classes.labels if score.known] if classes else []
+    return min(known, key=lambda score: (score.recall, -score.known), default=None)
+
+
+def given_up(classes: Classes | None) -> list[str]:
+    """The labels whose rows are mostly missed, and too often for one of so many to be unlucky."""
+    from scipy.special import bdtr
+
+    known = [score for score in classes.labels if score.known] if classes else []
+    return [
+        score.label
+        for score in known
+        if score.right < LEAST_RECALL * score.known
+        and bdtr(score.right, score.known, _USUAL_RECALL) <= _FALSE_ALARMS / len(known)
+    ]
+
+
+def labels_without_rows(form: Form, questions: Iterable[Question]) -> set[str]:
+    answers = {question.answers[0] for question in questions}
+    several = KINDS.get(form.kind) is Labels
+    return set(form.labels).difference(*map(labels_in, answers) if several else [answers])
 
 
 def _score(label: str, known: int, given: int, right: int, weight: float) -> ClassScore:

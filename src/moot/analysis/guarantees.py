@@ -10,6 +10,8 @@ from typing import NamedTuple
 from moot.analysis.ranking import Entry, least_accuracy
 
 RISK = 0.1
+OWN_ROWS_RISK = 0.05
+"""For known rows that moot did not draw. The rest of `RISK` is for a bias too slight to be seen."""
 AGREEMENT_RISK = 0.09
 """Below `RISK`, because that test is exact: at 0.1 it would fail in every tenth sheet."""
 THRESHOLDS_TESTED = 40
@@ -18,6 +20,7 @@ REVIEW_MARGIN = 0.05
 """The share of a sheet that a team may leave for review, beyond the team that leaves least."""
 MAX_LOSS_FOR_REVIEW = 0.05
 """The accuracy that less review is worth. On few rows, a weak team can look well calibrated."""
+_TYPICAL_WORST = 0.5
 # How many rates a sample has and how fast they rise, as did best on recorded Llama and Qwen pairs.
 # Poor values cost calls, and never the guarantee.
 _RATES_FACTOR, _RATES_POWER, _RISE = 0.45, 2 / 3, 0.75
@@ -38,14 +41,25 @@ class PrecisionTest:
     """Known rows that neither the team nor its calibration was fitted on, beside the new rows."""
 
     levels: tuple[_Level, ...]
+    risk: float
 
     @classmethod
-    def of(cls, known: Iterable[tuple[float, bool]], new: Iterable[float]) -> "PrecisionTest":
+    def of(
+        cls,
+        known: Iterable[tuple[float, bool]],
+        new: Iterable[float],
+        *,
+        calibrated: bool = True,
+        risk: float = RISK,
+    ) -> "PrecisionTest":
         """`known` has each row's confidence and whether it is right; `new` has confidences."""
         rows = sorted(known, reverse=True)
         negated = sorted(-confidence for confidence in new)
         errors = list(accumulate(not right for _, right in rows))
-        expected = list(accumulate(1 - confidence for confidence, _ in rows))
+        # A raw confidence promises too much, so it gives only the order of a typical team's errors.
+        typical = (_TYPICAL_WORST * (place / len(rows)) ** 2 for place in range(len(rows)))
+        chances = (1 - confidence for confidence, _ in rows) if calibrated else typical
+        expected = list(accumulate(chances))
         levels: list[_Level] = []
         for count, (threshold, _) in enumerate(rows, 1):
             last = count == len(rows)
@@ -55,7 +69,7 @@ class PrecisionTest:
                 levels.append(
                     _Level(threshold, count, errors[count - 1], expected[count - 1], above)
                 )
-        return cls(tuple(level for level in levels if level.new))
+        return cls(tuple(level for level in levels if level.new), risk)
 
     def threshold(self, precision: float, growth: float = 1) -> float | None:
         """The lowest confidence that is certified, or None. `growth` supposes more known rows.
@@ -63,11 +77,11 @@ class PrecisionTest:
         Thresholds are tested from strict to lax, up to the first that fails. The tests start where
         the confidences promise the clearest pass, since a failure at the start ends them all.
         """
-        usable = [level for level in self.levels if _p(level, 0, precision, growth) <= RISK]
+        usable = [level for level in self.levels if _p(level, 0, precision, growth) <= self.risk]
         promises = [_p(level, level.expected_errors, precision, growth) for level in usable]
         passed = None
         for level in usable[promises.index(min(promises)) if usable else 0 :]:
-            if _p(level, level.errors, precision, growth) > RISK:
+            if _p(level, level.errors, precision, growth) > self.risk:
                 break
             passed = level.threshold
         return passed
@@ -112,10 +126,10 @@ def leaving_least_review(
     return [entry for entry in close if shares[entry.name] >= most - REVIEW_MARGIN]
 
 
-def rows_for_a_perfect_record(precision: float, new: int) -> int:
+def rows_for_a_perfect_record(precision: float, new: int, risk: float = RISK) -> int:
     """The fewest known rows, all right, that certify this precision for so many new rows."""
     known = 1
-    while _p(_Level(0, known, 0, 0, max(1, new)), 0, precision, 1) > RISK:
+    while _p(_Level(0, known, 0, 0, max(1, new)), 0, precision, 1) > risk:
         known = max(known + 1, int(known * 1.01))
     return known
 
@@ -182,13 +196,3 @@ class AgreementTest(NamedTuple):
                 return len(draws)
             start = found + 1
         return start - 1
-
-
-def look_unlike(known: Sequence[float], new: Sequence[float]) -> bool:
-    """Whether two samples differ both clearly and by much, by the Kolmogorov-Smirnov test."""
-    from scipy.stats import ks_2samp
-
-    if min(len(known), len(new)) < 2:
-        return False
-    result = ks_2samp(known, new, method="asymp")
-    return bool(result.pvalue < 0.001 and result.statistic > 0.15)

@@ -133,6 +133,8 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     path, team = str(job.out), job.out / TEAM_FILE
     other = ["serve", str(team)] if team.exists() else ["show", path, job.plan.questions[0].id]
     first = ["review", path, "--to", "review.xlsx"] if to else ["report", path]
+    if (done := summary.labelling) and (rows := done.rows_to_audit):
+        first = ["review", path, "--audit", "--rows", str(rows), "--to", "audit.xlsx"]
     wrote = f"Wrote {to}. " if written else ""
     notice(f"\n{wrote}Next: moot {shlex.join(first)}, or moot {shlex.join(other)}")
     if bar.failures:

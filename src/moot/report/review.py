@@ -13,6 +13,7 @@ from moot.common.hashing import digest
 from moot.questions import Form, Question
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
+from moot.run_folder.copies import repeated_answers, wording_of
 from moot.run_folder.corrections import corrections_of
 from moot.run_folder.stamps import CORRECTION, KEY, Stamper
 from moot.run_folder.typed import read_typed
@@ -24,7 +25,7 @@ SCORE_COLUMNS = ("moot_score", "moot_reason")
 
 
 class Sheet:
-    """The user's rows, each with its correction, else its known answer, else the team's."""
+    """The user's rows, each with its correction, else its text's known answer, else the team's."""
 
     def __init__(self, folder: RunFolder) -> None:
         if folder.manifest.job != "label":
@@ -34,6 +35,12 @@ class Sheet:
         self._folder, self._done = folder, folder.document("labelling", Labelling)
         self._corrected = corrections_of(folder).answers(folder.dataset.questions)
         self._disputes = {one.id: one for one in self._done.disputes} if self._done else {}
+        self._repeats = repeated_answers(folder.dataset.questions, self._corrected)
+        self._disputed_texts = {
+            wording_of(question)
+            for question in folder.dataset.questions
+            if question.id in self._disputes and question.id not in self._corrected
+        }
         scored = SCORE_COLUMNS if self._done and self._done.by_score else ()
         self.added = [*ADDED_COLUMNS, *field_cells(folder.dataset.form, None), *scored]
         self._stamper = Stamper(folder.dataset)
@@ -104,6 +111,10 @@ class Sheet:
             cells = (question.answers[0], None, "yes", "disputed", None)
         elif question.answers:
             cells = (question.answers[0], 1.0, "no", "known", None)
+        elif question.id in self._repeats and wording_of(question) in self._disputed_texts:
+            cells = (self._repeats[question.id], None, "yes", "disputed", None)
+        elif question.id in self._repeats:
+            cells = (self._repeats[question.id], 1.0, "no", "known", None)
         elif transcript := self._transcript(question):
             confidence, calibrated = confidence_cells(transcript)
             review = "no" if self._done and not self._done.needs_review(transcript) else "yes"

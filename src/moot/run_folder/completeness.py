@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from moot.analysis import Training, Tuning
 from moot.analysis.labelling import Labelling
+from moot.run_folder.copies import repeated_answers
 from moot.run_folder.corrections import corrections_of
 from moot.run_folder.folder import RunFolder
 
@@ -42,7 +43,9 @@ def _lacking(run: RunFolder) -> int:
         return len(run.journal.finished(failed=True))  # These choose their work as they go.
     finished = run.journal.finished()
     if manifest.job == "label":
-        done = {name for _, name, _ in finished} | corrections_of(run).answers(questions).keys()
+        corrected = corrections_of(run).answers(run.dataset.questions)
+        repeats = repeated_answers(run.dataset.questions, corrected)
+        done = {*(name for _, name, _ in finished), *corrected, *repeats}
         return sum(not question.answers and question.id not in done for question in questions)
     graded = sum(question.graded for question in questions)
     due = (graded if name in manifest.baselines else len(questions) for name in manifest.teams)

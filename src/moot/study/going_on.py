@@ -95,7 +95,7 @@ def _was_in_memory(dataset: Dataset) -> bool:
 
 
 def _check_corrections(folder: RunFolder, dataset: Dataset) -> None:
-    corrections, form = corrections_of(folder), dataset.form
+    corrections, form = corrections_of(folder).as_of(dataset), dataset.form
     kept = corrections.answers(dataset.questions)
     before = folder.dataset
     if form.template != before.form.template and corrections.answers(before.questions) and not kept:

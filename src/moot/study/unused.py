@@ -17,6 +17,7 @@ from moot.settings import STUDIES, Layout, Settings, flag_of, options
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
 from moot.teams.registry import has_own_method, method_named
+from moot.teams.seating import seated_models
 from moot.teams.spec import is_team_file
 
 if TYPE_CHECKING:
@@ -197,11 +198,9 @@ def _for_models(plan: "Plan") -> Iterator[Unused]:
 def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:
     """The team's models, less those beyond its last seat, unless the job compares with those."""
     job = plan.manifest.job
-    if job == "label" or (plan.settings.baselines and "baselines" in options(job)):
-        return team.models + team.all_models
-    own = team.options
-    seats = {"single": 1, "vote": own.get("agents"), "society": len(str(own.get("traits")))}
-    return team.models[: seats.get(team.method)] + (team.target.all_models if team.target else ())
+    compared = team.method == "single" and plan.settings.baselines and "baselines" in options(job)
+    own = team.models if job == "label" or compared else seated_models(team)
+    return own + (team.target.all_models if team.target else ())
 
 
 def _for_job(plan: "Plan") -> Iterator[Unused]:

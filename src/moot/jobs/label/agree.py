@@ -25,9 +25,9 @@ async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -
     style = next(iter(job.teams.values())).reply or "reasoned"
     name = f"cascade:models={'+'.join(job.models)},reply={style}"
     cascade, seed = job.team(name), job.plan.settings.seed
-    cheap = await _answers(runner, cascade.member(0), job.new)
+    cheap = await _answers(runner, cascade.member(0), job.rows.new)
     # The rows are in a seeded order, which settles ties.
-    ranked = sorted(job.new, key=lambda row: -cheap[row.id].confidence)
+    ranked = sorted(job.rows.new, key=lambda row: -cheap[row.id].confidence)
     dear: dict[str, _Answer] = {}
 
     async def first_mismatch(places: list[int]) -> int | None:
@@ -52,13 +52,15 @@ async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -
     runner.folder.set_teams({name: team}, (), {})
     runner.write_team_file(team)
     stays, goes_on = with_threshold(0.0), with_threshold(1.0)
-    await runner.answer_all([Step(name, stays if r.id in kept else goes_on, r) for r in job.new])
+    await runner.answer_all(
+        [Step(name, stays if r.id in kept else goes_on, r) for r in job.rows.new]
+    )
     alone = job.on_new_rows([one.usage for one in dear.values() if one.answer is not None])
     return Labelling(
         team=name,
-        rows=len(job.new),
+        rows=len(job.rows.new),
         agree=agreement,
-        sent_on=len(job.new) - len(kept),
+        sent_on=len(job.rows.new) - len(kept),
         dearest_tokens=alone.tokens,
         dearest_cost=alone.cost,
     )

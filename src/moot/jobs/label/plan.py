@@ -1,24 +1,25 @@
 """Plans a labelling: the rows that teach, choose and check, and the single agents to try."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
 
 from msgspec.structs import replace
 
+from moot.analysis.classes import LabelledRows
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.jobs.label.corrections import stored_corrections
-from moot.models.usage import Usage
+from moot.jobs.label.rows import SheetRows, distinct
+from moot.models.usage import Usage, UsageLimit
 from moot.questions import Dataset, Question, as_text
-from moot.run_folder.corrections import Corrections
 from moot.settings import Settings, share_of
 from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import can_fit, rows_needed, with_cases
-from moot.study.models import cap_of
 from moot.study.plan import Plan, plan_study
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
@@ -44,13 +45,9 @@ class LabelPlan:
     named: bool
     estimates: dict[str, Usage]
     """For each of those, on one question."""
-    teaching: list[Question]
-    """Every row with a known or a corrected answer."""
-    corrected: set[str]
-    """The ids of those that a person has reviewed."""
+    rows: SheetRows
     choosing: list[Question]
     checking: list[Question]
-    new: list[Question]
     models: tuple[str, ...]
     """From the cheapest to the dearest."""
     dearest_alone: Usage
@@ -58,13 +55,51 @@ class LabelPlan:
     by_score: bool
     """Whether a rubric or a scorer grades every row, so that none needs a known answer."""
 
+    @cached_property
+    def labelled(self) -> LabelledRows:
+        return LabelledRows(self.plan.dataset.form, self.rows.known)
+
+    @cached_property
+    def known_answers(self) -> dict[str, str]:
+        return {row.id: row.answers[0] for row in self.rows.known}
+
+    @property
+    def has_a_race(self) -> bool:
+        """Whether several agents are to be tried, on enough rows to rank them."""
+        return len(self.teams) > 1 and len(self.choosing) >= MIN_ROWS_TO_CHOOSE
+
+    def within_cap(self, cap: UsageLimit, estimates: dict[str, Usage]) -> "LabelPlan":
+        """The plan with the agents and rows that the cap allows trying, at this usage a row."""
+        if not self.has_a_race:
+            return self
+        allowance = cap * SHARE_FOR_CHOOSING
+        teams, size = dict(self.teams), len(self.choosing)
+        while len(teams) > 1:
+            allowed = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
+            if allowed >= min(size, 2 * MIN_ROWS_TO_CHOOSE):
+                break
+            del teams[max(teams, key=lambda name: by_price(estimates[name]))]
+        size = int(min(size, allowed)) if len(teams) > 1 else 0
+        spared = [] if self.by_score else self.choosing[size:]
+        return dataclasses.replace(
+            self,
+            teams=teams,
+            estimates=estimates,
+            choosing=self.choosing[:size],
+            checking=[*spared, *self.checking][:MAX_ROWS_TO_CHECK],
+        )
+
     def team(self, spec: str) -> Team:
         builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
-        return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.teaching)
+        return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.rows.teaching)
 
     def on_new_rows(self, sample: Sequence[Usage]) -> Usage:
         """The usage of all the new rows, at the mean of these."""
-        return sum(sample, Usage()) * (len(self.new) / len(sample)) if sample else Usage()
+        return sum(sample, Usage()) * (len(self.rows.new) / len(sample)) if sample else Usage()
+
+
+def by_price(usage: Usage) -> tuple[float, int]:
+    return usage.cost or 0, usage.tokens
 
 
 def plan_labelling(settings: Settings) -> LabelPlan:
@@ -81,8 +116,8 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     if not (by_score or settings.answer_column or any(row.answers for row in dataset.questions)):
         _warn_of_unused_answers(dataset)
     corrections = stored_corrections(settings, dataset)
-    teaching, known, new = _sort_rows(dataset.sample(settings.limit, settings.seed), corrections)
-    known = new if by_score else known
+    rows = SheetRows.of(dataset, dataset.sample(settings.limit, settings.seed), corrections)
+    teaching, known = rows.teaching, distinct(rows.new) if by_score else rows.known
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
     specs = settings.teams or tuple(_single_agents(settings, dataset.form.kind, bool(teaching)))
     plan = plan_study("label", replace(settings, teams=specs), dataset)
@@ -106,31 +141,19 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     elif named:
         size = _rows_to_fit(settings, *next(iter(teams.items())), known)
     else:
-        teams, size = _affordable_to_try(settings, teams, estimates, len(known), len(new))
-    choosing, checking = _split(known, size)
+        size = _rows_to_try(settings, teams, len(known), len(rows.new))
+    choosing, checking = known[:size], known[size:]
     checking = [] if by_score else checking
     seen = first.seen(checking) if named else set()
     checking = [row for row in checking if row.id not in seen][:MAX_ROWS_TO_CHECK]
     log.info(
         "%s to label, and %s with a known answer",
-        counted(len(new), "row"),
+        counted(len(rows.new) + rows.repeats, "row"),
         f"{len(teaching):,}",
     )
     dearest = alone[order[-1]] if order else Usage()
     return LabelPlan(
-        plan,
-        teams,
-        named,
-        estimates,
-        teaching,
-        set(corrections.answers(teaching)),
-        choosing,
-        checking,
-        new,
-        order,
-        dearest,
-        width,
-        by_score,
+        plan, teams, named, estimates, rows, choosing, checking, order, dearest, width, by_score
     )
 
 
@@ -164,30 +187,6 @@ def _warn_of_unused_answers(dataset: Dataset) -> None:
                 "%r is partly filled. If it holds known answers, name it with --answer-column.",
                 column,
             )
-
-
-def _sort_rows(
-    rows: Sequence[Question], corrections: Corrections
-) -> tuple[list[Question], list[Question], list[Question]]:
-    """The rows that teach, those of them that are a fair sample, and the rows to label."""
-    corrected, blank = corrections.answers(rows), {row.id for row in rows if not row.answers}
-    # Past a row that was skipped, perhaps for being hard, the sample is no longer random.
-    drawn = [name for name in corrections.audited if name in blank]
-    audited = set(takewhile(corrected.__contains__, drawn))
-    teaching, known, new = list[Question](), list[Question](), list[Question]()
-    for row in rows:
-        taught = replace(row, answers=(corrected[row.id],)) if row.id in corrected else row
-        (teaching if taught.answers else new).append(taught)
-        # A known answer is corrected when the team disputes it, so the first one must test.
-        if row.answers or (taught.answers and row.id in audited):
-            known.append(row if row.answers else taught)
-    if (skipped := len({*drawn} - corrected.keys())) and {*drawn} & corrected.keys():
-        log.warning(
-            "The audit lacks a correction for %s, so only the rows before the first of those "
-            "count as known. Correct all of it.",
-            counted(skipped, "row"),
-        )
-    return teaching, known, new
 
 
 def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
@@ -235,24 +234,7 @@ def rows_to_choose(known: int, new: int, *, agents: int, certifying: bool) -> in
     return min(share, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * agents)))
 
 
-def _affordable_to_try(
-    settings: Settings, teams: dict[str, Team], estimates: dict[str, Usage], known: int, new: int
-) -> tuple[dict[str, Team], int]:
-    """The agents that the cap allows trying, and on how many rows."""
+def _rows_to_try(settings: Settings, teams: dict[str, Team], known: int, new: int) -> int:
     size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
-    if size < MIN_ROWS_TO_CHOOSE:
-        return teams, size if CLASSIFIER in teams and size >= MIN_ROWS_TO_TRY_THE_CLASSIFIER else 0
-    allowance, teams = cap_of(settings) * SHARE_FOR_CHOOSING, dict(teams)
-    while True:
-        fitting = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
-        if fitting >= min(size, 2 * MIN_ROWS_TO_CHOOSE) or len(teams) == 1:
-            return teams, int(min(size, fitting)) if len(teams) > 1 else 0
-        dearest = max(teams, key=lambda name: (estimates[name].cost or 0, estimates[name].tokens))
-        log.warning("%s is not tried, since the cap is too low for that.", dearest)
-        del teams[dearest]
-
-
-def _split(known: Sequence[Question], size: int) -> tuple[list[Question], list[Question]]:
-    """The first rows choose, and the others check, but for any that repeats one of those."""
-    taken = {row.fingerprint for row in known[:size]}
-    return list(known[:size]), [row for row in known[size:] if row.fingerprint not in taken]
+    least = MIN_ROWS_TO_TRY_THE_CLASSIFIER if CLASSIFIER in teams else MIN_ROWS_TO_CHOOSE
+    return size if size >= least else 0

@@ -1,0 +1,284 @@
+"""`moot label` certifies only what its known rows show, and gives up no label."""
+
+import csv
+import json
+from itertools import product
+from math import log
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import pytest
+
+import moot
+from moot.models.model import TokenLogprob
+from moot.run_folder import lock_folder
+
+TOPICS = {
+    "billing": ["invoice", "refund", "card payment", "receipt", "monthly charge", "direct debit"],
+    "login": ["password", "sign-in code", "username", "account lock", "login page", "passkey"],
+    "delivery": ["parcel", "courier", "tracking link", "shipment", "postage", "delivery slot"],
+    "hardware": ["battery", "screen", "charger", "keyboard", "power button", "speaker"],
+}
+STRAYS = ["lasagne recipe", "football score", "poem about rain", "piano lesson", "tulip bulbs"]
+OPENINGS = ["I need help with", "Something is wrong with", "Please look at", "A question on"]
+OPENINGS += ["Who can explain", "I am writing about", "Can you check", "No news of"]
+ENDINGS = ["today", "again", "please", "since Monday", "once more", "this week", "thanks"]
+STOCK = "Thank you for your message. This is an automatic reply."
+KNOWN = 250
+
+
+def texts(things):
+    return [f"{a} the {b}, {c}" for a, b, c in product(OPENINGS, things, ENDINGS)]
+
+
+def tickets(count=500, seed=0):
+    rows = [(text, label) for label, things in TOPICS.items() for text in texts(things)]
+    return Random(seed).sample(rows, count)
+
+
+def model(rows, right=0.97, probabilities=True, calls=None):
+    """It is often unsure when it is wrong, and is sure of a row that fits no label."""
+    truth = dict(rows)
+
+    def script(request):
+        text = request.messages[-1].content.strip()
+        if calls is not None:
+            calls.append(text)
+        offered, draw = request.schema["properties"]["answer"]["enum"], Random(text)
+        errs = draw.random() > right
+        answer, doubt = truth[text], draw.random() * (0.5 if errs else 0.1)
+        if errs or text == STOCK or answer not in offered:
+            answer = draw.choice([label for label in offered if label != truth[text]])
+        logprobs = (TokenLogprob(answer, log(1 - doubt)),) if probabilities else ()
+        return moot.Reply(answer, 100, 1, logprobs=logprobs)
+
+    return moot.scripted(script)
+
+
+def read(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def write(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+@pytest.fixture
+def label(cli):
+    def start(rows, name, *flags, team="single:reply=direct", known=KNOWN):
+        cells = [{"text": text, "label": x * (n < known)} for n, (text, x) in enumerate(rows)]
+        flags += ("--model", name, "--out", "out", "--to", "done.csv", "--json")
+        outcome = cli("label", write("sheet.csv", cells), *flags, *["--team", team] * bool(team))
+        assert outcome.code == 0, outcome.err
+        done = [cells | {"truth": x} for cells, (_, x) in zip(read("done.csv"), rows, strict=True)]
+        return outcome, done[known:]
+
+    return start
+
+
+def unmarked(done):
+    kept = (r for r in done if r["moot_review"] == "no" and r["moot_status"] != "corrected")
+    return [row["moot_answer"] == row["truth"] for row in kept]
+
+
+def review(cli, rows, *flags):
+    assert cli("review", "out", "--to", "review.csv", *flags).code == 0
+    truth = dict(rows)
+    write("review.csv", [r | {"moot_correction": truth[r["text"]]} for r in read("review.csv")])
+    assert cli("review", "out", "--from", "review.csv").code == 0
+
+
+def by_label():
+    return sorted(tickets(), key=lambda row: row[1])
+
+
+def with_strays(count):
+    strays = [(text, "none") for text in Random(0).sample(texts(STRAYS), count)]
+    return tickets()[:-count] + strays
+
+
+def shortest_first():
+    return sorted(tickets(), key=lambda row: len(row[0]))
+
+
+def easy_first():
+    """The known rows are all ones that the model, at 70%, gets right."""
+    rows = tickets(600)
+    known = [row for row in rows if Random(row[0]).random() <= 0.7][:KNOWN]
+    return known + [row for row in rows if row not in known]
+
+
+def one_label_missing():
+    rows = tickets(600)
+    known = [row for row in rows if row[1] != "login"][:KNOWN]
+    return known + [row for row in rows if row not in known]
+
+
+def test_a_fair_sheet_is_certified(label):
+    outcome, done = label(rows := tickets(), model(rows), "--precision", 90)
+    assert "the others are at least 90% right" in outcome.json["verdict"]["text"]
+    assert len(unmarked(done)) > 0.95 * len(done) and fmean(unmarked(done)) > 0.9
+
+
+@pytest.mark.parametrize("flags", [("--precision", 90), ()])
+@pytest.mark.parametrize(
+    "sheet", [by_label, lambda: with_strays(60), shortest_first, easy_first, one_label_missing]
+)
+def test_known_rows_that_differ_from_the_rest_promise_nothing(label, sheet, flags):
+    rows = sheet()
+    outcome, done = label(rows, model(rows, 0.7 if sheet is easy_first else 0.97), *flags)
+    verdict = outcome.json["verdict"]["text"]
+    assert "Nothing is certified" in verdict and "Expect" not in verdict
+    assert outcome.json["labelling"]["accuracy"] is None and not unmarked(done)
+    assert {row["moot_calibrated"] for row in done} == {"no"}
+    assert "moot review out --audit --rows 100" in " ".join(outcome.err.split())
+
+
+def test_a_few_rows_unlike_every_known_row_are_marked(label):
+    rows = [*tickets(), *((text, "none") for text in STRAYS[:2])]
+    outcome, done = label(rows, model(rows), "--precision", 90)
+    assert [row["moot_review"] for row in done[-2:]] == ["yes", "yes"] and unmarked(done)
+    assert "unlike the known rows" in outcome.json["verdict"]["text"]
+
+
+def test_numbers_that_rise_down_a_sheet_are_no_difference(label):
+    rows = [(f"Order {n * 37}: {text}", x) for n, (text, x) in enumerate(tickets())]
+    assert len(unmarked(label(rows, model(rows), "--precision", 90)[1])) > 200
+
+
+@pytest.mark.parametrize(("sheet", "right"), [(by_label, 0.97), (easy_first, 0.7)])
+def test_an_audit_certifies_whatever_the_known_rows_are_like(label, cli, sheet, right):
+    rows = sheet()
+    start = (rows, model(rows, right), "--precision", 80, "--labels", ",".join(TOPICS))
+    assert not unmarked(label(*start)[1])
+    review(cli, rows, "--audit", "--rows", 120)
+    outcome, done = label(*start)
+    assert len(unmarked(done)) > 50 and fmean(unmarked(done)) >= 0.8
+    assert "from 120 audited rows" in outcome.json["verdict"]["text"]
+
+
+def test_an_audit_shows_a_difference_that_the_texts_do_not(label, cli):
+    """The same words now get another label."""
+    name = model(rows := tickets())
+    rows[KNOWN:] = [(text, "billing" if x == "login" else x) for text, x in rows[KNOWN:]]
+    label(rows, name, "--precision", 90)
+    review(cli, rows, "--audit", "--rows", 60)
+    outcome, done = label(rows, name, "--precision", 90)
+    assert outcome.json["labelling"]["unlike"] and not unmarked(done)
+
+
+def test_rows_that_a_review_took_out_raise_no_alarm(label, cli):
+    rows = [
+        (f"{text} {'and more ' * 5 * (n % 3 == 0)}".strip(), x)
+        for n, (text, x) in enumerate(tickets())
+    ]
+    label(rows, name := model(rows), "--precision", 90)
+    # A person corrects every long row, which leaves the rest shorter than the known rows.
+    truth, lines = dict(rows), read("done.csv")
+    picked = [
+        r | {"moot_correction": truth[r["text"]]} for r in lines[KNOWN:] if "more and" in r["text"]
+    ]
+    assert cli("review", "out", "--from", write("review.csv", picked)).code == 0
+    outcome, done = label(rows, name, "--precision", 90)
+    assert sum(row["moot_status"] == "corrected" for row in done) > 70
+    assert outcome.json["labelling"]["unlike"] == [] and len(unmarked(done)) > 140
+
+
+def test_copies_of_a_known_text_take_its_answer_unasked(label):
+    rows, calls = [(STOCK, "billing") if n % 5 == 0 else r for n, r in enumerate(tickets())], []
+    outcome, done = label(rows, model(rows, calls=calls), "--precision", 90)
+    assert {row["moot_answer"] for row in done if row["text"] == STOCK} == {"billing"}
+    assert calls.count(STOCK) == 1 and outcome.json["labelling"]["repeats"] == 50
+    assert len(unmarked(done)) > 180 and fmean(unmarked(done)) > 0.9
+
+
+@pytest.mark.parametrize("known_copies", [[], ["billing", "login"]])
+def test_a_common_text_that_the_known_rows_do_not_settle_is_marked(label, known_copies):
+    rows, calls = tickets(), []
+    common = rows[-1]
+    rows = [(common[0], x) for x in known_copies] + rows + [common] * 40
+    _, done = label(rows, model(rows, calls=calls), "--precision", 90)
+    marks = {row["moot_review"] for row in done if row["text"] == common[0]}
+    assert marks == {"yes"} and calls.count(common[0]) <= 2 and len(unmarked(done)) > 200
+
+
+def test_identical_known_rows_are_disputed_together(label):
+    rows = tickets(120)
+    wrong = next(text for text, x in rows if x == "login" and Random(text).random() < 0.5)
+    name = model(rows)
+    rows = [(wrong, "billing")] * 2 + [row for row in rows if row[0] != wrong] + [(wrong, "")]
+    label(rows, name, known=100)
+    assert [r["moot_status"] for r in read("done.csv") if r["text"] == wrong] == ["disputed"] * 3
+
+
+def test_a_model_with_no_probabilities_disputes_nothing(label):
+    outcome, _ = label(rows := tickets(300), model(rows, 0.9, probabilities=False))
+    record = outcome.json["labelling"]
+    assert 0.8 < record["accuracy"] < 0.97 and record["disputes"] == []
+
+
+def with_a_rare_label(ending):
+    rows = tickets(1000)
+    return [
+        (text + ending, "urgent") if n % 50 == 0 else (text, x) for n, (text, x) in enumerate(rows)
+    ]
+
+
+def test_a_team_that_finds_a_rare_label_is_chosen(label):
+    """Nothing in its words tells it apart, so the classifier is 98% right and never gives it."""
+    rows = with_a_rare_label("")
+    outcome, done = label(rows, model(rows, 0.9), team="", known=400)
+    urgent = [row["moot_answer"] for row in done if row["truth"] == "urgent"]
+    assert urgent.count("urgent") > 0.7 * len(urgent)
+    verdict = outcome.json["verdict"]["text"]
+    assert 'would mostly miss "urgent"' in verdict and "lowest recall" in verdict
+
+
+def test_rows_that_may_have_a_missed_label_are_marked(label):
+    rows = with_a_rare_label(", for the boss")
+    blind = model([(text, "login" if x == "urgent" else x) for text, x in rows], 0.99)
+    outcome, done = label(rows, blind, "--precision", 90, known=400)
+    marks = [row["moot_review"] for row in done if row["truth"] == "urgent"]
+    assert marks.count("yes") > 0.7 * len(marks) and len(unmarked(done)) > len(done) / 2
+    assert '"urgent": the team finds 0 of its 8 known rows' in outcome.json["verdict"]["text"]
+
+
+def test_a_listed_label_with_no_known_row_can_still_be_given(label):
+    rows = [*tickets(200), ("Sue them for the parcel", "legal")]
+    _, done = label(
+        rows, model(rows, 1), "--labels", ",".join([*TOPICS, "legal"]), team="", known=100
+    )
+    assert done[-1]["moot_answer"] == "legal"
+
+
+@pytest.mark.parametrize("team", ["", "single:reply=direct"])
+def test_a_model_far_dearer_than_its_estimate_still_labels_every_row(label, team):
+    rows = tickets(340)
+    truth = dict(rows)
+    dear = moot.scripted(lambda r: moot.Reply(truth[r.messages[-1].content.strip()], 5000, 1))
+    outcome, done = label(rows, dear, "--budget-tokens", 600_000, team=team, known=300)
+    assert all(row["moot_answer"] for row in done)
+    assert outcome.json["spend"]["calls"] <= (120 if team else 40)
+
+
+def test_a_cap_that_is_already_passed_changes_no_team(label):
+    rows = with_a_rare_label("")[:500]
+    before, done = label(rows, name := model(rows), team="", known=400)
+    after, again = label(rows, name, "--budget-tokens", 100, team="", known=400)
+    assert after.json["labelling"]["team"] == before.json["labelling"]["team"] != "classifier"
+    assert again == done
+
+
+def test_a_stored_promise_that_was_made_despite_a_difference_is_withdrawn(label, cli):
+    label(rows := tickets(), model(rows), "--precision", 90)
+    with lock_folder(Path("out")) as folder:
+        stored = json.loads(folder.journal.document("labelling"))
+        folder.journal.put_documents(labelling=stored | {"version": 1, "unlike": ["length"]})
+    sheet = list(csv.DictReader(cli("export", "out", "--format", "csv").out.splitlines()))
+    assert {row["moot_review"] for row in sheet[KNOWN:]} == {"yes"}
+    assert "Nothing is certified" in moot.load("out").summary.verdict.text
