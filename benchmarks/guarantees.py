@@ -21,7 +21,13 @@ from harness import show
 from recorded_teams import PRICES
 
 from moot.analysis import Aim, Entry
-from moot.analysis.guarantees import RISK, AgreementTest, PrecisionTest, leaving_least_review
+from moot.analysis.guarantees import (
+    OWN_ROWS_RISK,
+    RISK,
+    AgreementTest,
+    PrecisionTest,
+    leaving_least_review,
+)
 from moot.jobs.label.plan import DEFAULT_MARGIN, rows_to_choose
 from moot.study.fitting import FOLDS
 from moot.teams import FitData, Transcript
@@ -135,7 +141,8 @@ def precision_once(rows, known, precision):
         [(curve.apply(t.confidence, "probability"), t.correct) for t in map(team, its) if t.answer]
         for its in (rows[size:known], rows[known:])
     )
-    threshold = PrecisionTest.of(checked, (sure for sure, _ in new)).threshold(precision)
+    test = PrecisionTest.of(checked, (sure for sure, _ in new), risk=OWN_ROWS_RISK)
+    threshold = test.threshold(precision)
     kept = [right for sure, right in new if threshold is not None and sure >= threshold]
     right = best = 0
     for count, (_, correct) in enumerate(sorted(new, key=lambda row: -row[0]), 1):

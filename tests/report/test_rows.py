@@ -71,7 +71,7 @@ def sheet(tmp_path_factory):
 
 def filled(sheet):
     with (sheet / "done.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+        return [row for row in csv.DictReader(file) if row["text"]]
 
 
 def expect_items(page, *items):
