@@ -102,10 +102,13 @@ def test_unquoted_tabs_keep_their_quotation_marks_and_odd_line_separators(pairs)
     assert pairs("s.txt", "".join(f"{text}  \t{label}\n" for text, label in rows)) == rows
 
 
-def test_quotes_that_could_join_two_rows_of_tabs_are_named(pairs, caplog):
+def test_quotes_do_not_join_two_whole_rows_of_tabs(pairs):
     rows = [('"Loved it.', "1"), ('A true gem"', "0")]
     assert pairs("s.tsv", "text\tlabel\n" + "\n".join(map("\t".join, rows))) == rows
-    assert "s.tsv, line 2: read a quotation mark as punctuation" in caplog.text
+    assert pairs("s.tsv", 'text\tlabel\n"Loved\nit."\t1\n"Dull" it is\t0\n') == [
+        ("Loved\nit.", "1"),
+        ('"Dull" it is', "0"),
+    ]
 
 
 def test_headerless_options_even_where_one_is_a_usual_column_name(load):

@@ -75,7 +75,7 @@ def test_any_nested_rows_load_or_are_refused_by_name(load, rows):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_what_a_csv_writer_saves_is_read_back(pairs, rows, delimiter, encoding, quoting):
-    # Such a cell looks like two rows of a file that quotes nothing, and gets a warning.
+    # Such a cell looks like two rows of a file that quotes nothing.
     assume(delimiter != "\t" or not any("\t" in text and "\n" in text for text, _ in rows))
     expected = [(f"Is{text}?", str(answer)) for text, answer in rows]
     saved = io.StringIO()

@@ -63,8 +63,9 @@ def named_answer(columns: Columns, options: Names) -> Names:
     # A worked solution and a nested field yield to any column that is plainly the answer.
     plain = [c for c in filled if c not in columns.paths and columns.key(c) != "solution"]
     first, *rivals = dict.fromkeys([*(plain or filled), *marked])
-    if columns.key(first) == "answers" and (singular := columns.matching(["answer"])):
-        return (first, *singular)
+    # A file may give some rows one answer and others a list.
+    singular = columns.matching(["answer"]) if columns.key(first) == "answers" else ()
+    rivals = [rival for rival in rivals if rival not in singular]
     if first in usual:
         rivals = [rival for rival in rivals if words(rival)[-1] not in OUTCOME_WORDS]
     differing = [rival for rival in rivals if not _agree(columns, first, rival, options)]
@@ -73,7 +74,7 @@ def named_answer(columns: Columns, options: Names) -> Names:
     if differing:
         raise _doubt(columns, [first, *differing])
     # Files that were joined may each have filled another column.
-    return (first, *(rival for rival in rivals if not columns.together(first, rival)))
+    return (first, *singular, *(rival for rival in rivals if not columns.together(first, rival)))
 
 
 def marked_choices(columns: Columns, options: Names) -> Names:

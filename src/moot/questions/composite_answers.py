@@ -17,8 +17,7 @@ from moot.questions.columns import ambiguous
 from moot.questions.known_answers import distinct_labels, unknown_answer
 from moot.questions.numbers import numbers_in
 from moot.questions.question import Form
-from moot.questions.roles import ColumnRoles
-from moot.questions.rows import ParsedRow
+from moot.questions.rows import ParsedRow, Part
 from moot.questions.table import MAX_LABEL_CHARS, NO_VALUE, as_list, as_text
 from moot.settings import Layout
 
@@ -81,18 +80,16 @@ def check_one_label_a_row(rows: Sequence[ParsedRow], labels: Sequence[str], labe
         raise ambiguous(problem, ["--kind labels", "--kind label"])
 
 
-def normalise_label_sets(
-    rows: Sequence[ParsedRow], roles: ColumnRoles, form: Form, layout: Layout
-) -> None:
+def normalise_label_sets(part: Part, form: Form, layout: Layout) -> None:
     """Rewrite each row's labels in canonical form, and settle what an empty cell means."""
-    kind, one = Labels(form.labels), Label(form.labels)
+    rows, kind, label = part.asked, Labels(form.labels), Label(form.labels)
     for row in (row for row in rows if row.answers):
-        items = split_labels(row.answers[0], one.known)
+        items = split_labels(row.answers[0], label.known)
         if (answer := kind.of(items)) is None:
-            odd = next(item for item in items if one.known(item) is None)
+            odd = next(item for item in items if label.known(item) is None)
             raise row.location.error(unknown_answer(odd, form))
         row.answers = (answer,)
-    empty = [row for row in rows if not any(as_text(row.cells.get(c)) for c in roles.answer)]
+    empty = [row for row in rows if not any(as_text(row.cells.get(c)) for c in part.roles.answer)]
     empty = [row for row in empty if not row.answers]
     if not empty or len(empty) == len(rows) or layout.blank == "unknown":
         return
@@ -109,18 +106,16 @@ def normalise_label_sets(
         row.answers = (NO_LABEL,)
 
 
-def normalise_records(
-    rows: Sequence[ParsedRow], roles: ColumnRoles, delimiter: str, kind: Record, layout: Layout
-) -> None:
+def normalise_records(part: Part, kind: Record, layout: Layout) -> None:
     """Give each row its known record, from a cell of JSON or from a column for each field."""
     columns = {
-        name: _field_values(rows, column, kind.fields[name], delimiter, layout)
-        for name, column in roles.fields.items()
+        name: _field_values(part, column, kind.fields[name], layout)
+        for name, column in part.roles.fields.items()
     }
-    for place, row in enumerate(rows):
-        parts = {name: values[place] for name, values in columns.items()}
-        if any(value is not None for value in parts.values()):
-            value = kind.assembled({n: _or_empty(v, kind.fields[n]) for n, v in parts.items()})
+    for place, row in enumerate(part.asked):
+        cells = {name: values[place] for name, values in columns.items()}
+        if any(value is not None for value in cells.values()):
+            value = kind.assembled({n: _or_empty(v, kind.fields[n]) for n, v in cells.items()})
         elif row.answers and not columns:
             value = _parsed(row.answers[0])
         else:
@@ -134,19 +129,17 @@ def normalise_records(
         row.answers = (answer,)
 
 
-def _field_values(
-    rows: Sequence[ParsedRow], column: str, field: Field, delimiter: str, layout: Layout
-) -> list[Any]:
+def _field_values(part: Part, column: str, field: Field, layout: Layout) -> list[Any]:
     """A column's cells as values of the field's type. Any that cannot be stays as it is."""
     types = field.types - {"null"}
     numeric = types and types <= {"number", "integer"}
-    numbers = numbers_in(rows, column, delimiter, layout.decimal) if numeric else {}
+    numbers = numbers_in(part, column, layout.decimal) if numeric else {}
 
     def value(cell: Any) -> Any:
         text = as_text(cell)
         if isinstance(cell, list | dict):
             return cell
-        listed = {as_text(one).casefold(): one for one in field.schema.get("enum", ())}
+        listed = {as_text(value).casefold(): value for value in field.schema.get("enum", ())}
         if text in field.schema.get("enum", ()) or text.casefold() in listed:
             return text if text in field.schema["enum"] else listed[text.casefold()]
         if not text or (text in NO_VALUE and ("string" not in types or "null" in field.types)):
@@ -157,7 +150,9 @@ def _field_values(
             return items
         if "array" in types:
             words = Field((), field.schema.get("items") or {}, True).types <= {"string"}
-            return [one if words else _parsed(one) for one in split_labels(text, lambda _: False)]
+            return [
+                item if words else _parsed(item) for item in split_labels(text, lambda _: False)
+            ]
         if "boolean" in types:
             return _TRUTH.get(text.casefold(), text)
         if text in numbers and not text.endswith("%"):
@@ -165,7 +160,7 @@ def _field_values(
             return int(digits) if digits.lstrip("+-").isdecimal() else float(digits)
         return _parsed(text)
 
-    return [value(row.cells.get(column)) for row in rows]
+    return [value(row.cells.get(column)) for row in part.asked]
 
 
 def _or_empty(value: Any, field: Field) -> Any:

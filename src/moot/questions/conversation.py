@@ -44,7 +44,7 @@ def read_conversation(cell: Any) -> Conversation:
     said = [(_role(message), _text(message)) for message in structured(cell)]
     system = "\n\n".join(text for role, text in said if role == "system")
     spoken = groupby((pair for pair in said if pair[0] != "system"), lambda pair: pair[0])
-    turns = [(role, "\n\n".join(text for _, text in its)) for role, its in spoken]
+    turns = [(role, "\n\n".join(text for _, text in run)) for role, run in spoken]
     reply = turns.pop()[1] if turns and turns[-1][0] == "assistant" else ""
     if not turns:
         return Conversation(question=system, reply=reply)

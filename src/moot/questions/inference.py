@@ -1,12 +1,13 @@
 """Infer the kind of answer that questions need, when the user has not given --kind."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from string import ascii_uppercase
 
+from moot.questions.columns import share
 from moot.questions.known_answers import RATING_SCALE, distinct_labels
 from moot.questions.numbers import decimal_marks
-from moot.questions.question import Form, Question
+from moot.questions.question import Form
 from moot.questions.rows import ParsedRow
 from moot.questions.solutions import is_boxed
 from moot.questions.table import MAX_LABEL_CHARS
@@ -55,29 +56,26 @@ _EXPRESSION = re.compile(
 _CODE = re.compile(r".*(?<![a-z])[a-z]\d|.*[-+*]$|\+?\d+(?:[-/. ]\d+)+$")
 
 
-def infer_kind(
-    source: Question | Sequence[ParsedRow], form: Form, in_label_column: bool = False
-) -> str:
-    """Name the answer kind for one question on its own, or for the rows of a file.
+def infer_kind(rows: Sequence[ParsedRow], form: Form, in_label_column: bool) -> str:
+    """Name the answer kind for the rows of a file.
 
     The kind is part of every prompt, so a change to these rules makes old run folders pay again.
     """
-    questions = [source] if isinstance(source, Question) else source
     if form.labels:
         return "label"
-    if any(question.choices for question in questions):
+    if any(row.options for row in rows):
         return "choice"
-    if isinstance(source, Question):
-        return _kind_from_wording(source.text)
-    if are_move_lists(source):
+    if are_move_lists(rows):
         return "square"
-    if any(row.answers for row in source):
-        return _kind_from_answers(source, form, in_label_column)
+    if any(row.answers for row in rows):
+        return _kind_from_answers(rows, form, in_label_column)
     return "text"
 
 
-def _kind_from_wording(text: str) -> str:
+def kind_from_wording(text: str, options: Sequence[str], form: Form) -> str:
     """Infer the kind from a question alone. In doubt it is `text`, which suits any question."""
+    if form.labels or options:
+        return "label" if form.labels else "choice"
     if len(text) > _MAX_SHORT_QUESTION_CHARS:
         return "text"
     if split_options(text)[1] or _INLINE_OPTIONS.search(text):
@@ -97,7 +95,7 @@ def _kind_from_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: b
         return "square"
     if all(map(is_letter, distinct)) and are_lettered(rows):
         return "choice"
-    if _share(is_boxed, _solutions(rows[:_SAMPLE_ROWS])) > 0.5:
+    if share(map(is_boxed, _solutions(rows[:_SAMPLE_ROWS]))) > 0.5:
         return "math"
     labels = distinct_labels(answers)
     numbers = set(filter(is_number, distinct))
@@ -109,13 +107,13 @@ def _kind_from_answers(rows: Sequence[ParsedRow], form: Form, in_label_column: b
         return "label" if _are_ratings(labels, len(answers), texts, form, hinted) else "number"
     others = distinct - numbers
     classes = _are_classes(labels, len(answers), form, in_label_column)
-    if _share(_LATEX.search, others) >= 0.3:
+    if share(map(_LATEX.search, others)) >= 0.3:
         return "math"
     # Classes such as 2a and 3b read as algebra too, so there the questions decide.
     may_be_math = not classes or are_mathematical(rows)
-    if may_be_math and _share(_is_expression, others) > 0.8:
+    if may_be_math and share(map(_is_expression, others)) > 0.8:
         return "math"
-    if _share(numbers.__contains__, answers) >= 0.9:
+    if share(map(numbers.__contains__, answers)) >= 0.9:
         return "number"
     return "label" if classes else "text"
 
@@ -130,11 +128,11 @@ def is_letter(text: str) -> bool:
 
 def are_lettered(rows: Sequence[ParsedRow]) -> bool:
     """Whether most questions list options in their own text."""
-    return _share(_LOOSE_INLINE_OPTIONS.search, _texts(rows)) > 0.5
+    return share(map(_LOOSE_INLINE_OPTIONS.search, _texts(rows))) > 0.5
 
 
 def are_mathematical(rows: Sequence[ParsedRow]) -> bool:
-    return _share(_is_mathematical, _texts(rows)) >= 0.5
+    return share(map(_is_mathematical, _texts(rows))) >= 0.5
 
 
 def _texts(rows: Sequence[ParsedRow]) -> list[str]:
@@ -184,9 +182,12 @@ def _are_ratings(
     labels: Sequence[str], count: int, texts: list[str], form: Form, hinted: bool
 ) -> bool:
     """Whether small whole numbers are ratings or classes, and not the results of calculations."""
-    if _LOOSE_ASKS_FOR_NUMBER.search(form.instruction) or _share(_is_mathematical, texts) >= 0.5:
+    if (
+        _LOOSE_ASKS_FOR_NUMBER.search(form.instruction)
+        or share(map(_is_mathematical, texts)) >= 0.5
+    ):
         return False
-    return hinted or (count > len(labels) and _share(lambda text: "?" in text, texts) < 0.5)
+    return hinted or (count > len(labels) and share("?" in text for text in texts) < 0.5)
 
 
 def _is_mathematical(text: str) -> bool:
@@ -196,9 +197,3 @@ def _is_mathematical(text: str) -> bool:
 
 def _solutions(rows: Sequence[ParsedRow]) -> list[str]:
     return [str(row.cells.get("solution") or row.cells.get("answer")) for row in rows]
-
-
-def _share(test: Callable[[str], object], texts: Iterable[str]) -> float:
-    """Return the fraction of the texts that pass the test."""
-    results = [bool(test(text)) for text in texts]
-    return sum(results) / len(results) if results else 0.0

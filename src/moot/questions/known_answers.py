@@ -11,25 +11,23 @@ from moot.answers import kind_named
 from moot.common.text import brief
 from moot.questions.numbers import normalise_numbers
 from moot.questions.question import Form
-from moot.questions.roles import ColumnRoles
-from moot.questions.rows import ParsedRow
+from moot.questions.rows import ParsedRow, Part
 from moot.questions.table import half_width
 from moot.settings import Layout
 
 log = logging.getLogger("moot")
 
 
-def normalise_answers(
-    rows: Sequence[ParsedRow], roles: ColumnRoles, delimiter: str, form: Form, layout: Layout
-) -> None:
+def normalise_answers(part: Part, form: Form, layout: Layout) -> None:
     """Rewrite each row's answers in canonical form. Raise BadInput for one that does not fit."""
+    rows = part.asked
     if form.kind == "choice" and not form.labels:
         _convert_to_letters(rows, layout.index_base)
         return
-    if roles.choices and form.kind == "text":
+    if part.roles.choices and form.kind == "text":
         _accept_letter_or_text(rows, layout)
     if form.kind == "number" or (form.kind == "math" and layout.decimal):
-        normalise_numbers(rows, roles.answer, delimiter, layout.decimal)
+        normalise_numbers(part, layout.decimal)
     kind = kind_named(form.kind, form.labels)
 
     numbered = () if layout.index_base is None else enumerate(form.labels, layout.index_base)
@@ -45,7 +43,7 @@ def normalise_answers(
     for row in rows:
         texts = row.answers
         if form.kind == "square":
-            texts = tuple(part for text in texts for part in re.findall(r"[^\s,;|]+", text))
+            texts = tuple(square for text in texts for square in re.findall(r"[^\s,;|]+", text))
         answers = []
         for text in texts:
             answer = canonical(text)
@@ -115,17 +113,17 @@ def _convert_to_letters(rows: Sequence[ParsedRow], index_base: int | None) -> No
 
     def letter(row: ParsedRow, text: str) -> str:
         if base is not None and _is_index(row, text):
-            found = _by_index(row, text, base)
+            option_letter = _by_index(row, text, base)
         else:
-            found = readings[0](row, text) or readings[1](row, text)
-        if not found:
+            option_letter = readings[0](row, text) or readings[1](row, text)
+        if not option_letter:
             counting = "" if base is None else f" counted from {base}"
             raise row.location.error(
                 f"The answer {brief(text)!r} is not one of the {len(row.options)} choices"
                 f"{counting}; correct it, or check --answer-column, --choices-columns and "
                 "--index-base."
             )
-        return found
+        return option_letter
 
     for row in rows:
         row.answers = tuple(letter(row, text) for text in row.answers)

@@ -4,7 +4,7 @@ import logging
 import os
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -33,8 +33,8 @@ from moot.questions.odd_answers import (
     warn_of_patterns,
 )
 from moot.questions.question import Dataset, Form, Question
-from moot.questions.roles import ColumnRoles, announce_roles, find_roles, question_rows
-from moot.questions.rows import ParsedRow, assign_ids, parse_rows
+from moot.questions.roles import announce_roles, find_roles, question_rows
+from moot.questions.rows import ParsedRow, Part, assign_ids, parse_rows
 from moot.questions.subjects import field_of
 from moot.questions.table import Table, check_shape, unique_names
 from moot.questions.template import placeholders
@@ -43,14 +43,6 @@ from moot.settings import Layout
 log = logging.getLogger("moot")
 
 _DEFAULT_LAYOUT = Layout()
-
-
-class _Part(NamedTuple):
-    """Rows that share their columns. Only a folder has more than one part."""
-
-    table: Table
-    roles: ColumnRoles
-    rows: list[ParsedRow]
 
 
 def load_questions(
@@ -73,36 +65,36 @@ def load_questions(
     columns = tuple(dict.fromkeys(name for part in parts for name in part.table.columns))
     with located(source):
         check_shape(len(rows), len(columns))
-        settle_odd_answers(rows, form, any(part.roles.labelled for part in parts))
-        form = _complete_form(form, parts, rows)
-    for table, roles, part_rows in parts:
-        asked = [row for row in part_rows if row.text]
-        if isinstance(kind := form.kind_for(Question("", "")), Record):
-            normalise_records(asked, roles, table.delimiter, kind, layout)
-        elif isinstance(kind, Labels):
-            normalise_label_sets(asked, roles, form, layout)
-        else:
-            normalise_answers(asked, roles, table.delimiter, form, layout)
+        form = _complete_form(form, parts)
+    for part in parts:
+        _normalise(part, form, layout)
     warn_of_patterns(source, rows, form)
+
     if folder:
         columns = unique_names((*columns, "file"))
-    questions = tuple(
-        Question(
-            name,
-            row.text,
-            row.choices,
-            row.answers if row.text else (),
-            field_of(row, form.kind),
-            _cells(row, columns, folder),
-            row.system,
-            row.earlier,
-        )
-        for name, row in zip(ids, rows, strict=True)
+    by_id = dict(zip(ids, rows, strict=True))
+    questions = (
+        _question(name, row, form, _cells(row, columns, folder)) for name, row in by_id.items()
     )
-    answers = (name for part in parts for name in part.roles.telling)
-    places = zip(ids, (row.location for row in rows), strict=True)
-    numbers = {name: place.row or place.number for name, place in places}
-    return Dataset(source, form, columns, questions, tuple(dict.fromkeys(answers)), numbers)
+    answer_columns = dict.fromkeys(name for part in parts for name in part.roles.telling)
+    numbers = {name: row.location.row or row.location.number for name, row in by_id.items()}
+    return Dataset(source, form, columns, tuple(questions), tuple(answer_columns), numbers)
+
+
+def _normalise(part: Part, form: Form, layout: Layout) -> None:
+    """Rewrite the known answers in the canonical form of their kind."""
+    kind = form.kind_for(Question("", ""))
+    if isinstance(kind, Record):
+        normalise_records(part, kind, layout)
+    elif isinstance(kind, Labels):
+        normalise_label_sets(part, form, layout)
+    else:
+        normalise_answers(part, form, layout)
+
+
+def _question(name: str, row: ParsedRow, form: Form, cells: dict[str, Any]) -> Question:
+    answers, field = row.answers if row.text else (), field_of(row, form.kind)
+    return Question(name, row.text, row.choices, answers, field, cells, row.system, row.earlier)
 
 
 def _generated(source: str, form: Form) -> Dataset:
@@ -112,16 +104,16 @@ def _generated(source: str, form: Form) -> Dataset:
     return replace(generated, form=replace(generated.form, instruction=instruction))
 
 
-def _parse_table(table: Table, form: Form, layout: Layout, seed: int) -> _Part:
+def _parse_table(table: Table, form: Form, layout: Layout, seed: int) -> Part:
     with located(table.source):
         table = question_rows(table, form, layout)
         columns = Columns(table)
         roles = find_roles(columns, form, layout)
     announce_roles(columns, roles, chosen=bool(form.template or layout.question_column))
-    return _Part(table, roles, parse_rows(table, roles, form, seed))
+    return Part(table, roles, parse_rows(table, roles, form, seed))
 
 
-def _with_marked_labels(form: Form, parts: list[_Part]) -> Form:
+def _with_marked_labels(form: Form, parts: list[Part]) -> Form:
     """Make labels of marked options that are the same in every row, such as Yes and No."""
     if form.kind or not all(part.roles.marked and not part.roles.choices for part in parts):
         return form
@@ -143,24 +135,21 @@ def _check_texts(source: str, rows: list[ParsedRow]) -> None:
         log.warning("%s: the question is empty, so it is not asked (%s)", empty[0].location, count)
 
 
-def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> Form:
+def _complete_form(form: Form, parts: list[Part]) -> Form:
     """Fill in the form's kind, labels and instruction where the user gave none."""
-    kind = form.kind or _shared_kind(form, parts)
+    rows = [row for part in parts for row in part.asked]
+    labelled = any(part.roles.labelled for part in parts)
+    settle_odd_answers(rows, form, labelled)
+    kind = form.kind or _shared_kind(form, parts, rows, labelled)
+    if not form.kind and (kind == "label" or (kind == "text" and labelled)):
+        check_one_label_a_row(rows, form.labels, labelled)
     labels = form.labels
-    in_label_column = any(part.roles.labelled for part in parts)
-    if not form.kind and (kind == "label" or (kind == "text" and in_label_column)):
-        check_one_label_a_row(rows, labels, in_label_column)
-    if several := KINDS[kind] is Labels:
+    if KINDS[kind] is Labels:
         separate_at_hashes(rows, labels)
-    if (kind == "label" or several) and not labels:
-        asked = [row for row in rows if row.text]
-        whole = (text for row in asked for text in row.answers)
-        labels = labels_listed(asked) if several else distinct_labels(whole)
-        if len(labels) < 2:
-            raise BadInput("The known answers have fewer than two labels; list them with --labels.")
-        log.info("Labels: %s (from the answers; change with --labels)", ", ".join(labels))
-    if several:
+        labels = labels or _announced(labels_listed(rows))
         check_label_list(labels)
+    elif kind == "label" and not labels:
+        labels = _announced(distinct_labels(answer for row in rows for answer in row.answers))
     if not form.kind and not form.labels:
         log.info("Answer kind: %s (inferred; change with --kind)", kind)
         if kind in ("label", "text"):
@@ -169,18 +158,20 @@ def _complete_form(form: Form, parts: list[_Part], rows: list[ParsedRow]) -> For
     return replace(form, kind=kind, labels=labels, instruction=form.instruction or explanation)
 
 
-def _shared_kind(form: Form, parts: list[_Part]) -> str:
+def _announced(labels: tuple[str, ...]) -> tuple[str, ...]:
+    if len(labels) < 2:
+        raise BadInput("The known answers have fewer than two labels; list them with --labels.")
+    log.info("Labels: %s (from the answers; change with --labels)", ", ".join(labels))
+    return labels
+
+
+def _shared_kind(form: Form, parts: list[Part], rows: list[ParsedRow], labelled: bool) -> str:
     """Infer one kind for all the parts, falling back to text if no kind fits them all."""
-
-    def kind_of(some: list[_Part]) -> str:
-        labelled = any(part.roles.labelled for part in some)
-        return infer_kind([row for part in some for row in part.rows if row.text], form, labelled)
-
-    kinds = {kind_of([part]) for part in parts if any(row.text for row in part.rows)}
+    kinds = {infer_kind(part.asked, form, part.roles.labelled) for part in parts if part.asked}
     if len(kinds) == 1:
         return kinds.pop()
     if not kinds & {"choice", "square"}:
-        return kind_of(parts)
+        return infer_kind(rows, form, labelled)
     log.warning(
         "These files mix kinds of answer (%s), so all are compared as text; run each file on its "
         "own for exact grading",

@@ -1,6 +1,7 @@
 """What the names of columns say about their roles."""
 
 import re
+from functools import lru_cache
 
 # Whole names, likeliest first, as `name_key` spells them.
 ASKING_NAMES = ("question", "questiontext", "problem", "prompt", "input", "query", "instruction")
@@ -65,6 +66,7 @@ def has_word(name: str, wanted: set[str] | tuple[str, ...]) -> bool:
     return any(word in wanted for word in words(name))
 
 
+@lru_cache
 def is_plural(name: str) -> bool:
     return name_key(name).endswith("s")
 

@@ -15,8 +15,8 @@ _MAX_DEPTH = 6
 def structured(cell: Any) -> Any:
     """The list or object that a cell holds as text, or else the cell."""
     if isinstance(cell, str) and (text := cell.strip()).startswith(("[", "{")):
-        found = as_list(text) if text[0] == "[" else (as_list(f"[{text}]") or [None])[0]
-        return cell if found is None else found
+        parsed = as_list(text) if text[0] == "[" else (as_list(f"[{text}]") or [None])[0]
+        return cell if parsed is None else parsed
     return cell
 
 
@@ -42,8 +42,8 @@ def _step_into(value: Any, step: str) -> Any:
         return None
     if re.fullmatch(r"-?\d{1,9}", step):
         return value[int(step)] if -len(value) <= int(step) < len(value) else None
-    found = [_step_into(item, step) if isinstance(item, dict) else None for item in value]
-    return found if any(item is not None for item in found) else None
+    values = [_step_into(item, step) if isinstance(item, dict) else None for item in value]
+    return values if any(item is not None for item in values) else None
 
 
 def field_named(record: Mapping[str, Any], *keys: str) -> Any:

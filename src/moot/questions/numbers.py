@@ -2,9 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
 
-from moot.questions.rows import ParsedRow
+from moot.questions.rows import ParsedRow, Part
 from moot.questions.table import as_text, half_width
 
 log = logging.getLogger("moot")
@@ -38,32 +37,30 @@ def decimal_marks(text: str) -> str:
     return "".join(mark for mark, pattern in _NUMBER_WITH_MARK.items() if pattern.fullmatch(bare))
 
 
-def normalise_numbers(
-    rows: Sequence[ParsedRow], columns: Sequence[str], delimiter: str, mark: str | None
-) -> None:
+def normalise_numbers(part: Part, mark: str | None) -> None:
     """Rewrite the answers with a decimal point and no grouping of thousands."""
+    columns = part.roles.answer
     # A cell that is stored as a number is never ambiguous.
-    written = [row for row in rows if not any(isinstance(row.cells.get(c), float) for c in columns)]
-    found = {text: row for row in reversed(written) for text in row.answers}
-    plain = _plain_numbers(found, delimiter, mark)
+    written = [r for r in part.asked if not any(isinstance(r.cells.get(c), float) for c in columns)]
+    first_rows = {text: row for row in reversed(written) for text in row.answers}
+    plain = _plain_numbers(first_rows, part.table.delimiter, mark)
     for row in written:
         row.answers = tuple(plain.get(text, text) for text in row.answers)
 
 
-def numbers_in(
-    rows: Sequence[ParsedRow], column: str, delimiter: str, mark: str | None
-) -> dict[str, str]:
+def numbers_in(part: Part, column: str, mark: str | None) -> dict[str, str]:
     """The plain form of each number that a column holds as text."""
-    written = (row for row in reversed(rows) if isinstance(row.cells.get(column), str))
-    return _plain_numbers({as_text(row.cells[column]): row for row in written}, delimiter, mark)
+    written = (row for row in reversed(part.asked) if isinstance(row.cells.get(column), str))
+    first_rows = {as_text(row.cells[column]): row for row in written}
+    return _plain_numbers(first_rows, part.table.delimiter, mark)
 
 
-def _plain_numbers(found: dict[str, ParsedRow], delimiter: str, mark: str | None) -> dict[str, str]:
-    marks = {text: decimal_marks(text) for text in found}
-    mark = mark or _find_decimal_mark(found, marks, delimiter)
+def _plain_numbers(rows: dict[str, ParsedRow], delimiter: str, mark: str | None) -> dict[str, str]:
+    marks = {text: decimal_marks(text) for text in rows}
+    mark = mark or _find_decimal_mark(rows, marks, delimiter)
     for text, fitting in marks.items():
         if fitting and mark not in fitting:
-            raise found[text].location.error(
+            raise rows[text].location.error(
                 f"The answer {text!r} does not use the decimal mark {mark!r} as the others do; "
                 "correct it, or give --decimal or --kind."
             )
@@ -75,7 +72,7 @@ def _plain_numbers(found: dict[str, ParsedRow], delimiter: str, mark: str | None
     }
 
 
-def _find_decimal_mark(found: dict[str, ParsedRow], marks: dict[str, str], delimiter: str) -> str:
+def _find_decimal_mark(rows: dict[str, ParsedRow], marks: dict[str, str], delimiter: str) -> str:
     """Work out the column's decimal mark. Raise BadInput if it is ambiguous."""
     unambiguous = [fitting for fitting in marks.values() if len(fitting) == 1]
     if unambiguous.count(",") > unambiguous.count("."):
@@ -85,9 +82,9 @@ def _find_decimal_mark(found: dict[str, ParsedRow], marks: dict[str, str], delim
         return "."
     # Semicolons come from countries that write decimal commas, and tabs from anywhere.
     ambiguous = {";": ".,", "\t": ","}.get(delimiter, "")
-    for text in reversed(found):
+    for text in reversed(rows):
         if marks[text] and any(mark in text for mark in ambiguous):
-            raise found[text].location.error(
+            raise rows[text].location.error(
                 f"The answer {text!r} could be a decimal or a number of thousands; give "
                 "--decimal . or --decimal , to name the decimal mark."
             )

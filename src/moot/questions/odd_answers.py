@@ -72,9 +72,9 @@ def _drop_units(rows: Sequence[ParsedRow], form: Form) -> None:
     """Make "9 (jars)" 9, where the questions ask for numbers and nearly all get one."""
     bare = {}
     for text in {text for row in rows for text in row.answers}:
-        found = _WITH_UNIT.fullmatch(text)
-        if found and is_number(found[1]) and not _NOT_UNIT.search(found[2] or ""):
-            bare[text] = found[1]
+        measure = _WITH_UNIT.fullmatch(text)
+        if measure and is_number(measure[1]) and not _NOT_UNIT.search(measure[2] or ""):
+            bare[text] = measure[1]
     if not bare or not (form.kind or are_mathematical(rows)):
         return
 

@@ -176,7 +176,7 @@ def _listed_options(cell: Any) -> tuple[list[Any], list[Any]]:
         case dict():
             return list(value), list(value.values())
         case list() if all(isinstance(item, dict) and _text_of(item) is not None for item in value):
-            return [field_named(one, "label", "key") for one in value], list(map(_text_of, value))
+            return [field_named(item, "label", "key") for item in value], list(map(_text_of, value))
         case list():
             return [], value
     text = as_text(cell)
@@ -199,8 +199,8 @@ def _split_at_letters(text: str) -> list[str]:
         if mark[0].strip() == first[0].strip().replace(first[1], chr(ord(marks[-1][1]) + 1)):
             marks.append(mark)
     ends = [*(mark.start() for mark in marks[1:]), len(text)]
-    found = [text[m.end() : end].strip().rstrip(",;|") for m, end in zip(marks, ends, strict=True)]
-    return found if len(found) > 1 else []
+    spans = (text[mark.end() : end] for mark, end in zip(marks, ends, strict=True))
+    return [span.strip().rstrip(",;|") for span in spans] if len(marks) > 1 else []
 
 
 def without_letters(options: dict[str, str]) -> dict[str, str] | None:

@@ -39,7 +39,7 @@ class Question(Struct, frozen=True, omit_defaults=True):
     def fingerprint(self) -> str:
         """A hash that its duplicates share, whatever their id, case, spacing or option order."""
         said = (self.text, *chain(*self.earlier))
-        text, *earlier = (" ".join(one.casefold().split()) for one in said)
+        text, *earlier = (" ".join(turn.casefold().split()) for turn in said)
         return digest(text, sorted(self.choices), *earlier).hex()[:12]
 
 

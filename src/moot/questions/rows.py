@@ -6,11 +6,11 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, starmap
+from itertools import chain
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
-from moot.answers import Composite
+from moot.answers import KINDS, Composite
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.common.text import brief, counted
@@ -19,7 +19,7 @@ from moot.questions.conversation import Conversation, read_conversation
 from moot.questions.names import is_plural
 from moot.questions.nested import cell_at
 from moot.questions.options import items_of, marked_options, read_options, without_letters
-from moot.questions.question import Form, Question, content_id
+from moot.questions.question import Form, content_id
 from moot.questions.roles import ColumnRoles
 from moot.questions.solutions import answers_in
 from moot.questions.table import (
@@ -56,46 +56,65 @@ class ParsedRow:
         return tuple(self.options.values())
 
 
+class Part(NamedTuple):
+    """Rows that share their columns. Only a folder has more than one part."""
+
+    table: Table
+    roles: ColumnRoles
+    rows: list[ParsedRow]
+
+    @property
+    def asked(self) -> list[ParsedRow]:
+        return [row for row in self.rows if row.text]
+
+
 def parse_rows(table: Table, roles: ColumnRoles, form: Form, seed: int = 0) -> list[ParsedRow]:
     """Extract each row's id, question, options and answers."""
-    composite = bool(form.kind) and isinstance(form.kind_for(Question("", "")), Composite)
-    plural = {name for name in roles.answer if is_plural(name) and not roles.replied}
-
-    def answers(cell: Any, column: str) -> tuple[str, ...]:
-        if roles.marked:
-            right = tuple(text for text, is_right in marked_options(cell).items() if is_right)
-            return _whole_answer(list(right)) if composite else right
-        return _whole_answer(cell) if composite else answers_in(cell, column in plural)
-
     rows = []
-    for location, own in table.rows:
-        cells = own | {path: cell_at(own, path) for path in roles.paths} if roles.paths else own
+    for location, cells in table.rows:
+        if roles.paths:
+            cells = cells | {path: cell_at(cells, path) for path in roles.paths}
         try:
-            chat = _conversation(cells, roles, form)
-            given = ((chat.reply if roles.replied else cells.get(c), c) for c in roles.answer)
-            known = next(filter(None, starmap(answers, given)), ())
-            options = _options(cells, roles, form, known)
+            rows.append(_parse_row(location, cells, roles, form))
         except BadInput as error:
             raise location.error(str(error)) from None
-        before = sum(map(len, chain([chat.system], *chat.earlier)))
-        if before + len(chat.question) + sum(map(len, options.values())) > MAX_QUESTION_CHARS:
-            raise location.error(
-                f"This question is over the limit of {MAX_QUESTION_CHARS:,} characters; shorten it."
-            )
-        if roles.verdict and as_text(cells.get(roles.verdict)) != "accept":
-            known = ()
-        given_id = as_text(cells.get(roles.id))
-        row = ParsedRow(location, cells, given_id, chat.question, options, known)
-        row.system, row.earlier = chat.system, chat.earlier
-        if roles.shuffled and options:
-            _shuffle(row, seed)
-        rows.append(row)
+        if roles.shuffled and rows[-1].options:
+            _shuffle(rows[-1], seed)
     if len(rows) > 1 and rows[-1].text.casefold().rstrip(":") in ("total", "totals"):
         log.warning("%s: this looks like a row of totals, so it is not asked", rows[-1].location)
         rows[-1].text = ""
     _drop_letters([row for row in rows if row.options])
     _drop_missing_answers(rows, form)
     return rows
+
+
+def _parse_row(
+    location: Location, cells: dict[str, Any], roles: ColumnRoles, form: Form
+) -> ParsedRow:
+    system, earlier, text, reply = _conversation(cells, roles, form)
+    given = ((reply if roles.replied else cells.get(column), column) for column in roles.answer)
+    answers = next(
+        filter(None, (_answers(cell, column, roles, form) for cell, column in given)), ()
+    )
+    options = _options(cells, roles, form, answers)
+    if sum(map(len, chain([system, text], options.values(), *earlier))) > MAX_QUESTION_CHARS:
+        raise BadInput(
+            f"This question is over the limit of {MAX_QUESTION_CHARS:,} characters; shorten it."
+        )
+    if roles.verdict and as_text(cells.get(roles.verdict)) != "accept":
+        answers = ()
+    given_id = as_text(cells.get(roles.id))
+    return ParsedRow(location, cells, given_id, text, options, answers, system, earlier)
+
+
+def _answers(cell: Any, column: str, roles: ColumnRoles, form: Form) -> tuple[str, ...]:
+    if roles.marked:
+        cell = [text for text, is_right in marked_options(cell).items() if is_right]
+    if form.kind and issubclass(KINDS[form.kind], Composite):
+        return _whole_answer(cell)
+    if roles.marked:
+        return tuple(cell)
+    return answers_in(cell, may_list=is_plural(column) and not roles.replied)
 
 
 def _conversation(cells: dict[str, Any], roles: ColumnRoles, form: Form) -> Conversation:

@@ -12,7 +12,7 @@ from moot.common.errors import BadInput
 from moot.common.text import well_formed
 from moot.questions.columns import Columns
 from moot.questions.composite_answers import check_label_list
-from moot.questions.inference import infer_kind, split_options
+from moot.questions.inference import kind_from_wording, split_options
 from moot.questions.names import name_key
 from moot.questions.nested import cell_at
 from moot.questions.question import Form, Question, content_id
@@ -36,7 +36,7 @@ def single_question(form: Form, text: str, choices: Sequence[str] = ()) -> tuple
         raise BadInput("The question is empty.")
     if len(options) > MAX_CHOICES:
         raise BadInput(f"A question can have at most {MAX_CHOICES} choices.")
-    kind = form.kind or infer_kind(Question("", text, options), form)
+    kind = form.kind or kind_from_wording(text, options, form)
     if KINDS.get(kind) is Labels:
         check_label_list(form.labels)
     if kind == "choice" and not options:

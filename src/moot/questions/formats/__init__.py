@@ -1,8 +1,10 @@
 """Read tables from a file of any supported format, or from a folder of them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from moot.common.errors import BadInput, located
@@ -41,12 +43,19 @@ _PICKLE_SIGNATURES = tuple(bytes((0x80, protocol)) for protocol in range(2, 6))
 
 
 def read_file(path: Path, hints: Hints) -> Table:
-    """Read a file of any supported format. Every error names the file."""
+    """Read a file of any supported format."""
+    with reading(path) as reader:
+        return reader(path, hints)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Reader]:
+    """Check the file and give its reader. Every error inside names the file."""
     try:
         if path.exists() and not path.is_file():
             raise BadInput("This is a pipe or a device; save the questions to a file first.")
         check_bytes(path.stat().st_size)
-        return _reader_for(path)(path, hints)
+        yield _reader_for(path)
     except MemoryError:
         raise BadInput(f"{path}: There is not enough memory to read this; split it.") from None
     except OSError as error:
@@ -83,7 +92,7 @@ def read_folder(folder: Path, hints: Hints) -> list[Table]:
         check_bytes(sum(path.stat().st_size for path in paths))
     tables = (table for path in paths if (table := read_file(path, hints)).rows)
     joined = []
-    for (columns, delimiter), group in groupby(tables, lambda t: (t.columns, t.delimiter)):
+    for (columns, delimiter), group in groupby(tables, attrgetter("columns", "delimiter")):
         alike = list(group)
         rows = [row for table in alike for row in table.rows]
         joined.append(Table(alike[0].source, columns, rows, delimiter))

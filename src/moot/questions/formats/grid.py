@@ -50,8 +50,8 @@ def non_blank(lines: list[Line]) -> list[Line]:
 
 
 def to_table(source: str, lines: list[Line], hints: Hints, delimiter: str = ",") -> Table:
-    """Build a table from non-blank lines, finding its header and skipping any title rows."""
-    if not lines:
+    """Build a table from lines, finding its header and skipping any title rows and blank ones."""
+    if not (lines := non_blank(lines)):
         return Table(source, (), [])
     start, has_header = _find_start(lines, hints)
     if start:

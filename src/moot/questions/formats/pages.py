@@ -1,23 +1,20 @@
 """Read a file's cells where they stand, titles and all, for writing back into the same places."""
 
-import csv
-import io
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from moot.common.errors import BadInput
 from moot.common.text import encoding_of
-from moot.questions.formats import _reader_for, read_file
-from moot.questions.formats.delimited import read_delimited
+from moot.questions.formats import reading
+from moot.questions.formats.delimited import read_delimited, split_lines
 from moot.questions.formats.grid import Hints
 from moot.questions.formats.sheets import read_sheets
 from moot.questions.formats.text import read_text
 from moot.questions.formats.workbook import read_workbook
 from moot.questions.names import name_key
 from moot.questions.question import Dataset
-from moot.questions.table import MAX_BYTES, as_text, check_bytes, unique_names
+from moot.questions.table import as_text, unique_names
 
 Cells = dict[int, Any]
 """A row's filled cells by column, counted from 0."""
@@ -60,13 +57,11 @@ class Page:
 
 def pages_with(path: Path, *names: str) -> Iterator[Page]:
     """The file's pages that have a column with one of these names."""
-    for page in _pages(path):
+    for page in _pages(path, names):
         if any(map(page.column, names)):
             yield page
         elif not page.columns and (headed := _headed_by(page, names)):
             yield headed
-            if not page.sheet:
-                return
 
 
 def source_page(dataset: Dataset) -> Page | None:
@@ -75,7 +70,7 @@ def source_page(dataset: Dataset) -> Page | None:
     if not dataset.row_numbers or not path.is_file():
         return None
     rows = {dataset.row_numbers[question.id]: question.row for question in dataset.questions}
-    for page in _pages(path):
+    for page in _pages(path, dataset.columns):
         used = sorted({x for cells in page.rows.values() for x in cells})
         # The reader closes the gap between a table and a stray cell far from it.
         for places in (range(len(dataset.columns)), used):
@@ -104,7 +99,7 @@ def _headed_by(page: Page, wanted: Iterable[str]) -> Page | None:
     keys = set(map(name_key, wanted))
     for number, cells in page.rows.items():
         texts = (cell for cell in cells.values() if isinstance(cell, str))
-        # Under a wrong delimiter, the whole header is one cell.
+        # A cell alone in its row is a title.
         if len(cells) > 1 and any(len(text) < 40 and name_key(text) in keys for text in texts):
             used = {x for n, row in page.rows.items() if n >= number for x in row}
             names = unique_names(as_text(cells.get(x)) for x in range(max(used) + 1))
@@ -113,37 +108,23 @@ def _headed_by(page: Page, wanted: Iterable[str]) -> Page | None:
     return None
 
 
-def _pages(path: Path) -> Iterator[Page]:
-    """Each sheet of a workbook, or each way of splitting a delimited file."""
-    try:
-        check_bytes(path.stat().st_size)
-        reader = _reader_for(path)
+def _pages(path: Path, names: Iterable[str]) -> list[Page]:
+    """Each sheet of a workbook, or the whole of any other file. The names show its delimiter."""
+    hints = Hints({name_key(name) for name in names})
+    with reading(path) as reader:
         if reader is read_workbook:
-            yield from (Page(path, sheet.name, sheet.rows, 0, {}) for sheet in read_sheets(path))
-        elif reader is read_delimited:
-            yield from _delimited_pages(path)
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
-    if reader not in (read_workbook, read_delimited):
-        table = read_file(path, Hints(()))
-        columns = {name: x for x, name in enumerate(table.columns)}
-        rows = {
-            location.number: {columns[name]: cell for name, cell in cells.items()}
-            for location, cells in table.rows
-        }
-        yield Page(path, "", rows, 0, columns, "line")
-
-
-def _delimited_pages(path: Path) -> Iterator[Page]:
-    text = read_text(path, encoding_of(path.read_bytes()))
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
-    # With NUL, which no text file holds, no row is split.
-    for delimiter in (*(mark for mark in ",;\t|" if mark in text), "\0"):
-        lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = {n: cells for n, line in enumerate(lines, 1) if (cells := _filled(line))}
-        yield Page(path, "", rows, 0, {})
+            return [Page(path, sheet.name, sheet.rows, 0, {}) for sheet in read_sheets(path)]
+        if reader is read_delimited:
+            lines, _ = split_lines(path, read_text(path, encoding_of(path.read_bytes())), hints)
+            rows = {at.row: cells for at, line in lines if (cells := _filled(line))}
+            return [Page(path, "", rows, 0, {})]
+        table = reader(path, Hints(()))
+    columns = {name: x for x, name in enumerate(table.columns)}
+    rows = {
+        location.number: {columns[name]: cell for name, cell in cells.items()}
+        for location, cells in table.rows
+    }
+    return [Page(path, "", rows, 0, columns, "line")]
 
 
 def _filled(line: Iterable[Any]) -> Cells:

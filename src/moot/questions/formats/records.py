@@ -11,7 +11,7 @@ from typing import Any
 from moot.common.errors import BadInput
 from moot.common.text import brief
 from moot.questions.conversation import is_conversation
-from moot.questions.formats.grid import Hints, Line, non_blank, to_table
+from moot.questions.formats.grid import Hints, Line, to_table
 from moot.questions.formats.text import read_text
 from moot.questions.names import QUESTION_NAMES, name_key
 from moot.questions.table import (
@@ -41,7 +41,7 @@ def read_json(path: Path, hints: Hints) -> Table:
     if len(values) == 1 and (inner := _records_in(values[0][1], hints)) is not None:
         values = [(Location(file, "item", n), item) for n, item in enumerate(inner, 1)]
     if all(isinstance(value, list) for _, value in values):
-        return to_table(file, non_blank([Line(*value) for value in values]), hints)
+        return to_table(file, [Line(*value) for value in values], hints)
     return from_records(file, values)
 
 
@@ -62,15 +62,15 @@ def _values(file: str, text: str) -> Iterator[tuple[Location, Any]]:
     check_shape(text.count("\n{"), 1)
     decoder = json.JSONDecoder(object_pairs_hook=_with_unique_keys)
     line, counted_to, end, count = 1, 0, 0, 0
-    while found := _NEXT_VALUE.search(text, end):
-        line += text.count("\n", counted_to, found.start())
-        counted_to, count = found.start(), count + 1
+    while start := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", counted_to, start.start())
+        counted_to, count = start.start(), count + 1
         check_shape(count, 1)
         location = Location(file, "line", line)
         try:
             if count == 1 and text.count(",") >= MAX_ROWS:
                 _check_lengths(text)
-            value, end = decoder.raw_decode(text, found.start())
+            value, end = decoder.raw_decode(text, start.start())
             value = json_safe(value)
         except json.JSONDecodeError as error:
             # In JSON Lines, a line that stops short is noticed only on the next.
