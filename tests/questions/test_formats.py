@@ -106,6 +106,22 @@ def test_percentages_in_ods(pairs):
     assert pairs(name) == [("Share?", "25"), ("Share?", "25"), ("Part?", "0.25")]
 
 
+def test_the_kinds_of_cell_in_ods(load):
+    cells = {
+        'office:value-type="date" office:date-value="2024-03-01">': "2024-03-01",
+        'office:value-type="time" office:time-value="PT09H05M00S">': "09:05:00",
+        'office:value-type="boolean" office:boolean-value="true">': True,
+        'office:value-type="currency" office:value="3.5">': 3.5,
+        "><office:annotation><text:p>Note</text:p></office:annotation>"
+        '<text:p>a<text:s text:c="2"/><text:span>b</text:span><text:tab/>c</text:p>'
+        "<text:p>d</text:p>": "a  b\tc\nd",
+    }
+    saved = (f"<table:table-cell {cell}</table:table-cell>" for cell in cells)
+    header = ods_row(ods_cell("question"), *map(ods_cell, "vwxyz"))
+    (question,) = load(ods(header, ods_row(ods_cell("Why?"), *saved)), kind="text").questions
+    assert [*question.row.values()] == ["Why?", *cells.values()]
+
+
 def test_cells_need_no_addresses(pairs):
     header = '<row><c t="s"><v>0</v></c><c t="str"><v>answer</v></c></row>'
     row = '<row><c t="inlineStr"><is><t>Why?</t></is></c><c><v>2</v></c></row>'
@@ -169,6 +185,7 @@ def test_arithmetic_takes_only_an_instruction(load):
         ("q.pkl", pickle.dumps(RECORDS, 0), "pickle"),
         ("q.json", pickle.dumps(RECORDS), "pickle"),
         ("q.xlsx", b"PK\x03\x04 and no more", r"q\.xlsx: .*workbook"),
+        ("q.xlsx", b"", r"q\.xlsx: The file is empty"),
         ("q.parquet", b"PAR1", r"q\.parquet: .*Parquet"),
         ("q.pdf", b"%PDF", r"\.pdf file is no table"),
         ("q.yaml", "- question: Why, then?\n  answer: So.\n", "--delimiter"),

@@ -39,9 +39,24 @@ def test_text_that_is_left_out_is_named_with_a_template_that_sends_it(pairs, loa
 
 
 @pytest.mark.parametrize("name", ["narrative", "Source Article", "flores_passage"])
-def test_a_passage_is_sent_whatever_its_name(pairs, name):
+def test_a_passage_is_sent_by_its_name(pairs, name):
     rows = [{name: STORY, "question": "When does it leave?", "answer": "at nine"}]
     assert pairs("q.jsonl", rows) == [(f"{STORY.strip()}\n\nWhen does it leave?", "at nine")]
+
+
+@pytest.mark.parametrize("name", ["Lesetext", "supporting_paragraph", "rationale"])
+def test_a_text_that_may_be_the_passage_is_neither_sent_nor_dropped_unasked(load, name):
+    rows = [{name: STORY, "question": "When does it leave?", "answer": "at nine"}]
+    with pytest.raises(BadInput) as refusal:
+        load("q.jsonl", rows)
+    templates = [shlex.split(line)[1] for line in str(refusal.value).splitlines()[1:]]
+    assert templates == [rf"{{{name}}}\n\n{{question}}", "{question}"]
+
+
+def test_two_texts_of_unknown_names_are_not_both_sent_unasked(load):
+    rows = [{"headline": "Ferry sails at nine", "grounds": STORY, "label": "travel"}]
+    with pytest.raises(BadInput, match=r"(?s)--question-column headline.*--template"):
+        load("q.jsonl", rows)
 
 
 @pytest.mark.parametrize(

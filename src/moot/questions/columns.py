@@ -147,7 +147,7 @@ class Columns:
 
     def is_prose(self, column: str) -> bool:
         texts = self.texts(column)
-        spaces = sum(text.count(" ") for text in texts)
+        spaces = sum(text.count(" ") + text.count("\xa0") for text in texts)
         unspaced_script = sum(len(text) for text in texts if max(text) >= "\u0e00")
         wordy = spaces >= 2 * len(texts) or unspaced_script >= 8 * len(texts)
         return wordy and self.is_textual(column) and not self.is_stamped(column)

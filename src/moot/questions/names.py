@@ -35,6 +35,8 @@ PASSAGE_WORDS = {
     *("article", "story", "narrative", "paragraph", "document", "premise", "scenario"),
     *("background", "dialogue", "transcript", "abstract", "table"),
 }
+PASSAGE_QUALIFIERS = {"source", "input", "reading", "full", "flore"}
+"""With these in front, the column is still the passage. The last is from "flores_passage"."""
 ANSWER_WORDS = {"answer", "label", "target", "truth", "gold", "expected", "ideal", "solution"}
 CLASS_WORDS = {*CLASS_NAMES, "label", "sentiment", "tag", "categorie", "classe"}
 OUTCOME_WORDS = {"decision", "verdict", "output", "response", "completion", "reference", "result"}

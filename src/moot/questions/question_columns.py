@@ -13,6 +13,7 @@ from moot.questions.names import (
     ASKING_NAMES,
     CONTEXT_NAMES,
     PAIR_NAMES,
+    PASSAGE_QUALIFIERS,
     PASSAGE_WORDS,
     QUESTION_NAMES,
     has_word,
@@ -99,7 +100,7 @@ def only_text(columns: Columns, answer: Names, options: Names) -> Wording | None
     """Under any name, the only column of prose, or the only one with "text" or the like in it."""
     textual = [column for column in columns.free if columns.is_textual(column)]
     prose = [column for column in textual if columns.is_prose(column)]
-    hinted = [column for column in prose or textual if has_word(column, QUESTION_NAMES)]
+    hinted = [column for column in prose or textual if _hints_at_text(column)]
     # HellaSwag's context, which its other columns hold in pieces.
     whole = columns.matching(["ctx"])
     for candidates in (hinted, prose, whole, textual, columns.matching(QUESTION_NAMES)):
@@ -136,6 +137,10 @@ def _named_text(columns: Columns) -> str:
     return next(filter(columns.is_textual, columns.matching(QUESTION_NAMES)), "")
 
 
+def _hints_at_text(column: str) -> bool:
+    return any(word in QUESTION_NAMES for word in re.split(r"[\W_]+", column.lower()))
+
+
 def _texts_under_code(columns: Columns, question: str, answer: Names) -> Names:
     """The texts that tell the rows apart, where the question's column has only a few values."""
     values = columns.texts(question)
@@ -158,9 +163,11 @@ def _passages(columns: Columns, question: str, answer: Names) -> Names:
             continue
         if _states_answer(columns, column, answer) or _is_about_answer(column):
             continue
-        if _is_named_passage(columns, column, question):
+        is_called = _is_called_passage(columns, column, question)
+        # "source_article" is the passage, but "supporting_paragraph" may tell the answer.
+        if is_called and set(words(column.rpartition(".")[2])[:-1]) <= PASSAGE_QUALIFIERS:
             passages.append(column)
-        elif asks(question) and _leads_up_to(columns, column, question, answer):
+        elif is_called or (asks(question) and _leads_up_to(columns, column, question, answer)):
             raise ambiguous(
                 f"The text in {column!r} could be a passage that the question is about",
                 [columns.template_flag(*context, column, question)],
@@ -169,7 +176,7 @@ def _passages(columns: Columns, question: str, answer: Names) -> Names:
     return (*passages, *(c for c in context if not _states_answer(columns, c, answer)))
 
 
-def _is_named_passage(columns: Columns, column: str, question: str) -> bool:
+def _is_called_passage(columns: Columns, column: str, question: str) -> bool:
     if not asks(question):
         return words(column)[-1] in ("context", "passage", "instruction")
     is_text = columns.key(column) in ("sentence", "text", "content")

@@ -68,6 +68,8 @@ def check_unwritten(count: int, sheet: str, row: int) -> None:
 def read_sheets(path: Path) -> list[Sheet]:
     """Read every sheet. A cell that is shown as a percentage is text such as "25%"."""
     content = path.read_bytes()
+    if not content:
+        raise BadInput("The file is empty.")
     try:
         if not content.startswith(b"PK"):
             return list(_xls_sheets(content))
@@ -124,7 +126,8 @@ def _xlsx_sheets(content: bytes) -> Iterator[Sheet]:
                 size.add(sheet, number, unwritten=empty, written=len(filled), characters=characters)
                 for cell in filled:
                     cells = sheet.rows.setdefault(cell.row, {})
-                    cells[cell.column - 1] = _value(cell.value, cell.number_format)
+                    shown_as = cell.number_format if cell.data_type == "n" else ""
+                    cells[cell.column - 1] = _value(cell.value, shown_as)
             yield sheet
 
 
