@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from moot.analysis import Summary
 from moot.common.tasks import run_sync
 from moot.journal import BudgetSpent
 from moot.models.usage import Usage
@@ -33,6 +34,10 @@ class Job(Generic[T]):
     estimate: Usage
     width: int
     """The most agents that speak at once on one question."""
+    gate: Callable[[Summary], None] | None = None
+    """Raises unless the folder's summary meets what the user required of it."""
+    fills_sheet: bool = False
+    """Whether its result is the user's own rows with their answers, for a person to review."""
 
     @property
     def out(self) -> Path:

@@ -60,7 +60,7 @@ def prepare_label(settings: Settings) -> Job[None]:
 
     affordable = job.within_cap(cap_of(settings), job.estimates)
     title = f"Labelling {counted(len(job.rows.new), 'row')}"
-    return Job(job.plan, work, *_estimate(affordable, title), job.width)
+    return Job(job.plan, work, *_estimate(affordable, title), job.width, fills_sheet=True)
 
 
 def _estimate(job: LabelPlan, title: str) -> tuple[str, Usage]:
