@@ -80,9 +80,10 @@ def test_several_fasttext_labels_on_a_line(load, pairs):
     assert pairs("train.txt", kind="labels") == [("It is both", "a; b"), ("It is one", "b")]
 
 
-def test_a_question_that_is_a_code_yields_to_the_text(load, pairs):
+def test_a_question_that_is_a_code_yields_to_the_text(load, pairs, caplog):
     codes = ["Site A - Q1", "Site A - Q2"] * 3
     assert pairs("s.csv", sheet(label=LABELS, feedback=TEXTS, question=codes)) == KNOWN
+    assert "does not see" not in caplog.text
     content = sheet(label=LABELS, said=TEXTS, question=codes)
     assert "--question-column said" in offered(load, "s.csv", content)
 

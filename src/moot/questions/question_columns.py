@@ -283,6 +283,8 @@ def _may_be_needed(
         parts = (columns.fields(column) or [column]) if is_text else []
         if picks := [part for part in parts if _picks_word(columns, part, question)]:
             needed += picks
+        elif columns.has_classes(column):
+            continue
         elif columns.is_prose(column) or (is_text and columns.has_titles(column)):
             needed += [] if _adds_nothing(columns, column, question) else [column]
     return needed
