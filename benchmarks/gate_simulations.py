@@ -1,26 +1,27 @@
 """How often `moot compare --fail-if-worse` fails, on simulated runs whose truth is known."""
 
 import argparse
+from itertools import chain
 
 import numpy as np
 from harness import show
 from statistics_simulations import ALIKE, INDEPENDENT, draw
 
-from moot.analysis.comparison import Side, compare_runs
+from moot.analysis import Measure
+from moot.analysis.comparison import TeamPair, changes_of, gate_of
 from moot.questions import Question
 from moot.teams import Score, Transcript
 
 
-def side(questions, scores):
+def run_of(questions, scores):
     """A run with these scores, by team and question."""
-    transcripts = {
-        str(team): [
+    return [
+        [
             Transcript(str(team), q.id, 0, (), None, "ok", 1.0, 1, 1, 1, grade=Score(score))
             for q, score in zip(questions, its.tolist(), strict=True)
         ]
         for team, its in enumerate(scores)
-    }
-    return Side(name="", questions=questions, transcripts=transcripts, trials=1, scored_by="")
+    ]
 
 
 def right_or_wrong(loss=0.0, likeness=ALIKE, trials=(1, 1), teams=1):
@@ -59,11 +60,13 @@ DESIGNS = {
 
 def share_failed(rng, studies, n, scores, points):
     questions = [Question(str(k), f"Question {k}", scored=True) for k in range(n)]
+    shared = [(question, question) for question in questions]
     failed = 0
     for _ in range(studies):
-        old, new = (side(questions, its) for its in scores(rng, n))
-        pairs = [(name, name) for name in old.transcripts]
-        failed += compare_runs(old, new, pairs, points).gate == "failed"
+        old, new = (run_of(questions, its) for its in scores(rng, n))
+        pairs = [TeamPair(*teams, shared) for teams in zip(old, new, strict=True)]
+        measure = Measure.of(chain(*old, *new))
+        failed += gate_of(changes_of(pairs, {}), (), points, measure) == "failed"
     return failed / studies
 
 

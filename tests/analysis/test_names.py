@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moot.analysis.names import MAX_LENGTH, readable_names
+from moot.report.sentences.names import MAX_LENGTH, readable_names
 from moot.study.presets import PRESETS
 from moot.teams import Team
 

@@ -8,6 +8,7 @@ from scipy import stats
 
 import moot
 from moot.analysis.paper import Score, paper_of
+from moot.report.summary import with_notes
 from moot.teams import Team
 from moot.teams.spec import parse_spec
 
@@ -76,7 +77,8 @@ def test_each_factor_is_tested_with_the_other_held():
     [((1,), False, "Too few trials"), ((1, 2), True, "Too few trials"), ((1, 1, 1), False, "vary")],
 )
 def test_a_missing_test_says_why(rights, has_anova, note):
-    (test,) = paper({"ooe D": trials(*rights), "ooe R": trials(*rights)}).significance
+    results = paper({"ooe D": trials(*rights), "ooe R": trials(*rights)})
+    (test,) = with_notes(results).significance
     assert (test.levene, test.anova is not None) == (None, has_anova)
     assert note in test.note
 

@@ -1,22 +1,34 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
-from moot.analysis.ranking import Entry
+from moot.analysis import MAX_VOTE_SIZE, Entry, Summary, TeamSummary
+from moot.analysis.accuracy import interval
 from moot.analysis.verdict import decide
+from moot.journal import Spend
+from moot.report.summary import with_verdict_text
+
+BLANK = TeamSummary(**dict.fromkeys(TeamSummary.__struct_fields__))
 
 
-def team(name, right, n, spend=100, **fields):
-    """Right on the first `right` questions, or on the given ones."""
+def team(name, right, n, spend=100, votes=(), first=0, **fields):
+    """Its entry and its figures. It is right on the first `right` questions, or the given ones."""
     right = range(right) if isinstance(right, int) else right
-    return Entry(name, {f"q{i}": float(i in right) for i in range(n)}, spend, **fields)
+    entry = Entry(name, {f"q{first + i}": float(i in right) for i in range(n)}, spend, votes)
+    figures = {"n": n, "failed": 0, "tokens_per_question": spend, "cost_per_question": spend}
+    if n:
+        figures |= {"accuracy": entry.accuracy, "ci": interval(entry.scores.values())}
+    return entry, replace(BLANK, team=name, votes=votes, **figures | fields)
 
 
-def verdict_of(*entries, **options):
-    options = {"margin": 0.03} | options
-    verdict = decide(entries, **options)
+def verdict_of(*teams, margin=0.03, unit="tokens"):
+    entries, figures = zip(*teams, strict=True)
+    decided = decide(entries, margin=margin)
+    summary = Summary(teams=figures, verdict=decided, spend=Spend(), unit=unit)
+    verdict = with_verdict_text(summary).verdict
     assert 2 <= len(re.findall(r"\.(?: |$)", verdict.text)) <= 5
-    assert decide(entries[::-1], **options).recommend == verdict.recommend
+    assert decide(entries[::-1], margin=margin).recommend == verdict.recommend
     return verdict
 
 
@@ -135,15 +147,15 @@ def test_a_barely_tried_team_leads_only_if_it_is_clearly_better():
 
 
 def test_teams_with_no_question_in_common_are_not_compared():
-    verdict = verdict_of(team("a", 5, 10), Entry("b", {"other": 1.0}, 1))
+    verdict = verdict_of(team("a", 5, 10), team("b", 1, 1, 1, first=10))
     assert (verdict.recommend, verdict.against_leader) == ("a", ())
 
 
 def test_the_cap_and_failed_rows_are_mentioned():
     verdict = verdict_of(
-        team("huge", 160, 200, 9000, votes=("vote",), capped=True, failed=3),
+        team("huge", 160, 200, 9000, votes=("vote",), failed=3),
         team("small", 90, 200, 500, votes=("vote",)),
-        team("vote", 120, 200, 4000),
+        team("vote", 120, 200, 4000, vote_size=MAX_VOTE_SIZE),
     )
     assert (verdict.beats_vote, verdict.loses_to_vote) == ((), ())
     assert "0.44 times as many tokens" in verdict.text

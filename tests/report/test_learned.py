@@ -12,10 +12,11 @@ from scripted_server import error
 
 import moot
 from moot.questions.generate import colours
+from moot.report import summary_of
 from moot.report.content import Fold
 from moot.report.figures import light_svg
 from moot.report.publishing import open_report
-from moot.run_folder import read_folder, summary_of
+from moot.run_folder import read_folder
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
 WORDS = list(COLOURS)

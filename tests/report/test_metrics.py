@@ -156,7 +156,9 @@ def test_the_judges_agreement_has_a_section(run):
     agreement = JudgeAgreement.of([(1, 1), (2, 3), (5, 4)])
     sections = sections_of(Findings(replace(moot.load("out").summary, judge_agreement=agreement)))
     (section,) = (one.summarised() for one in sections if one.title == "The judge")
-    assert [paragraph.text for paragraph in section.paragraphs] == [agreement.text]
+    (paragraph,) = section.paragraphs
+    assert paragraph.text.startswith("On 3 answers that you scored")
+    assert "a rank correlation of 1.00 with yours. 33% are the same" in paragraph.text
 
 
 @pytest.mark.parametrize("scale", ["log", "count"])

@@ -10,9 +10,10 @@ from playwright.sync_api import expect
 from scripted_server import ScriptedServer, error
 
 import moot
+from moot.report import summary_of
 from moot.report.content import Table
 from moot.report.publishing import open_report
-from moot.run_folder import read_folder, summary_of
+from moot.run_folder import read_folder
 
 MARKUP = '</script><!-- <img src="none.png" onerror="alert(1)"><b>bold</b> & $x$ {{ 1 + 1 }}'
 TALKERS, LONER = "society:traits=oe,rounds=D", "<b>loner</b>"

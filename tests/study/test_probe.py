@@ -7,8 +7,8 @@ from rich.console import Console
 from scripted_server import error
 
 from moot.analysis.probe import probe_of
-from moot.report import summary_view
-from moot.run_folder import read_folder, summary_of
+from moot.report import summary_of, summary_view
+from moot.run_folder import read_folder
 
 
 def number(call):

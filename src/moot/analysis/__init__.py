@@ -1,4 +1,4 @@
-"""Pure functions from stored transcripts to numbers."""
+"""Pure functions from stored transcripts to numbers. The report puts them into words."""
 
 from moot.analysis.accuracy import scores
 from moot.analysis.measure import Measure

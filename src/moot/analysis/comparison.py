@@ -1,21 +1,18 @@
-"""Two runs compared question by question, and what makes them unfit to compare."""
+"""Two runs compared question by question."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from moot.analysis.accuracy import ALPHA, scores
+from moot.analysis.accuracy import ALPHA, score_value, scores
 from moot.analysis.measure import Measure
 from moot.analysis.significance import Pairing, holm
 from moot.analysis.spending import spend_of
-from moot.common.errors import BadInput
 from moot.common.hashing import digest
-from moot.common.text import counted
 from moot.questions import Question
 from moot.teams import Transcript
 
@@ -89,93 +86,31 @@ class Comparison(Struct, frozen=True, kw_only=True):
         return self.names.get(team, team)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Side:
-    """One of the two runs. It holds only the teams to compare, and only graded questions."""
-
-    name: str
-    questions: Sequence[Question]
-    transcripts: Mapping[str, Sequence[Transcript]]
-    trials: int
-    scored_by: str
-    """In words, which are the same for two runs that are scored alike."""
-    stopped: str = ""
-    learned: Mapping[str, set[str]] = field(default_factory=dict)
-    """By team, the questions that it was fitted on."""
-    names: Mapping[str, str] = field(default_factory=dict)
-    row_numbers: Mapping[str, int] = field(default_factory=dict)
-
-    def quoted(self, team: str) -> str:
-        return f'"{self.names.get(team, team)}"'
-
-
 QuestionPairs = Sequence[tuple[Question, Question]]
 
 
-def compare_runs(
-    old: Side,
-    new: Side,
-    teams: Sequence[tuple[str, str]],
-    fail_if_worse: float | None = None,
-    caveats: Sequence[Caveat] = (),
-) -> Comparison:
-    """Compare each old team with its new one, on the questions that both finished."""
-    alike = pair_questions(old.questions, new.questions)
-    # Grades against another known answer say nothing of the team.
-    questions = [(a, b) for a, b in alike if set(a.answers) == set(b.answers)]
-    if not questions:
-        raise BadInput(
-            f"{old.name} and {new.name} have different questions: they share none with the same "
-            "known answer. Run both on the same data."
-        )
-    pairs = [_Pair(old.transcripts[a], new.transcripts[b], questions) for a, b in teams]
-    found = [*caveats, *_unfinished(old), *_unfinished(new)]
-    found += _different_questions(old, new, alike, len(questions))
-    if old.scored_by != new.scored_by:
-        text = f"The runs are scored differently: the old by {old.scored_by}, the new by "
-        found.append(Caveat(f"{text}{new.scored_by}.", "not_comparable"))
-    elif regraded := len({row for pair in pairs for row in pair.regraded()}):
-        text = f"On {counted(regraded, 'question')} the same answer got another score"
-        found.append(Caveat(f"{text}, so the grading itself may have changed."))
-    for side, its in zip((old, new), zip(*questions, strict=True), strict=True):
-        found += _fitted_on(side, its)
+class Overlap(NamedTuple):
+    """The questions that two runs share, and the ids of those that they do not."""
 
-    pairs = [pair for pair in pairs if pair.questions]
-    if not pairs and not any(caveat.blocks for caveat in found):
-        found.append(Caveat("No question has a score in both runs.", "not_comparable"))
-    measure = Measure.of(chain(*old.transcripts.values(), *new.transcripts.values()))
-    adjusted = holm([pair.pairing.p for pair in pairs])
-    changes = tuple(
-        pair.change(p, new.row_numbers) for pair, p in zip(pairs, adjusted, strict=True)
+    pairs: QuestionPairs
+    other_answer: list[str]
+    """Grades against another known answer say nothing of the team."""
+    other_text: list[str]
+    only_old: list[str]
+    only_new: list[str]
+
+
+def overlap_of(old: Sequence[Question], new: Sequence[Question]) -> Overlap:
+    alike = _pair_questions(old, new)
+    gone = {question.id for question in old} - {before.id for before, _ in alike}
+    added = {question.id for question in new} - {after.id for _, after in alike}
+    return Overlap(
+        pairs=[(a, b) for a, b in alike if set(a.answers) == set(b.answers)],
+        other_answer=[b.id for a, b in alike if set(a.answers) != set(b.answers)],
+        other_text=sorted(gone & added),
+        only_old=sorted(gone - added),
+        only_new=sorted(added - gone),
     )
-    gate = None
-    if fail_if_worse is not None:
-        found += _too_few(changes)
-        # A loss on another scale is no loss.
-        on_one_scale = changes if old.scored_by == new.scored_by else ()
-        gate = _gate(on_one_scale, found, fail_if_worse, measure)
-    return Comparison(
-        old=old.name,
-        new=new.name,
-        measure=measure,
-        teams=changes,
-        caveats=tuple(found),
-        fail_if_worse=fail_if_worse,
-        gate=gate,
-        names={**old.names, **new.names},
-    )
-
-
-def _gate(
-    changes: Sequence[TeamChange], caveats: Sequence[Caveat], points: float, measure: Measure
-) -> Gate:
-    if any(one.significant and one.loses_more_than(points, measure) for one in changes):
-        return "failed"
-    blocks = {caveat.blocks for caveat in caveats}
-    # Incomplete comes first, since a finished run may have the questions that this one lacks.
-    if "incomplete" in blocks:
-        return "incomplete"
-    return "not_comparable" if "not_comparable" in blocks else "passed"
 
 
 # An id alone proves nothing: it may have been given to another question.
@@ -187,7 +122,7 @@ _SAME_QUESTION: tuple[Callable[[Question], Hashable], ...] = (
 )
 
 
-def pair_questions(old: Sequence[Question], new: Sequence[Question]) -> QuestionPairs:
+def _pair_questions(old: Sequence[Question], new: Sequence[Question]) -> QuestionPairs:
     """Pair each new question with at most one old one, in the new run's order."""
     partners: dict[str, Question] = {}
     for key in _SAME_QUESTION:
@@ -197,12 +132,12 @@ def pair_questions(old: Sequence[Question], new: Sequence[Question]) -> Question
             if question.id not in taken:
                 free[key(question)].append(question)
         for question in new:
-            if question.id not in partners and (found := free.get(key(question))):
-                partners[question.id] = found.popleft()
+            if question.id not in partners and (alike := free.get(key(question))):
+                partners[question.id] = alike.popleft()
     return [(partners[question.id], question) for question in new if question.id in partners]
 
 
-class _Pair:
+class TeamPair:
     """An old and a new team, on the questions that have a score from both."""
 
     def __init__(
@@ -254,20 +189,40 @@ class _Pair:
     def regraded(self) -> Iterator[str]:
         """The questions on which both teams gave one answer, and got different scores for it."""
         for name, trials in self.new.items():
-            before = {trial.answer: _value(trial) for trial in self.old[name]}
-            if any(before.get(t.answer, _value(t)) != _value(t) for t in trials):
+            before = {trial.answer: score_value(trial) for trial in self.old[name]}
+            if any(before.get(t.answer, score_value(t)) != score_value(t) for t in trials):
                 yield name
 
 
-def _value(transcript: Transcript) -> float:
-    assert transcript.score
-    return transcript.score.value
+def changes_of(pairs: Sequence[TeamPair], row_numbers: Mapping[str, int]) -> tuple[TeamChange, ...]:
+    """Test each pair that shares a scored question, and correct the tests together."""
+    pairs = [pair for pair in pairs if pair.questions]
+    adjusted = holm([pair.pairing.p for pair in pairs])
+    return tuple(pair.change(p, row_numbers) for pair, p in zip(pairs, adjusted, strict=True))
+
+
+def could_fail(changes: Sequence[TeamChange]) -> bool:
+    """Whether losing every question would be significant for the pair that has fewest."""
+    fewest = min(change.n for change in changes)
+    return Pairing(fewest, 0, fewest).p * len(changes) < ALPHA
+
+
+def gate_of(
+    changes: Sequence[TeamChange], caveats: Sequence[Caveat], points: float, measure: Measure
+) -> Gate:
+    if any(change.significant and change.loses_more_than(points, measure) for change in changes):
+        return "failed"
+    blocks = {caveat.blocks for caveat in caveats}
+    # Incomplete comes first, since a finished run may have the questions that this one lacks.
+    if "incomplete" in blocks:
+        return "incomplete"
+    return "not_comparable" if "not_comparable" in blocks else "passed"
 
 
 def _trials(transcripts: Sequence[Transcript]) -> dict[str, list[Transcript]]:
     """By question, its scored trials from the worst to the best."""
     trials = defaultdict(list)
-    for transcript in sorted((t for t in transcripts if t.score), key=_value):
+    for transcript in sorted((t for t in transcripts if t.score), key=score_value):
         trials[transcript.id].append(transcript)
     return trials
 
@@ -282,52 +237,3 @@ def _result(trials: Mapping[str, Sequence[Transcript]], values: Mapping[str, flo
         tokens_per_question=spend_of(every, "tokens"),
         cost_per_question=spend_of(every, "dollars") if priced else None,
     )
-
-
-def _unfinished(side: Side) -> Iterator[Caveat]:
-    graded = {question.id for question in side.questions}
-    due = len(graded) * side.trials
-    for team, transcripts in side.transcripts.items():
-        its = [transcript for transcript in transcripts if transcript.id in graded]
-        failed, missing = sum(t.status == "failed" for t in its), due - len(its)
-        lacks = [f"{n:,} {how}" for n, how in ((failed, "failed"), (missing, "not run")) if n > 0]
-        if lacks:
-            text = f"The run in {side.name} is incomplete: {side.quoted(team)} has"
-            yield Caveat(f"{text} {' and '.join(lacks)} of {counted(due, 'row')}.", "incomplete")
-    if side.stopped:
-        yield Caveat(f"The run in {side.name} is incomplete. {side.stopped}", "incomplete")
-
-
-def _different_questions(old: Side, new: Side, alike: QuestionPairs, kept: int) -> Iterator[Caveat]:
-    gone = {q.id for q in old.questions} - {a.id for a, _ in alike}
-    added = {q.id for q in new.questions} - {b.id for _, b in alike}
-    kinds = {
-        "with another known answer": [b.id for a, b in alike if set(a.answers) != set(b.answers)],
-        "with the same id and another text": sorted(gone & added),
-        "only in the old run": sorted(gone - added),
-        "only in the new run": sorted(added - gone),
-    }
-    parts = [f"{len(ids):,} {kind} (such as {ids[0]})" for kind, ids in kinds.items() if ids]
-    if parts:
-        text = f"The runs have different questions. They share {kept:,}; left out are"
-        # A gate vouches for every question of the old run, so only added ones do no harm.
-        blocks = kept < len(old.questions)
-        yield Caveat(f"{text} {', '.join(parts)}.", "not_comparable" if blocks else None)
-
-
-def _fitted_on(side: Side, questions: Sequence[Question]) -> Iterator[Caveat]:
-    for name, learned in side.learned.items():
-        if seen := learned & {question.id for question in questions}:
-            yield Caveat(
-                f"In {side.name}, {side.quoted(name)} was fitted on {len(seen):,} of "
-                "these questions, so its score may be too high."
-            )
-
-
-def _too_few(changes: Sequence[TeamChange]) -> Iterator[Caveat]:
-    fewest = min((change.n for change in changes), default=0)
-    if fewest and Pairing(fewest, 0, fewest).p * len(changes) >= ALPHA:
-        yield Caveat(
-            f"With only {counted(fewest, 'question')}, even losing them all could be noise, so "
-            "this gate cannot fail. Use more questions."
-        )

@@ -7,7 +7,6 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import Z
-from moot.common.text import counted
 
 _RATINGS = range(1, 6)
 # Fisher's interval is this much wider, in variance, for ranks (Fieller, Hartley and Pearson, 1957).
@@ -48,19 +47,4 @@ class JudgeAgreement(Struct, frozen=True, kw_only=True):
             exact=fmean([gap == 0 for gap in gaps]),
             within_one=fmean([abs(gap) <= 1 for gap in gaps]),
             leniency=fmean(gaps),
-        )
-
-    @property
-    def text(self) -> str:
-        said = f"On {counted(self.n, 'answer')} that you scored, the judge's ratings have "
-        if self.correlation is None:
-            said += "no rank correlation with yours, as one of you gave them all the same score."
-        else:
-            between = f" ({self.ci[0]:.2f} to {self.ci[1]:.2f})" if self.ci else ""
-            said += f"a rank correlation of {self.correlation:.2f}{between} with yours."
-        if self.exact is None:
-            return said
-        return (
-            f"{said} {self.exact:.0%} are the same as yours and {self.within_one:.0%} within one "
-            f"point; on average they differ from yours by {self.leniency:+.1f}."
         )

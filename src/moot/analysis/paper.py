@@ -17,10 +17,6 @@ from moot.teams import Team, Transcript
 Factor = Literal["society", "strategy", "agents", "rounds", "mixed", "topology"]
 
 FIRST_SCORED_ROUND = 3
-ANOVA_CAVEAT = (
-    "Only for comparison with the paper: teams share calls and questions, so their trial scores "
-    "are not the independent samples that these tests assume."
-)
 
 
 class Score(Struct, frozen=True):
@@ -91,8 +87,10 @@ class Significance(Struct, frozen=True):
     levels: tuple[str, ...]
     levene: FTest | None
     anova: FTest | None
+    trials: int
+    """Those of the level that has fewest."""
     note: str = ""
-    """Why a test is missing."""
+    """Why a test is missing. The report writes it."""
 
 
 class Point(Struct, frozen=True):
@@ -121,7 +119,8 @@ class Paper(Struct, frozen=True, kw_only=True):
     table: MainTable
     significance: tuple[Significance, ...] = ()
     """Grouped by factor."""
-    caveat: str = ANOVA_CAVEAT
+    caveat: str = ""
+    """How to read those tests. The report writes it."""
     by_agents: tuple[Series, ...] = ()
     by_rounds: tuple[Series, ...] = ()
     mixed: tuple[MixedPair, ...] = ()
@@ -313,9 +312,4 @@ def _test(factor: Factor, held: str, levels: Mapping[str, Sequence[float]]) -> S
     # Two scores lie equally far from their median, so Levene's test has nothing to go on.
     spread = levene(groups) if trials >= 3 else None
     means = anova(groups) if trials >= 2 else None
-    note = ""
-    if trials < 3:
-        note = "Too few trials: ANOVA needs 2 and Levene's test 3; raise --trials."
-    elif not (spread and means):
-        note = "The scores vary too little between trials to be tested."
-    return Significance(factor, held, tuple(levels), spread, means, note)
+    return Significance(factor, held, tuple(levels), spread, means, trials)

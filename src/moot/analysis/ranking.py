@@ -25,12 +25,6 @@ class Entry(Struct, frozen=True):
     """Per question."""
     votes: tuple[str, ...] = ()
     """The names of its equal-spend votes, one per model."""
-    capped: bool = False
-    """One of its votes has the largest size that a vote can have, and spent less than it did."""
-    baseline: bool = False
-    failed: int = 0
-    plain: bool = False
-    """A single agent or a plain vote, which needs no vote to be measured against."""
     members: tuple[str, ...] = ()
     """For a team of several models, the names of those models' single agents."""
 

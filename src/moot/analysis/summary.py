@@ -27,12 +27,11 @@ from moot.analysis.confidence import Reliability, reliability
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
 from moot.analysis.measure import Measure
-from moot.analysis.names import readable_names
 from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
 from moot.analysis.social import Changes, Conformity, Yielding, social_of
-from moot.analysis.spending import MAX_VOTE_SIZE, Unit, in_unit, spend_of, unit_of
+from moot.analysis.spending import Unit, in_unit, spend_of, unit_of
 from moot.analysis.training import Training
 from moot.analysis.tuning import Tuning
 from moot.analysis.verdict import Verdict, decide
@@ -101,6 +100,9 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     parts: tuple[Part, ...] = ()
     classes: Classes | None = None
     ungraded: Ungraded | None = None
+    plain: bool = False
+    """Whether it is one agent or a plain vote, which needs no vote to be measured against."""
+    vote_size: int | None = None
 
     def spend(self, unit: Unit) -> float:
         return in_unit(unit, self.tokens_per_question, self.cost_per_question)
@@ -118,8 +120,6 @@ class Evidence:
     spend: Spend
     stopped: str = ""
     form: Form = dataclasses.field(default_factory=Form)
-    candidates: Collection[str] = ()
-    """The teams of a search, which need names too."""
     row_numbers: Mapping[str, int] = dataclasses.field(default_factory=dict)
 
     @property
@@ -165,9 +165,15 @@ class Summary(Struct, frozen=True, kw_only=True):
     measure: Measure = Measure()
     judge_agreement: JudgeAgreement | None = None
     names: dict[str, str] = {}
-    """By team, what the text, the tables and the figures call it."""
+    """By team, what the text, the tables and the figures call it. The report writes them."""
     parts_are_fields: bool = False
     """Whether the teams' `parts` are the accuracies of a record's fields."""
+
+    def team(self, spec: str) -> TeamSummary:
+        return {team.team: team for team in self.teams}[spec]
+
+    def name(self, spec: str) -> str:
+        return self.names.get(spec, spec)
 
 
 def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summary:
@@ -184,27 +190,17 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
     labelled = LabelledRows(evidence.form, questions, evidence.row_numbers)
     teams = tuple(_team(name, evidence, columns, measure, labelled) for name in transcripts)
     unit = unit_of(t for its in transcripts.values() for t in its if t.status != "failed")
-    names = readable_names([*transcripts, *evidence.candidates], evidence.teams)
-    entries = list(_entries(evidence, teams, unit))
+    entries = [_entry(team, evidence, unit) for team in teams]
     recount = measure.name == "accuracy" and not evidence.votes_by_part
-    only_team = "The winner" if evidence.candidates else "Your team"
     return Summary(
         teams=teams,
-        verdict=decide(
-            entries,
-            margin=margin / 100,
-            unit=unit,
-            measure=measure,
-            names=names,
-            only_team=only_team,
-        ),
+        verdict=decide(entries, margin=margin / 100),
         spend=evidence.spend,
         unit=unit,
         stopped=evidence.stopped,
         measure=measure,
         vote_curves=tuple(_vote_curves(evidence)) if recount else (),
         paper=paper_of(transcripts, evidence.teams, recount=recount),
-        names=names,
         parts_are_fields=bool(evidence.form.schema) and not any(q.scored for q in questions),
     )
 
@@ -225,7 +221,8 @@ def _team(
     statuses = Counter(t.status for t in transcripts)
     turns = [turn for t in finished for turn in t.turns() if not turn.remark]
     social = social_of(finished)
-    seen = evidence.teams[name].seen(evidence.questions)
+    team = evidence.teams[name]
+    seen = team.seen(evidence.questions)
     return TeamSummary(
         team=name,
         baseline=name in evidence.baselines,
@@ -262,6 +259,8 @@ def _team(
         parts=by_part(finished),
         classes=labelled.classes_of(finished),
         ungraded=_ungraded(transcripts, evidence.questions) if values else None,
+        plain=team.is_plain_vote,
+        vote_size=_size(team) if team.method == "vote" else None,
     )
 
 
@@ -279,23 +278,14 @@ def _ungraded(transcripts: Sequence[Transcript], questions: Sequence[Question]) 
     )
 
 
-def _entries(evidence: Evidence, teams: Sequence[TeamSummary], unit: Unit) -> Iterator[Entry]:
-    spend = {team.team: team.spend(unit) for team in teams}
-    for team in teams:
-        yield Entry(
-            name=team.team,
-            scores=scores(evidence.transcripts[team.team]),
-            spend=spend[team.team],
-            votes=team.votes,
-            capped=any(
-                _size(evidence.teams[vote]) == MAX_VOTE_SIZE and spend[vote] < spend[team.team]
-                for vote in team.votes
-            ),
-            members=_members_of(evidence.teams[team.team], evidence.teams),
-            baseline=team.baseline,
-            failed=team.failed - (team.ungraded.failed if team.ungraded else 0),
-            plain=evidence.teams[team.team].is_plain_vote,
-        )
+def _entry(team: TeamSummary, evidence: Evidence, unit: Unit) -> Entry:
+    return Entry(
+        name=team.team,
+        scores=scores(evidence.transcripts[team.team]),
+        spend=team.spend(unit),
+        votes=team.votes,
+        members=_members_of(evidence.teams[team.team], evidence.teams),
+    )
 
 
 def _members_of(team: Team, teams: Mapping[str, Team]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The record of a training run, and the choice of its best stage."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from math import inf
 from statistics import fmean
@@ -11,10 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moot.analysis.accuracy import interval, score_value, scores, wilson
-from moot.analysis.measure import Interval, Measure
+from moot.analysis.measure import Interval
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.tuning import Aim
-from moot.analysis.wording import with_interval
 from moot.teams import Transcript, agent_name
 from moot.teams.learning import layers_of
 
@@ -153,38 +152,6 @@ def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcri
 
 def _seating(transcripts: Iterable[Transcript]) -> dict[str, str]:
     return {agent_name(turn.seat): turn.model for one in transcripts for turn in one.turns()}
-
-
-# For each baseline: what a clear gain over it shows, what no clear gain does, and a clear loss.
-_FINDINGS: dict[Ablation, tuple[str, str, str]] = {
-    "untrained": ("Training helped", "Training was not shown to help", "Training did harm"),
-    "without lessons": (
-        "The lessons added to the cases",
-        "The lessons were not shown to add to the cases",
-        "The lessons did harm",
-    ),
-    "one agent with cases": (
-        "The team beat one agent with the same cases",
-        "The team was not shown to beat one agent with the same cases",
-        "One agent with the same cases did better",
-    ),
-    "classifier": (
-        "It beat the classifier",
-        "It was not shown to beat the classifier, which needs no language model",
-        "The classifier, which needs no language model, did better",
-    ),
-}
-
-
-def what_helped(training: Training, measure: Measure) -> Iterator[str]:
-    """Yield a sentence for each part of the training that a baseline did without."""
-    gains = {gap.other: gap for gap in training.gains}
-    if training.ablations.get("without lessons") == training.team:
-        yield "No lesson was kept, so any gain is from the cases."
-    for part, (gain, unclear, loss) in _FINDINGS.items():
-        if gap := gains.get(training.ablations.get(part, "")):
-            finding = gain if gap.clear_win else loss if gap.clear_loss else unclear
-            yield f"{finding} ({with_interval(gap, measure)})."
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:

@@ -21,9 +21,6 @@ class Aim(Struct, frozen=True, kw_only=True):
     most_spend: float | None = None
     target: float | None = None
 
-    def __str__(self) -> str:
-        return self.in_words(Measure())
-
     def in_words(self, measure: Measure) -> str:
         goal = f"the best {measure.name}"
         if self.target is not None:
@@ -126,7 +123,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     best: str | None = None
     """The winner, or a baseline that overruled it; None until the confirmation is over."""
     text: str = ""
-    """The outcome in words. It is written with the summary, and any stored text is ignored."""
+    """The outcome in words. The report writes it, and any stored text is ignored."""
 
 
 class Race:

@@ -6,11 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moot.analysis.accuracy import ALPHA
-from moot.analysis.measure import Measure
 from moot.analysis.ranking import Entry, allowed_loss, rank
 from moot.analysis.significance import Difference, Pairing, differences
-from moot.analysis.spending import Unit, spend_ratio
-from moot.analysis.wording import Wording, nothing_graded
+from moot.analysis.spending import spend_ratio
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -19,7 +17,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     beats_vote: tuple[str, ...] = ()
     loses_to_vote: tuple[str, ...] = ()
     """This and `beats_vote` leave out a result that a gap in spend could explain."""
-    text: str
+    text: str = ""
+    """The verdict in words. The report writes this and `comparisons`."""
     leader: str | None = None
     too_close: bool = False
     more_questions: int | None = None
@@ -36,26 +35,20 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """Each team of several models minus its best member."""
     comparisons: str = ""
     """The sentences of `text` that set the teams against their members and votes."""
+    undecided: tuple[str, ...] = ()
+    """In a close call, the teams that more questions could make the choice."""
+    margin: float = 0.0
+    """The loss that a cheaper team was allowed, in the scores' unit."""
 
 
-def decide(
-    entries: Sequence[Entry],
-    *,
-    margin: float,
-    unit: Unit = "tokens",
-    measure: Measure | None = None,
-    names: Mapping[str, str] | None = None,
-    only_team: str = "Your team",
-) -> Verdict:
+def decide(entries: Sequence[Entry], *, margin: float) -> Verdict:
     """Decide which team to use and which beat their votes.
 
-    `margin` is the loss that a cheaper team is allowed, as a share of the scores' span. `unit` is
-    what the entries' spend is in, and `names` has what the text calls them.
+    `margin` is the loss that a cheaper team is allowed, as a share of the scores' span.
     """
-    failed = sum(entry.failed for entry in entries)
     graded = {entry.name: entry for entry in entries if entry.scores}
     if not graded:
-        return Verdict(text=nothing_graded(failed))
+        return Verdict()
     against_vote = differences(
         {
             (name, vote): Pairing.of(entry.scores, graded[vote].scores)
@@ -74,20 +67,11 @@ def decide(
     )
     loses = tuple(name for name in graded if name in lost)
     ranking = rank(list(graded.values()), margin)
-    loss = allowed_loss(entries, margin)
-    measure = measure or Measure()
-    wording = Wording(graded, ranking, loss, unit, failed, measure, names or {}, only_team)
     against_member, beats_members = _against_members(graded)
-    sentences = (
-        wording.members(against_member, beats_members),
-        wording.votes(against_vote, beats, loses),
-    )
-    comparisons = " ".join(filter(None, sentences))
     return Verdict(
         recommend=ranking.choice.name,
         beats_vote=beats,
         loses_to_vote=loses,
-        text=f"{wording.advice()} {comparisons}".strip(),
         leader=ranking.leader.name,
         too_close=bool(ranking.undecided),
         more_questions=ranking.more_questions,
@@ -96,7 +80,8 @@ def decide(
         against_leader=_with_spends(ranking.against_leader, graded),
         beats_members=beats_members,
         against_member=_with_spends(against_member, graded),
-        comparisons=comparisons,
+        undecided=tuple(gap.team for gap in ranking.undecided),
+        margin=allowed_loss(entries, margin),
     )
 
 
@@ -117,15 +102,15 @@ def _against_members(
     }
     gaps = differences(
         {
-            (name, best): its[best]
-            for name, its in pairings.items()
-            if (best := min(its, key=lambda member: its[member].difference, default=None))
+            (name, best): by_member[best]
+            for name, by_member in pairings.items()
+            if (best := min(by_member, key=lambda name: by_member[name].difference, default=None))
         }
     )
     # A win needs every member's test to pass, so their number calls for no correction.
     beats = tuple(
         gap.team
         for gap in gaps
-        if gap.clear_win and all(its.p < ALPHA for its in pairings[gap.team].values())
+        if gap.clear_win and all(pairing.p < ALPHA for pairing in pairings[gap.team].values())
     )
     return gaps, beats

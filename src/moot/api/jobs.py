@@ -11,7 +11,6 @@ from typing import Any, Protocol, runtime_checkable
 
 import msgspec
 
-from moot.analysis.gates import require_accuracy
 from moot.api.results import Run, load
 from moot.common.errors import BadInput
 from moot.common.files import replacing
@@ -20,6 +19,7 @@ from moot.jobs import STUDIES, prepare_ask
 from moot.questions import as_text
 from moot.report.destination import check_destination, refuse_review_file
 from moot.report.ending import leave_page
+from moot.report.gates import require_accuracy
 from moot.report.labelled import finish_labelling, upgrade_corrections
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.run_folder import read_folder

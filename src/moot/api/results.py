@@ -9,12 +9,12 @@ from rich.console import Console
 
 from moot.analysis import Summary
 from moot.analysis.comparison import Comparison
-from moot.analysis.gates import require_no_loss
 from moot.common.errors import MootError
-from moot.report import labelled_table, long_rows, long_table, summary_view, turns_table
-from moot.report.ending import PAGE_FILE
-from moot.run_folder import TEAM_FILE, read_folder, summary_of
-from moot.run_folder.comparison import compare_folders
+from moot.report import labelled_table, long_rows, long_table, summary_of, summary_view, turns_table
+from moot.report.comparison import compare_folders
+from moot.report.files import PAGE_FILE
+from moot.report.gates import require_no_loss
+from moot.run_folder import TEAM_FILE, read_folder
 from moot.teams import Transcript
 
 if TYPE_CHECKING:

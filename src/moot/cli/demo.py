@@ -37,9 +37,9 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from moot.cli.console import notice, out, print_json, progress_bar
     from moot.jobs import STUDIES, prepare_run
     from moot.questions import arithmetic
-    from moot.report import plain, question_view, summary_view, transcript_view
+    from moot.report import plain, question_view, summary_of, summary_view, transcript_view
     from moot.report.ending import leave_page
-    from moot.run_folder import read_folder, summary_of
+    from moot.run_folder import read_folder
     from moot.study.settings import gather_settings
 
     settings = gather_settings(DEMO | flags)

@@ -98,14 +98,14 @@ label = _study_command(
 
 
 def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
-    from moot.analysis.gates import require_accuracy
     from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
     from moot.jobs import STUDIES
-    from moot.report import summary_view
+    from moot.report import summary_of, summary_view
     from moot.report.destination import check_destination, refuse_review_file
     from moot.report.ending import leave_page
+    from moot.report.gates import require_accuracy
     from moot.report.labelled import finish_labelling, upgrade_corrections
-    from moot.run_folder import TEAM_FILE, read_folder, summary_of
+    from moot.run_folder import TEAM_FILE, read_folder
 
     if name == "label" and not (settings.to or dry_run):
         raise BadInput("label needs --to FILE, such as --to labelled.xlsx.")

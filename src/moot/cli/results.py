@@ -36,10 +36,11 @@ def report(
 ) -> None:
     """Print a run's tables, and write DIR/report.html. Calls no model."""
     from moot.cli.console import notice, out, print_json
+    from moot.report import summary_of
     from moot.report.files import NotWritable
     from moot.report.publishing import open_report
     from moot.report.terminal import sections_view
-    from moot.run_folder import read_folder, summary_of
+    from moot.run_folder import read_folder
     from moot.study.settings import gather_settings
 
     settings = gather_settings(flags)
@@ -249,12 +250,12 @@ def compare(
     json: Json = False,
 ) -> None:
     """Say what changed between two runs: accuracy, cost, and the rows fixed and broken."""
-    from moot.analysis.gates import require_no_loss
     from moot.cli.console import out, print_json
-    from moot.report.comparison import comparison_section
+    from moot.report.comparison import compare_folders
+    from moot.report.gates import require_no_loss
     from moot.report.markup import markdown_comment
+    from moot.report.sections.comparison import comparison_section
     from moot.report.terminal import sections_view
-    from moot.run_folder.comparison import compare_folders
 
     if json and markdown:
         raise BadInput("Give either --json or --markdown.")

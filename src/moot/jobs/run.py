@@ -5,14 +5,12 @@ The baselines are the single agent and, for each team, the plain vote that costs
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from itertools import accumulate, chain
 from statistics import fmean
 
 from msgspec.structs import replace
 
 from moot.analysis import MAX_VOTE_SIZE, spend_of, unit_of
-from moot.analysis.gates import require_accuracy
 from moot.analysis.spending import nearest_size, size_to_match
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
@@ -53,8 +51,7 @@ def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]
     async def work(runner: Runner) -> None:
         await compare(runner, plan.teams, each + baselines)
 
-    gate = partial(require_accuracy, teams=plan.teams, percent=settings.min_accuracy)
-    return Job(plan, work, f"{teams} on {plan.extent}", estimate, estimator.width, gate)
+    return Job(plan, work, f"{teams} on {plan.extent}", estimate, estimator.width)
 
 
 async def estimate_question(

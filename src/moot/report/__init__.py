@@ -1,6 +1,7 @@
 """A run's results as terminal text, a web page, figures and exported files."""
 
 from moot.report.export import labelled_table, long_rows, long_table, transcript_row, turns_table
+from moot.report.summary import summary_of
 from moot.report.terminal import plain, summary_view
 from moot.report.transcripts import decision_view, question_view, round_view, transcript_view
 
@@ -12,6 +13,7 @@ __all__ = [
     "plain",
     "question_view",
     "round_view",
+    "summary_of",
     "summary_view",
     "transcript_row",
     "transcript_view",

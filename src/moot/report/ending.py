@@ -6,12 +6,12 @@ from threading import Lock
 
 from moot.analysis import Summary
 from moot.common.errors import MootError
-from moot.run_folder import read_folder, summary_of
+from moot.report.files import PAGE_FILE
+from moot.report.summary import summary_of
+from moot.run_folder import read_folder
 from moot.settings import Settings
 
 log = logging.getLogger("moot")
-
-PAGE_FILE = "report.html"
 
 # Matplotlib's settings are global, and async jobs end in threads of their own.
 _DRAWING = Lock()

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from moot.analysis import Tuning
 from moot.common.errors import BadInput, unknown
 from moot.report.review import SCORE_COLUMNS, Sheet, confidence_cells, field_cells, score_cells
 from moot.report.spreadsheets import Row
-from moot.run_folder import RunFolder, summary_of
+from moot.run_folder import RunFolder, statistics_of
 from moot.run_folder.stamps import Stamper
 from moot.run_folder.turn_tokens import TurnTokens
 from moot.teams import Transcript
@@ -185,9 +186,9 @@ def _added_cells(folder: RunFolder, question: str, team: str) -> Row:
 def _default_team(folder: RunFolder) -> str:
     """Pick the only team that the user named, or else the best that answered every row."""
     own = [name for name in folder.manifest.teams if name not in folder.manifest.baselines]
-    if len(own) == 1 and folder.manifest.job != "tune":
+    if len(own) == 1 and not folder.document("tuning", Tuning):
         return own[0]
-    summary = summary_of(folder)
+    summary = statistics_of(folder)
     graded = [team for team in summary.teams if team.accuracy is not None]
     if not graded:
         names = ", ".join(map(repr, own))

@@ -9,6 +9,8 @@ from typing import BinaryIO
 from moot.common.errors import BadInput, MootError
 from moot.common.files import replacing
 
+PAGE_FILE = "report.html"
+
 
 class NotWritable(BadInput):
     """A file or folder is read-only."""

@@ -11,9 +11,8 @@ from moot.analysis.words import distinguishing_words
 from moot.common.text import counted, dollars
 from moot.questions import Question
 from moot.report.content import Section
-from moot.report.ending import PAGE_FILE
 from moot.report.figures import light_svg, png_and_pdf
-from moot.report.files import output_file, writing_to
+from moot.report.files import PAGE_FILE, output_file, writing_to
 from moot.report.markup import latex_table, markdown_captions, markdown_table
 from moot.report.page.archive import Archive
 from moot.report.page.html import page_html

@@ -9,7 +9,7 @@ from moot.run_folder.folder import (
     stored_manifest,
 )
 from moot.run_folder.manifest import Manifest
-from moot.run_folder.summary import summary_of
+from moot.run_folder.summary import statistics_of
 
 __all__ = [
     "JOURNAL_FILE",
@@ -18,6 +18,6 @@ __all__ = [
     "RunFolder",
     "lock_folder",
     "read_folder",
+    "statistics_of",
     "stored_manifest",
-    "summary_of",
 ]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from moot.analysis import Summary
 from moot.common.tasks import run_sync
 from moot.journal import BudgetSpent
 from moot.models.usage import Usage
@@ -34,8 +33,6 @@ class Job(Generic[T]):
     estimate: Usage
     width: int
     """The most agents that speak at once on one question."""
-    gate: Callable[[Summary], None] | None = None
-    """Raises unless the folder's summary meets what the user required of it."""
     fills_sheet: bool = False
     """Whether its result is the user's own rows with their answers, for a person to review."""
 

@@ -18,7 +18,7 @@ from moot.jobs.run import compare, estimate_question
 from moot.jobs.tune.plan import SearchPlan, plan_search
 from moot.journal import BudgetSpent
 from moot.models.usage import Usage
-from moot.run_folder import RunFolder, summary_of
+from moot.run_folder import RunFolder, statistics_of
 from moot.settings import Settings
 from moot.study.combine import combined_specs
 from moot.study.estimate import Estimator
@@ -234,7 +234,7 @@ async def _confirm(runner: Runner, winner: dict[str, Team]) -> None:
 
 def _best_team(folder: RunFolder, tuning: Tuning) -> str:
     """The winner, or a baseline that clearly did better on the held-out questions."""
-    summary, transcripts, aim = summary_of(folder), folder.by_team(), tuning.aim
+    summary, transcripts, aim = statistics_of(folder), folder.by_team(), tuning.aim
     entries = {
         team.team: Entry(team.team, scores(transcripts[team.team]), team.spend(aim.unit))
         for team in summary.teams

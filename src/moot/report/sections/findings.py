@@ -44,7 +44,7 @@ class Findings:
 
     def name(self, team: str) -> str:
         """What a reader calls the team of this spec."""
-        return self.summary.names.get(team, team)
+        return self.summary.name(team)
 
     @cached_property
     def letters(self) -> dict[str, str]:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from moot.analysis.labelling import Labelling
-from moot.common.text import brief, counted, dollars
+from moot.common.text import brief, dollars
 from moot.report.content import Block, Cell, Excerpt, Figure, Point, Series, Table
 from moot.report.sections.findings import Findings, percent
+from moot.report.sentences.labelling import rows_that_chose
 
 MAX_SUMMARY_ROWS = 8
 
@@ -13,7 +14,7 @@ MAX_SUMMARY_ROWS = 8
 def labelling(found: Findings) -> Iterator[Block]:
     if (done := found.summary.labelling) is None:
         return
-    rows = counted(done.chosen_on, done.chosen_by)
+    rows = rows_that_chose(done)
     if len(done.tried) > 1:
         yield _tried(found, done, rows)
     yield Table(

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from moot.analysis import Measure
-from moot.common.text import brief
+from moot.analysis.judge import JudgeAgreement
+from moot.common.text import brief, counted
 from moot.report.content import Block, Excerpt, Paragraph, Table
 from moot.report.sections.findings import Findings
 
@@ -50,9 +51,24 @@ def parts(found: Findings) -> Iterator[Block]:
 
 def judge(found: Findings) -> Iterator[Block]:
     if agreement := found.summary.judge_agreement:
-        yield Paragraph(agreement.text, in_summary=True)
+        yield Paragraph(_agreement(agreement), in_summary=True)
         yield (
             "A rank correlation of 1 means that the judge puts the answers in the same order as "
             "you do, and 0 that its order is unrelated to yours. The lower it is, the less the "
             "teams' scores say about what you want."
         )
+
+
+def _agreement(judged: JudgeAgreement) -> str:
+    text = f"On {counted(judged.n, 'answer')} that you scored, the judge's ratings have "
+    if judged.correlation is None:
+        text += "no rank correlation with yours, as one of you gave them all the same score."
+    else:
+        between = f" ({judged.ci[0]:.2f} to {judged.ci[1]:.2f})" if judged.ci else ""
+        text += f"a rank correlation of {judged.correlation:.2f}{between} with yours."
+    if judged.exact is None:
+        return text
+    return (
+        f"{text} {judged.exact:.0%} are the same as yours and {judged.within_one:.0%} within one "
+        f"point; on average they differ from yours by {judged.leniency:+.1f}."
+    )

@@ -5,11 +5,11 @@ from operator import attrgetter
 
 from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
-from moot.analysis.wording import multiple
 from moot.common.text import counted, dollars
 from moot.journal import Spend
 from moot.report.content import Block, Cell, Excerpt, Paragraph, Table
 from moot.report.sections.findings import Findings, p_value
+from moot.report.sentences.phrases import multiple
 
 _PROBLEMS = {name: attrgetter(name.lower()) for name in ("Failed", "Unparsed", "Truncated", "Tied")}
 

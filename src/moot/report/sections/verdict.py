@@ -9,10 +9,11 @@ from moot.analysis import TeamSummary
 from moot.analysis.significance import Difference
 from moot.analysis.spending import in_unit
 from moot.analysis.votes import VoteCurve
-from moot.analysis.wording import multiple
 from moot.report.content import Block, Colour, Figure, Forest, Paragraph, Point, Series
 from moot.report.sections.findings import Findings, left_out
 from moot.report.sections.paper import KEYS
+from moot.report.sentences.phrases import multiple
+from moot.report.sentences.verdict import verdict_paragraphs
 
 MAX_DIFFERENCES = 64
 MAX_NAMES_IN_WORDS = 8
@@ -25,9 +26,9 @@ def verdict(found: Findings) -> Iterator[Block]:
     result = found.summary.verdict
     if not result.text:
         return
-    advice = result.text.partition(result.comparisons)[0] if result.comparisons else result.text
-    yield Paragraph(advice.strip(), "strong", in_summary=bool(result.recommend))
-    yield Paragraph(result.text.removeprefix(advice), in_summary=bool(result.recommend))
+    advice, *comparisons = verdict_paragraphs(found.summary)
+    yield Paragraph(advice, "strong", in_summary=bool(result.recommend))
+    yield from (Paragraph(text, in_summary=True) for text in comparisons)
     yield found.caveat
     if not found.summary.labelling:  # Its section draws the teams that it tried.
         yield _accuracy_against_spend(found)
