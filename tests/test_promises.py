@@ -13,7 +13,7 @@ from releases import ARCHIVES, Fixed, public_surface, start
 
 import moot
 from moot.journal.database import MIGRATIONS
-from moot.run_folder import read_folder
+from moot.run_folder import lock_folder, read_folder
 from moot.run_folder.completeness import gaps_of
 from moot.teams.spec import write_team
 
@@ -60,6 +60,11 @@ def test_a_default_folder_keeps_its_name():
     moot.register_provider("fixed", Fixed)
     run = moot.run("arithmetic", team="single", limit=1, model="fixed/small")
     assert run.path.as_posix() == "moot-runs/arithmetic-b560b8"
+
+
+def mark_as_old(path):
+    with lock_folder(Path(path)) as folder:
+        folder.update_manifest(version=1)
 
 
 def format_version(job):
@@ -135,14 +140,11 @@ def test_an_old_job_that_was_cut_short_is_not_called_complete(expected, job, doc
         assert gaps_of(folder).under_way
 
 
-def test_a_file_that_is_now_read_as_another_kind_is_not_paid_for_again_in_silence(
-    server, monkeypatch
-):
+def test_a_file_that_is_now_read_as_another_kind_is_not_paid_for_again_in_silence(server):
     Path("units.csv").write_text("question,answer\nHow many jars?,9 (jars)\nAnd cups?,4 (cups)\n")
     settings = {"team": "single", **server.settings}
-    with monkeypatch.context() as earlier:
-        earlier.setattr("moot.study.folders.DEFAULTS_VERSION", 1)
-        old = moot.run("units.csv", kind="text", **settings)
+    old = moot.run("units.csv", kind="text", **settings)
+    mark_as_old(old.path)
     server.calls.clear()
     with pytest.raises(moot.BadInput, match="--kind text to resume"):
         moot.run("units.csv", **settings)

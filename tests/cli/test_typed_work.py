@@ -369,6 +369,7 @@ def test_a_correction_of_the_last_release_yields_to_a_later_label_too(label, cli
         for correction in stored["by_id"].values():
             del correction["known"], correction["typed_at"]
         folder.journal.put_documents(corrections=stored)
+        folder.update_manifest(version=1)
     type_into("data.csv", 2, label="billing")
     label("new.csv")
     assert (corrected("new.csv"), tickets("new.csv")[2]["moot_answer"]) == ({0: "other"}, "billing")

@@ -279,6 +279,7 @@ def test_a_stored_promise_that_was_made_despite_a_difference_is_withdrawn(label,
     with lock_folder(Path("out")) as folder:
         stored = json.loads(folder.journal.document("labelling"))
         folder.journal.put_documents(labelling=stored | {"version": 1, "unlike": ["length"]})
+        folder.update_manifest(version=1)
     sheet = list(csv.DictReader(cli("export", "out", "--format", "csv").out.splitlines()))
     assert {row["moot_review"] for row in sheet[KNOWN:]} == {"yes"}
     assert "Nothing is certified" in moot.load("out").summary.verdict.text

@@ -61,7 +61,7 @@ def test_a_folder_keeps_the_default_cap_that_it_began_with(server, sums, out):
     # Release 0.1.0 did not know that this model thinks, and stored no version of its defaults.
     old = moot.run(sums(2), limit=1, max_tokens=1024, **settings)
     with closing(sqlite3.connect(old.path / "journal.sqlite")) as journal, journal:
-        journal.execute("UPDATE documents SET body = json_remove(body, '$.defaults')")
+        journal.execute("UPDATE documents SET body = json_remove(body, '$.version')")
     assert moot.run(sums(2), **settings).path == old.path
     shutil.rmtree(old.path)
     moot.run(sums(1), **settings)
@@ -113,11 +113,11 @@ def test_a_new_setting_takes_one_edit():
         assert "colour cannot be 0" in done.stderr
 
 
-def test_the_default_model_does_not_think_unasked_and_an_old_folder_keeps_its_own(monkeypatch):
+def test_the_default_model_does_not_think_unasked(monkeypatch):
     monkeypatch.delenv("MOOT_MODEL")
 
-    def team(spec="single", defaults=2, **settings):
-        return TeamBuilder(gather_settings(settings), defaults).team(spec)
+    def team(spec="single", **settings):
+        return TeamBuilder(gather_settings(settings)).team(spec)
 
     assert (team().models[0][-10:], team().thinking, team().max_tokens) == (
         "SmolLM3-3B",
@@ -127,4 +127,3 @@ def test_the_default_model_does_not_think_unasked_and_an_old_folder_keeps_its_ow
     assert team(thinking="low").thinking == "low"
     assert not team("single:models=openai/gpt-6-luna").thinking
     assert not team(model=team().models[0]).thinking
-    assert "SmolLM2-1.7B" in team(defaults=1).models[0] and not team(defaults=1).thinking

@@ -17,7 +17,7 @@ class Correction(Struct, frozen=True):
     fingerprint: str
     """Of the question that was corrected, so that an edited row loses its correction."""
     known: tuple[str, ...] | None = None
-    """The row's known answers when it was corrected. Release 0.2.0 did not record them."""
+    """The row's known answers when it was corrected."""
     typed_at: float = 0
     """When the file that held it was saved, in seconds since 1970."""
 
@@ -79,6 +79,4 @@ def wording(question: Question) -> str:
 
 
 def corrections_of(folder: RunFolder) -> Corrections:
-    stored = folder.document("corrections", Corrections) or Corrections()
-    undated = any(correction.known is None for correction in stored.by_id.values())
-    return stored.as_of(folder.dataset) if undated else stored
+    return folder.document("corrections", Corrections) or Corrections()

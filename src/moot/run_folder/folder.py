@@ -1,24 +1,20 @@
-"""Opens a run folder, and reads and writes the typed records in its journal."""
+"""Reads and writes the typed records in a run folder's journal."""
 
-import errno
 import logging
-import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 from msgspec.structs import fields, replace
 
-from moot.common.errors import BadInput, MootError, located, too_new
+from moot.common.errors import BadInput, located, too_new
 from moot.common.text import counted
 from moot.journal import Journal, Spend
-from moot.journal.database import NEEDS_LOCKS, damaged
+from moot.journal.database import damaged
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder.manifest import Manifest
@@ -32,55 +28,6 @@ T = TypeVar("T")
 JOURNAL_FILE = "journal.sqlite"
 TEAM_FILE = "team.toml"
 SERVED = "served:"
-_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
-
-
-@contextmanager
-def lock_folder(path: Path | None) -> Iterator["RunFolder"]:
-    """Open a folder for writing, making it if need be. With no path, the run is kept in memory."""
-    with ExitStack() as stack:
-        if path is None:
-            yield RunFolder(Path(), stack.enter_context(closing(Journal())))
-            return
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(path / ".lock", blocking=False))
-        except Timeout:
-            raise BadInput(
-                f"Another moot is running in {path}; wait for it, or use another --out."
-            ) from None
-        except OSError as error:
-            cause = NEEDS_LOCKS if error.errno in _NO_LOCKS else error.strerror
-            kind = MootError if error.errno in (errno.ENOSPC, errno.EDQUOT) else BadInput
-            raise kind(f"Cannot use {path} as a run folder: {cause}.") from None
-        yield stack.enter_context(_opened(path, read_only=False))
-
-
-@contextmanager
-def read_folder(path: Path) -> Iterator["RunFolder"]:
-    """Open a run for reading. It may still be going on, and its folder may be read-only."""
-    if os.path.isfile(path / JOURNAL_FILE):  # noqa: PTH113 (Path's raises on a closed folder)
-        with _opened(path, read_only=True) as folder:
-            if folder.journal.has_tables() and folder.journal.document("manifest"):
-                yield folder
-                return
-    raise BadInput(f"{path} holds no run; name the --out folder of one.")
-
-
-def stored_manifest(path: Path) -> Manifest | None:
-    """The manifest of the run in this folder, if there is one and it has made a call."""
-    with suppress(BadInput), read_folder(path) as folder:
-        return folder.manifest if folder.journal.ledger.calls() else None
-    return None
-
-
-@contextmanager
-def _opened(path: Path, *, read_only: bool) -> Iterator["RunFolder"]:
-    with closing(Journal(path / JOURNAL_FILE, read_only=read_only)) as journal:
-        try:
-            yield RunFolder(path, journal)
-        except sqlite3.DatabaseError as error:
-            raise damaged(path / JOURNAL_FILE, error) from None
 
 
 class _Versioned(msgspec.Struct):
@@ -94,7 +41,7 @@ class RunFolder:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return self._decoded(self.journal.document("manifest") or "", Manifest)
+        return self._decoded(self._stored("manifest") or "", Manifest)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -233,7 +180,7 @@ class RunFolder:
 
     def document(self, name: str, record: type[T]) -> T | None:
         """A stored document, unless it is of a later version than its record's default."""
-        if (stored := self.journal.document(name)) is None or stored == "null":
+        if (stored := self._stored(name)) is None or stored == "null":
             return None
         if isinstance(record, type) and issubclass(record, msgspec.Struct):
             newest = next((f.default for f in fields(record) if f.name == "version"), 1)
@@ -241,6 +188,12 @@ class RunFolder:
                 with located(f"{self.path}, {name}"):
                     raise too_new(version, newest)
         return self._decoded(stored, record)
+
+    def version_of(self, name: str) -> int:
+        return self._decoded(self._stored(name) or "", _Versioned).version
+
+    def _stored(self, name: str) -> str | None:
+        return self.journal.document(name)
 
     def _decoded(self, stored: str, record: type[T]) -> T:
         try:
@@ -296,7 +249,7 @@ class RunFolder:
 
 
 def _texts_of(transcript: Transcript) -> list[str]:
-    """In the stored order. Release 0.1.0 stored no system messages or cases, so they go last."""
+    """In the stored order. System messages and cases go last, and may be missing."""
     turns = list(transcript.turns())
     return [
         transcript.reply,

@@ -13,10 +13,13 @@ from moot.common.text import brief
 from moot.settings import DEFAULT_MARGIN, JobName
 from moot.teams import Team, method_named
 
+FOLDER_VERSION = 2
+"""Raised by a release that changes what a folder stores, or which calls a job makes."""
 _ADVICE = "use the same settings to extend that run, or another --out for a new one"
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
+    version: int = FOLDER_VERSION
     job: JobName = "run"
     seed: int
     trials: int
@@ -38,8 +41,12 @@ class Manifest(Struct, frozen=True, kw_only=True):
     by: tuple[str, ...] = ()
     default_prompts: dict[str, str]
     """moot's prompts as they were at the first start, so that an upgrade cannot reword a run."""
-    defaults: int = 1
-    """The version of moot's other defaults at the first start."""
+    migrated: bool = False
+    """Whether an earlier release made the folder."""
+    default_model: str = ""
+    """The model that it has where none is named, if that is not today's default."""
+    default_max_tokens: int | None = None
+    """Its token cap where none is given, if that is not today's default."""
     definitions: dict[str, Any] = {}
     """By named model, what it stands for. A folder never mixes two meanings of one name."""
     rubric: str = ""
@@ -107,7 +114,7 @@ def _comparable(team: Team) -> Team:
 
 
 def _flat(team: Team) -> dict[str, Any]:
-    # Checked again, so that an option added since the run began takes its default.
+    # Checked again, so that an option which a method's author has added since takes its default.
     options = method_named(team.method).check(team.options)
     values = msgspec.to_builtins(replace(_comparable(team), options=options))
     values |= values.pop("form")

@@ -11,10 +11,10 @@ from moot.common.errors import BadInput, located
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, check_columns
-from moot.run_folder import Manifest
+from moot.run_folder import Manifest, stored_manifest
 from moot.settings import JobName, Settings
 from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
-from moot.study.folders import find_folder
+from moot.study.folders import find_folder, with_defaults_of
 from moot.study.going_on import check_going_on
 from moot.study.instructions import refuse_several_instructions
 from moot.study.models import JobModels
@@ -25,7 +25,6 @@ from moot.study.user_scores import UserScore, user_scores
 from moot.teams import PROMPTS, Team
 from moot.teams.memory import CLASSIFIER
 from moot.teams.recall import index_for
-from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
 
@@ -94,8 +93,9 @@ def plan_study(
     known = any(question.answers for question in dataset.questions)
     settings = _with_judge(settings, dataset.form.kind, known=known)
     refuse_several_instructions(settings, job)
-    out, defaults = find_folder(job, settings, dataset)
-    builder = TeamBuilder(settings, defaults)
+    out = find_folder(job, settings, dataset)
+    settings = with_defaults_of(stored_manifest(out), settings)
+    builder = TeamBuilder(settings)
     base = builder.base.with_form(dataset.form)
     teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
     judge = builder.judge() if settings.judge else None
@@ -130,7 +130,6 @@ def plan_study(
         margin=settings.margin,
         by=check_columns(settings.by, dataset),
         default_prompts=dict(PROMPTS),
-        defaults=defaults,
         definitions=models.definitions,
         rubric=settings.rubric,
         scorer=settings.scorer,
@@ -175,7 +174,6 @@ def plan_requests(job: JobName, settings: Settings) -> Plan:
         teams=teams,
         questions=(),
         default_prompts=dict(PROMPTS),
-        defaults=DEFAULTS_VERSION,
         rubric=settings.rubric,
         scorer=settings.scorer,
     )

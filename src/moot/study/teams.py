@@ -30,7 +30,6 @@ from moot.teams.spec import (
     read_team,
     shared_prompts,
 )
-from moot.teams.team import DEFAULTS_VERSION
 
 log = logging.getLogger("moot")
 
@@ -39,13 +38,12 @@ SHORT_KINDS = ("label", "labels", "choice")
 DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
 _WORDING = ("instruction", "descriptions")
 """The parts of a form in which the teams of one run may differ."""
-_FIRST_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 class TeamBuilder:
     """Makes teams from specs and team files, under a job's settings."""
 
-    def __init__(self, settings: Settings, defaults: int = DEFAULTS_VERSION) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._instructions = settings.named_instructions()
         named = {name: without_secrets(model) for name, model in named_models(settings).items()}
@@ -53,9 +51,11 @@ class TeamBuilder:
         if not (settings.models or os.environ.get("MOOT_MODEL")):
             # The embedded default would think for minutes on a small processor.
             without_thinking = DEFAULT_MODEL
-            models = (_FIRST_DEFAULT_MODEL,) if defaults == 1 else models
         self._defaults = TeamDefaults(
-            settings.max_tokens, named, defaults, settings.temperature, without_thinking
+            settings.max_tokens,
+            named,
+            temperature=settings.temperature,
+            without_thinking=without_thinking,
         )
         given = settings.temperature
         self._template = Team(
@@ -95,7 +95,7 @@ class TeamBuilder:
 
     def team(self, spec: str) -> Team:
         if is_team_file(spec):
-            return read_team(Path(spec), self._defaults.version)
+            return read_team(Path(spec))
         return parse_spec(spec, self._template, self._defaults)
 
     def specs(self) -> dict[str, str]:
@@ -120,7 +120,7 @@ class TeamBuilder:
             return {name: team.with_form(form)}
         copies = {}
         for title, text in self._instructions.items():
-            builder = TeamBuilder(replace(self._settings, instruction=text), self._defaults.version)
+            builder = TeamBuilder(replace(self._settings, instruction=text))
             its_form = replace(form, instruction=text)
             copies[f"{name} ({title})"] = builder.team(spec).with_form(its_form)
         return copies

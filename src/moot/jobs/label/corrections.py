@@ -28,7 +28,7 @@ def stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
 
 
 def _in_folder(settings: Settings, dataset: Dataset) -> Corrections:
-    out, _ = find_folder("label", settings, dataset)
+    out = find_folder("label", settings, dataset)
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(read_folder(out))

@@ -90,7 +90,7 @@ class LabelPlan:
         )
 
     def team(self, spec: str) -> Team:
-        builder = TeamBuilder(self.plan.settings, self.plan.manifest.defaults)
+        builder = TeamBuilder(self.plan.settings)
         return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.rows.teaching)
 
     def on_new_rows(self, sample: Sequence[Usage]) -> Usage:

@@ -58,8 +58,7 @@ async def _train(runner: Runner, job: TrainingPlan, aim: Aim, each: Usage) -> No
         team = _with_sources(team, job, labelled)
         runner.write_team_file(team)
         training = await compare_as_in_paper(runner, job, team, training, labelled)
-        # A folder begun by release 0.1.0 keeps the baselines that it had.
-        later = settings.baselines and folder.manifest.defaults > 1 and not settings.goal
+        later = settings.baselines and not settings.goal
         rivals = classifier_baseline(team, job.known) if later else {}
     else:
         fitted = await Fitter(metered).fit(team, job.fit_rows, aim)

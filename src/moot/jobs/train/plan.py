@@ -14,7 +14,6 @@ from moot.questions import Dataset, Question
 from moot.settings import Settings, flag_of
 from moot.study.data import load_data, load_graded, subset, without_duplicates_of
 from moot.study.fitting import can_fit, rows_for_members, rows_needed
-from moot.study.folders import find_folder
 from moot.study.plan import Plan, plan_study
 from moot.study.teams import SHORT_KINDS, TeamBuilder
 from moot.study.unused import Unused, point_out
@@ -167,9 +166,8 @@ def _fit_rows(
 
 def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) -> str:
     """The design that did best in moot's measurements, as far as the task and its rows allow."""
-    _, defaults = find_folder("train", settings, test)
     # Stages with no team named have always meant the paper's network.
-    if defaults == 1 or (_given(settings, _FOR_STAGES) and not settings.teacher):
+    if _given(settings, _FOR_STAGES) and not settings.teacher:
         return PAPER_NETWORK
     models = TeamBuilder(settings).base.models
     options = "memory=cases+lessons" if settings.teacher else "memory=cases"

@@ -15,7 +15,6 @@ from moot.settings import Settings
 from moot.study.data import load_data, load_graded, subset, without_duplicates_of
 from moot.study.estimate import Estimator, typical
 from moot.study.fitting import aim_of, can_fit, rows_needed
-from moot.study.folders import find_folder
 from moot.study.plan import Plan, plan_study
 
 MIN_QUESTIONS = 5
@@ -64,9 +63,7 @@ def plan_search(settings: Settings) -> SearchPlan:
     questions = without_duplicates_of(held_out, known)
     if not (questions and held_out):
         raise BadInput("--test needs questions with known answers, and other than those in DATA.")
-    _, defaults = find_folder("tune", settings, dataset)
-    # A search begun by release 0.1.0 keeps its candidates, or it would pay for the new ones.
-    widen = defaults > 1 and not settings.teams
+    widen = not settings.teams
     specs = settings.named_teams() or {spec: spec for spec in default_teams(settings.models)}
     added = plain_teams(settings.models) if settings.baselines else []
     if widen and not settings.reply and dataset.form.kind in _DIRECT_KINDS:

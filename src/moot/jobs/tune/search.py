@@ -139,7 +139,7 @@ class Search:
     def _combinations(self) -> dict[str, Team]:
         """Teams of the single agents that have answered every question, in each style."""
         plan, found = self._search.plan, {}
-        builder = TeamBuilder(plan.settings, plan.manifest.defaults)
+        builder = TeamBuilder(plan.settings)
         compared = plan.settings.named_instructions()
         for style, (title, text) in product(("direct", "reasoned"), compared.items()):
             members = {
