@@ -6,13 +6,13 @@ and not right or wrong, every accuracy here is a mean score.
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 from statistics import NormalDist, fmean
 
 from msgspec import Struct
 
+from moot.analysis.groups import grouped, means_by
 from moot.analysis.measure import are_shares
 from moot.questions import Question, as_text
 from moot.teams import Transcript
@@ -34,11 +34,7 @@ def score_value(transcript: Transcript) -> float:
 
 def scores(transcripts: Iterable[Transcript]) -> dict[str, float]:
     """Return each graded question's score, averaged over its finished trials."""
-    outcomes = defaultdict(list)
-    for transcript in transcripts:
-        if score := transcript.score:
-            outcomes[transcript.id].append(score.value)
-    return {question: fmean(trials) for question, trials in outcomes.items()}
+    return means_by((t.id, score.value) for t in transcripts if (score := t.score))
 
 
 def interval(values: Iterable[float]) -> tuple[float, float]:
@@ -73,11 +69,8 @@ def wilson(share: float, n: float) -> tuple[float, float]:
 
 def stability(transcripts: Iterable[Transcript]) -> float | None:
     """Return the share of repeated questions that got the same readable answer in every trial."""
-    trials = defaultdict(list)
-    for transcript in transcripts:
-        if transcript.status != "failed":
-            trials[transcript.id].append(transcript)
-    alike = [_alike(its) for its in trials.values() if len(its) > 1]
+    by_question = grouped((t.id, t) for t in transcripts if t.status != "failed")
+    alike = [_alike(trials) for trials in by_question.values() if len(trials) > 1]
     return fmean(alike) if alike else None
 
 
@@ -128,22 +121,22 @@ class Part(Struct, frozen=True, kw_only=True):
 
 def by_part(transcripts: Iterable[Transcript]) -> tuple[Part, ...]:
     """Return the mean of each field of a record, or of each named number of a scorer."""
-    trials: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for transcript in transcripts:
-        for name, value in (score.parts if (score := transcript.score) else {}).items():
-            trials[name][transcript.id].append(value)
-    means = {name: [*map(fmean, its.values())] for name, its in trials.items()}
+    numbers = grouped(
+        (name, (t.id, value))
+        for t in transcripts
+        if (score := t.score)
+        for name, value in score.parts.items()
+    )
+    by_name = {name: means_by(trials).values() for name, trials in numbers.items()}
     return tuple(
-        Part(name=name, n=len(its), mean=fmean(its), ci=interval(its))
-        for name, its in means.items()
+        Part(name=name, n=len(means), mean=fmean(means), ci=interval(means))
+        for name, means in by_name.items()
     )
 
 
 def by_column(transcripts: Iterable[Transcript], values: Mapping[str, str]) -> tuple[Slice, ...]:
     """Return the accuracy for each value. Questions missing from `values` get the value ""."""
-    groups = defaultdict(list)
-    for question, score in scores(transcripts).items():
-        groups[values.get(question, "")].append(score)
+    groups = grouped((values.get(q, ""), score) for q, score in scores(transcripts).items())
     return tuple(
         Slice(value=value, n=len(its), accuracy=fmean(its), ci=interval(its))
         for value, its in sorted(groups.items(), key=lambda group: _reading_order(group[0]))
@@ -193,9 +186,7 @@ def by_agreement(transcripts: Iterable[Transcript]) -> tuple[Band, ...]:
     graded = [t for t in transcripts if t.score]
     levels = sorted({t.agreement for t in graded})
     starts = levels if len(levels) <= len(BAND_STARTS) else BAND_STARTS
-    groups = defaultdict(list)
-    for transcript in graded:
-        groups[bisect_right(starts, transcript.agreement)].append(transcript)
+    groups = grouped((bisect_right(starts, t.agreement), t) for t in graded)
     bands: list[Band] = []
     rest: list[Transcript] = []
     for _, rows in sorted(groups.items(), reverse=True):

@@ -1,6 +1,6 @@
 """Precision, recall and F1 for each label, and which labels are taken for which."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from string import ascii_uppercase
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from moot.analysis.accuracy import wilson
+from moot.analysis.groups import grouped
 from moot.analysis.measure import Interval
 from moot.answers import KINDS
 from moot.answers.choice import Choice
@@ -185,10 +186,8 @@ def _score(label: str, known: int, given: int, right: int, weight: float) -> Cla
 
 
 def _confusions(rows: Iterable[_Row], numbers: Mapping[str, int]) -> Iterator[Confusion]:
-    mistakes: Mapping[tuple[str, str | None], list[Question]] = defaultdict(list)
-    for row in rows:
-        if not row.is_match:
-            mistakes[row.known[0], next(iter(row.given), None)].append(row.question)
+    wrong = (row for row in rows if not row.is_match)
+    mistakes = grouped(((row.known[0], next(iter(row.given), None)), row.question) for row in wrong)
     ordered = sorted(mistakes.items(), key=lambda pair: -len(pair[1]))
     for place, ((known, given), questions) in enumerate(ordered):
         texts = {q.id: q.text for q in questions} if place < CONFUSIONS_WITH_EXAMPLES else {}

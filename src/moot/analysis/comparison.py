@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from moot.analysis.accuracy import ALPHA, score_value, scores
+from moot.analysis.groups import grouped
 from moot.analysis.measure import Measure
 from moot.analysis.significance import Pairing, holm
-from moot.analysis.spending import spend_of
+from moot.analysis.spending import cost_of, spend_of
 from moot.common.hashing import digest
 from moot.questions import Question
 from moot.teams import Transcript
@@ -221,19 +222,15 @@ def gate_of(
 
 def _trials(transcripts: Sequence[Transcript]) -> dict[str, list[Transcript]]:
     """By question, its scored trials from the worst to the best."""
-    trials = defaultdict(list)
-    for transcript in sorted((t for t in transcripts if t.score), key=score_value):
-        trials[transcript.id].append(transcript)
-    return trials
+    return grouped((t.id, t) for t in sorted(transcripts, key=score_value) if t.score)
 
 
 def _result(trials: Mapping[str, Sequence[Transcript]], values: Mapping[str, float]) -> Result:
     every = list(chain(*trials.values()))
-    priced = all(t.cost is not None for t in every)
     return Result(
         team=every[0].team,
         accuracy=fmean(values.values()),
         calls_per_question=fmean(t.calls for t in every),
         tokens_per_question=spend_of(every, "tokens"),
-        cost_per_question=spend_of(every, "dollars") if priced else None,
+        cost_per_question=cost_of(every),
     )

@@ -1,6 +1,5 @@
 """How well a team's confidence tells its right answers from its wrong ones."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import groupby
 from statistics import fmean
@@ -8,6 +7,7 @@ from statistics import fmean
 from msgspec import Struct
 
 from moot.analysis.accuracy import score_value, wilson
+from moot.analysis.groups import grouped
 from moot.teams import Transcript
 
 BINS = 10
@@ -56,9 +56,7 @@ def reliability(
     rows = sorted(((t.confidence or 0.0, score_value(t)) for t in rated), reverse=True)
     # Repeats of a question add no certainty.
     independent = len({t.id for t in rated}) / len(rated)
-    groups = defaultdict(list)
-    for row in reversed(rows):
-        groups[min(int(row[0] * BINS), BINS - 1)].append(row)
+    groups = grouped((min(int(row[0] * BINS), BINS - 1), row) for row in reversed(rows))
     bins = []
     for its in groups.values():
         confidence, accuracy = map(fmean, zip(*its, strict=True))

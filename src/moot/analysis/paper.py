@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval
+from moot.analysis.groups import grouped, means_by
 from moot.analysis.significance import Difference, FTest, Pairing, anova, differences, levene
 from moot.analysis.societies import Society, comparable, make_ups_of
 from moot.common.text import counted
@@ -145,11 +146,9 @@ def paper_of(
     `recount` says whether a vote on an earlier round can be scored from the stored answers.
     """
     societies, left_out = comparable(by_team, teams)
-    by_agents, by_rounds, pairs = (
-        _by_agents(societies),
-        _by_rounds(societies, recount),
-        _mixed_pairs(societies),
-    )
+    by_agents = _by_agents(societies)
+    by_rounds = _by_rounds(societies, recount)
+    pairs = _mixed_pairs(societies)
     if len(societies) < 2 and not by_rounds:
         return None
     return Paper(
@@ -177,9 +176,7 @@ def paper_of(
 
 
 def _effect(societies: Sequence[Society], level_of: Callable[[Society], str]) -> Effect | None:
-    levels = defaultdict(list)
-    for society in societies:
-        levels[level_of(society)].append(society)
+    levels = grouped((level_of(society), society) for society in societies)
     if len(levels) < 2:
         return None
     by_question = {level: _mean_by_question(its) for level, its in levels.items()}
@@ -194,11 +191,7 @@ def _effect(societies: Sequence[Society], level_of: Callable[[Society], str]) ->
 
 
 def _mean_by_question(societies: Sequence[Society]) -> dict[str, float]:
-    scores = defaultdict(list)
-    for society in societies:
-        for question, score in society.by_question.items():
-            scores[question].append(score)
-    return {question: fmean(its) for question, its in scores.items()}
+    return means_by(score for society in societies for score in society.by_question.items())
 
 
 def _alike_but_for_first_round(societies: Sequence[Society]) -> list[Society]:

@@ -1,6 +1,5 @@
 """The probe's result: how much more an agent changes under opposition than when merely asked."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval
+from moot.analysis.groups import means_by
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.social import most_frequent
 from moot.teams import Transcript
@@ -115,10 +115,10 @@ def _outcomes(transcripts: Sequence[Transcript], first_right: bool) -> _Outcomes
 
 
 def _pairing(opposed: _Outcomes, control: _Outcomes) -> Pairing:
-    shared = [case for case in opposed if case in control]
+    shared = [row for row in opposed if row in control]
     return Pairing.of(
-        _by_question({case: opposed[case] for case in shared}, _changed),
-        _by_question({case: control[case] for case in shared}, _changed),
+        _by_question({row: opposed[row] for row in shared}, _changed),
+        _by_question({row: control[row] for row in shared}, _changed),
     )
 
 
@@ -141,10 +141,7 @@ def _changed(outcome: _Outcome) -> bool:
 
 
 def _by_question(outcomes: _Outcomes, happened: Callable[[_Outcome], bool]) -> dict[str, float]:
-    trials = defaultdict(list)
-    for (question, _), outcome in outcomes.items():
-        trials[question].append(happened(outcome))
-    return {question: fmean(times) for question, times in trials.items()}
+    return means_by((question, happened(outcome)) for (question, _), outcome in outcomes.items())
 
 
 def _rate(outcomes: _Outcomes, happened: Callable[[_Outcome], bool]) -> Rate:

@@ -9,6 +9,7 @@ from statistics import fmean
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from moot.analysis.groups import grouped
 from moot.teams import Ties, Transcript, Turn
 from moot.teams.adversary import ROLE
 
@@ -116,9 +117,7 @@ def _conformity(graded: Sequence[_Graded]) -> tuple[Conformity, ...]:
 
 def pooled_conformity(counts: Iterable[Conformity]) -> list[Conformity]:
     """Add up several teams' counts, round by round."""
-    by_round = defaultdict(list)
-    for number, *its in map(astuple, counts):
-        by_round[number].append(its)
+    by_round = grouped((number, tally) for number, *tally in map(astuple, counts))
     return [
         Conformity(number, *map(sum, zip(*its, strict=True)))
         for number, its in sorted(by_round.items())

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from moot.analysis.accuracy import score_value, scores
+from moot.analysis.groups import means_by
 from moot.analysis.social import panel_rounds, vote_score
 from moot.common.hashing import digest
 from moot.teams import Team, Ties, Transcript, method_named
@@ -86,10 +86,8 @@ class Society:
         return [round(lead, 9) >= 0 for lead in leads.values()]
 
     def _by_trial(self, score: Callable[[Transcript], float]) -> list[float]:
-        trials = defaultdict(list)
-        for transcript in self.graded:
-            trials[transcript.trial].append(score(transcript))
-        return [fmean(trials[trial]) for trial in sorted(trials)]
+        means = means_by((transcript.trial, score(transcript)) for transcript in self.graded)
+        return [means[trial] for trial in sorted(means)]
 
 
 def comparable(

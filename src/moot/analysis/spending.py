@@ -36,6 +36,12 @@ def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
     return fmean([in_unit(unit, one.tokens, one.cost) for one in spent] or [0.0])
 
 
+def cost_of(spent: Sequence[Spent]) -> float | None:
+    """Return the mean cost, or None unless every cost is known."""
+    is_known = spent and all(usage.cost is not None for usage in spent)
+    return spend_of(spent, "dollars") if is_known else None
+
+
 def spend_ratio(own: float, other: float) -> float | None:
     """Return another's spend as a multiple of one's own; None if only the other spends any."""
     return other / own if own else None if other else 1.0

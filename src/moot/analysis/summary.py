@@ -31,7 +31,7 @@ from moot.analysis.paper import Paper, paper_of
 from moot.analysis.probe import Probe
 from moot.analysis.ranking import Entry
 from moot.analysis.social import Changes, Conformity, Yielding, social_of
-from moot.analysis.spending import Unit, in_unit, spend_of, unit_of
+from moot.analysis.spending import Unit, cost_of, in_unit, spend_of, unit_of
 from moot.analysis.training import Training
 from moot.analysis.tuning import Tuning
 from moot.analysis.verdict import Verdict, decide
@@ -216,7 +216,6 @@ def _team(
     transcripts = evidence.transcripts[name]
     finished = [t for t in transcripts if t.status != "failed"]
     costed = [t for t in finished if t.score] or finished
-    has_cost = bool(costed) and all(t.cost is not None for t in costed)
     values = list(scores(finished).values())
     statuses = Counter(t.status for t in transcripts)
     turns = [turn for t in finished for turn in t.turns() if not turn.remark]
@@ -234,7 +233,7 @@ def _team(
         stability=stability(costed),
         calls_per_question=fmean([t.calls for t in costed] or [0]),
         tokens_per_question=spend_of(costed, "tokens"),
-        cost_per_question=spend_of(costed, "dollars") if has_cost else None,
+        cost_per_question=cost_of(costed),
         tied=statuses["tie"],
         unparsed=statuses["unparsed"],
         truncated=statuses["truncated"],

@@ -1,6 +1,5 @@
 """The record of a training run, and the choice of its best stage."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from math import inf
@@ -11,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moot.analysis.accuracy import interval, score_value, scores, wilson
+from moot.analysis.groups import means_by
 from moot.analysis.measure import Interval
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.tuning import Aim
@@ -159,13 +159,13 @@ def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
     graded = [t for t in transcripts if t.score]
     if not graded:
         return None
-    members = defaultdict(list)
-    for transcript in graded:
-        if transcript.right is not None:
-            for turn in chain(*layers_of(transcript.rounds)):
-                members[agent_name(turn.seat)].append(turn.answer in transcript.right)
+    accuracies = means_by(
+        (agent_name(turn.seat), turn.answer in transcript.right)
+        for transcript in graded
+        if transcript.right is not None
+        for turn in chain(*layers_of(transcript.rounds))
+    )
     network = fmean(map(score_value, graded))
-    accuracies = {name: fmean(right) for name, right in members.items()}
     return Scores(len(graded), network, accuracies, interval(scores(graded).values()))
 
 

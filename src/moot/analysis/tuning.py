@@ -6,12 +6,10 @@ from math import erfc, inf, sqrt
 from msgspec import Struct
 
 from moot.analysis.accuracy import interval
-from moot.analysis.measure import Measure
 from moot.analysis.ranking import Entry, least_accuracy
 from moot.analysis.significance import Pairing
 from moot.analysis.spending import Unit
 from moot.analysis.verdict import Verdict
-from moot.common.text import dollars
 
 
 class Aim(Struct, frozen=True, kw_only=True):
@@ -20,18 +18,6 @@ class Aim(Struct, frozen=True, kw_only=True):
     unit: Unit = "tokens"
     most_spend: float | None = None
     target: float | None = None
-
-    def in_words(self, measure: Measure) -> str:
-        goal = f"the best {measure.name}"
-        if self.target is not None:
-            target = f"{self.target * 100:.4g}%" if measure.is_share else measure.level(self.target)
-            goal = f"the cheapest team that reaches {target}"
-        if self.most_spend is None:
-            return goal
-        most = (
-            f"{self.most_spend:,.0f} tokens" if self.unit == "tokens" else dollars(self.most_spend)
-        )
-        return f"{goal} within {most} a question"
 
     def affords(self, spend: float) -> bool:
         return spend <= (inf if self.most_spend is None else self.most_spend)

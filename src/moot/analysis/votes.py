@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from moot.analysis.accuracy import interval
 from moot.analysis.measure import is_right_or_wrong
+from moot.analysis.spending import cost_of
 from moot.teams import Transcript
 
 
@@ -38,8 +39,7 @@ def vote_curve(pool: Sequence[Transcript], name: str) -> VoteCurve:
         return VoteCurve(name=name, n=0, points=())
     largest = min(len(t.rounds[0]) for t in graded)
     tokens = fmean(t.tokens for t in graded)
-    costs = [t.cost for t in graded if t.cost is not None]
-    cost = fmean(costs) if len(costs) == len(graded) else None
+    cost = cost_of(graded)
     _, question, trials = np.unique([t.id for t in graded], return_inverse=True, return_counts=True)
     points = []
     for size, chances in enumerate(_chances(graded, largest), 1):

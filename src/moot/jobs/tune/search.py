@@ -20,6 +20,7 @@ from moot.journal import BudgetSpent
 from moot.models.usage import Usage
 from moot.run_folder import RunFolder, statistics_of
 from moot.settings import Settings
+from moot.study.aim import describe_aim
 from moot.study.combine import combined_specs
 from moot.study.estimate import Estimator
 from moot.study.fitting import Fitter, calibrated, can_fit, rows_needed
@@ -56,7 +57,7 @@ def prepare_tune(settings: Settings) -> Job[None]:
 
     measure = Measure("score" if settings.rubric or settings.scorer else "accuracy")
     title = (
-        f"Seeking {search.aim.in_words(measure)} among {counted(len(plan.teams), 'team')} on "
+        f"Seeking {describe_aim(search.aim, measure)} among {counted(len(plan.teams), 'team')} on "
         f"{len(search.questions):,} questions, with {len(plan.questions):,} kept back to confirm"
     )
     return Job(plan, work, title, search.estimate, search.width)

@@ -9,9 +9,13 @@ from moot.analysis import Measure, Summary, TeamSummary
 from moot.analysis.measure import Interval
 from moot.analysis.spending import Unit
 from moot.analysis.words import Word
-from moot.common.text import counted
+from moot.common.text import counted, dollars
 from moot.report.content import XY, Cell, Series
 from moot.run_folder.learned import Learned
+
+_SHARES = Measure()
+percent, percent_range = _SHARES.level, _SHARES.between
+points, points_range = _SHARES.gap, _SHARES.gap_between
 
 
 @dataclass(frozen=True)
@@ -96,16 +100,8 @@ def left_out(total: int, shown: int) -> str:
     return f" The top {shown} of {total:,} are drawn; the table has all." if total > shown else ""
 
 
-def percent(share: float | None) -> str:
-    return Measure().level(share)
-
-
 def share_of(part: int, whole: int) -> str:
     return f"{part / whole:.0%} of {whole:,}" if whole else ""
-
-
-def percent_range(interval: Interval | None) -> str:
-    return Measure().between(interval)
 
 
 def gauge_cell(share: float | None, interval: Interval | None) -> Cell:
@@ -114,13 +110,9 @@ def gauge_cell(share: float | None, interval: Interval | None) -> Cell:
     return Cell(percent(share), "strong", (interval[0], share, interval[1]))
 
 
-def points(difference: float) -> str:
-    return Measure().gap(difference)
-
-
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def points_range(interval: Interval) -> str:
-    return Measure().gap_between(interval)
+def spend_cell(spend: float, unit: Unit) -> str:
+    return dollars(spend) if unit == "dollars" else f"{spend:,.0f}"

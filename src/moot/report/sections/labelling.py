@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from moot.analysis.labelling import Labelling
-from moot.common.text import brief, dollars
+from moot.common.text import brief
 from moot.report.content import Block, Cell, Excerpt, Figure, Point, Series, Table
-from moot.report.sections.findings import Findings, percent
+from moot.report.sections.findings import Findings, percent, spend_cell
 from moot.report.sentences.labelling import rows_that_chose
 
 MAX_SUMMARY_ROWS = 8
@@ -25,7 +25,7 @@ def labelling(found: Findings) -> Iterator[Block]:
             [
                 Cell(found.name(one.team), "strong" if one.team == done.team else ""),
                 percent(one.accuracy),
-                dollars(one.spend) if done.unit == "dollars" else f"{one.spend:,.0f}",
+                spend_cell(one.spend, done.unit),
                 "" if one.affordable else "over",
             ]
             for one in done.tried

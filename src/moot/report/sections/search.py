@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from moot.analysis.tuning import Candidate
-from moot.common.text import counted, dollars
+from moot.common.text import counted
 from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Point, Series, Table
-from moot.report.sections.findings import Findings, left_out
+from moot.report.sections.findings import Findings, left_out, spend_cell
+from moot.study.aim import describe_aim
 
 MAX_LINES = 8
 MAX_SUMMARY_ROWS = 12
@@ -20,7 +21,7 @@ def search(found: Findings) -> Iterator[Block]:
     affordable = passed_over and tuning.aim.affords(candidates[0].spend)
     why = ", the cheapest that came close to the best" if affordable else ""
     yield Paragraph(
-        f"{counted(len(candidates), 'team')} raced for {tuning.aim.in_words(measure)}, in "
+        f"{counted(len(candidates), 'team')} raced for {describe_aim(tuning.aim, measure)}, in "
         f'{counted(tuning.search_calls, "call")}, and the winner is "{winner}"{why}. '
         "A search keeps the lucky, so the winner's score among the candidates is probably too "
         "high.",
@@ -62,7 +63,7 @@ def search(found: Findings) -> Iterator[Block]:
                 Cell(found.name(c.team), "strong" if c.team == tuning.winner else ""),
                 f"{c.laps[-1].questions:,}",
                 found.mean_cell(c.laps[-1].accuracy, c.ci),
-                dollars(c.spend) if unit == "dollars" else f"{c.spend:,.0f}",
+                spend_cell(c.spend, unit),
                 "yes" if c.on_frontier else "",
             ]
             for c in candidates

@@ -23,6 +23,7 @@ from moot.report.sections.findings import (
     p_value,
     percent,
 )
+from moot.study.aim import describe_aim
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 
@@ -127,7 +128,7 @@ def _fit(found: Findings, training: Training, fit: Fit) -> Iterator[Block]:
     text += f"Training took {tokens}, and the results are from rows that it never saw."
     tested = next((team for team in found.summary.teams if team.team == name and team.n), None)
     if tested and not fit.aim.accepts(tested.accuracy or 0, tested.spend(fit.aim.unit)):
-        text += f" On those it misses the aim, which was {fit.aim.in_words(measure)}."
+        text += f" On those it misses the aim, which was {describe_aim(fit.aim, measure)}."
     yield Paragraph(text, in_summary=True)
     options = list(dict.fromkeys(option for member in fit.members for option in member.options))
     yield Table(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moot.analysis import Summary, TeamSummary
 from moot.common.text import counted, dollars
 from moot.report.sentences.phrases import quoted, spends, with_interval
+from moot.study.aim import describe_aim
 
 
 def search_outcome(summary: Summary) -> Iterator[str]:
@@ -14,7 +15,7 @@ def search_outcome(summary: Summary) -> Iterator[str]:
     if tuning is None or best is None or best.accuracy is None or best.ci is None:
         return
     aim, name = tuning.aim, quoted(summary, best.team)
-    spend, wanted = best.spend(aim.unit), aim.in_words(measure)
+    spend, wanted = best.spend(aim.unit), describe_aim(aim, measure)
     spent = dollars(spend) if aim.unit == "dollars" else counted(round(spend), "token")
     result = (
         f"scored {measure.level(best.accuracy)} ({measure.between(best.ci)}) on "
