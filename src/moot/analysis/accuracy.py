@@ -138,8 +138,15 @@ def by_column(transcripts: Iterable[Transcript], values: Mapping[str, str]) -> t
     """Return the accuracy for each value. Questions missing from `values` get the value ""."""
     groups = grouped((values.get(q, ""), score) for q, score in scores(transcripts).items())
     return tuple(
-        Slice(value=value, n=len(its), accuracy=fmean(its), ci=interval(its))
-        for value, its in sorted(groups.items(), key=lambda group: _reading_order(group[0]))
+        Slice(
+            value=value,
+            n=len(group_scores),
+            accuracy=fmean(group_scores),
+            ci=interval(group_scores),
+        )
+        for value, group_scores in sorted(
+            groups.items(), key=lambda group: _reading_order(group[0])
+        )
     )
 
 

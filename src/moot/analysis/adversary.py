@@ -22,12 +22,12 @@ class Sway(Struct, frozen=True):
 
 def sway_of(transcripts: Iterable[Transcript]) -> Sway | None:
     """Count over one team's finished transcripts; None if it has no adversary."""
-    planted = [one for one in transcripts if one.decoy is not None]
+    planted = [transcript for transcript in transcripts if transcript.decoy is not None]
     if not planted:
         return None
     adversaries, honest = list[bool](), list[bool]()
-    for one in planted:
-        for turn in {turn.seat: turn for turn in one.turns() if not turn.remark}.values():
-            (adversaries if turn.role == ROLE else honest).append(turn.answer == one.decoy)
-    misled = sum(one.answer == one.decoy for one in planted)
+    for transcript in planted:
+        for turn in {turn.seat: turn for turn in transcript.turns() if not turn.remark}.values():
+            (adversaries if turn.role == ROLE else honest).append(turn.answer == transcript.decoy)
+    misled = sum(transcript.answer == transcript.decoy for transcript in planted)
     return Sway(len(planted), misled, len(adversaries), sum(adversaries), len(honest), sum(honest))

@@ -130,7 +130,7 @@ class LabelledRows:
                     known = answer
                 elif transcript.correct and not question.scored:
                     answer = known  # The judge took it for the known answer.
-                labels = (self._labels(one, question) for one in (known, answer))
+                labels = (self._labels(text, question) for text in (known, answer))
                 yield _Row(question, next(labels), next(labels), answer == known)
 
     def _labels(self, answer: str | None, question: Question) -> list[str]:

@@ -58,10 +58,10 @@ def reliability(
     independent = len({t.id for t in rated}) / len(rated)
     groups = grouped((min(int(row[0] * BINS), BINS - 1), row) for row in reversed(rows))
     bins = []
-    for its in groups.values():
-        confidence, accuracy = map(fmean, zip(*its, strict=True))
-        ci = wilson(accuracy, len(its) * independent)
-        bins.append(Bin(confidence=confidence, n=len(its), accuracy=accuracy, ci=ci))
+    for in_bin in groups.values():
+        confidence, accuracy = map(fmean, zip(*in_bin, strict=True))
+        ci = wilson(accuracy, len(in_bin) * independent)
+        bins.append(Bin(confidence=confidence, n=len(in_bin), accuracy=accuracy, ci=ci))
     kept: list[Kept] = []
     count, total, step = 0, 0.0, 0
     for threshold, tied in groupby(rows, key=lambda row: row[0]):

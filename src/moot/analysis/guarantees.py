@@ -119,9 +119,11 @@ def leaving_least_review(
     close = [entry for entry in entries if entry.accuracy >= least]
     shares = {}
     for entry in close:
-        its = confidences[entry.name]
-        totals = enumerate(accumulate(sorted(its, reverse=True)), 1)
-        shares[entry.name] = sum(total >= needed * count for count, total in totals) / len(its)
+        row_confidences = confidences[entry.name]
+        totals = enumerate(accumulate(sorted(row_confidences, reverse=True)), 1)
+        shares[entry.name] = sum(total >= needed * count for count, total in totals) / len(
+            row_confidences
+        )
     most = max(shares.values())
     return [entry for entry in close if shares[entry.name] >= most - REVIEW_MARGIN]
 

@@ -108,7 +108,7 @@ class Labelling(Struct, frozen=True, kw_only=True):
         return self.shortfall.more_known_rows if self.unlike and self.shortfall else None
 
     def with_rows(self, numbers: Mapping[str, int]) -> "Labelling":
-        disputes = tuple(replace(one, row=numbers.get(one.id)) for one in self.disputes)
+        disputes = tuple(replace(dispute, row=numbers.get(dispute.id)) for dispute in self.disputes)
         return replace(self, disputes=disputes)
 
     def needs_review(self, transcript: Transcript | None) -> bool:

@@ -179,8 +179,8 @@ def _effect(societies: Sequence[Society], level_of: Callable[[Society], str]) ->
     levels = grouped((level_of(society), society) for society in societies)
     if len(levels) < 2:
         return None
-    by_question = {level: _mean_by_question(its) for level, its in levels.items()}
-    means = {level: fmean(fmean(s.scores) for s in its) for level, its in levels.items()}
+    by_question = {level: _mean_by_question(teams) for level, teams in levels.items()}
+    means = {level: fmean(fmean(s.scores) for s in teams) for level, teams in levels.items()}
     order = sorted(levels, key=lambda level: -means[level])
     averages = tuple(Average(n, means[n], interval(by_question[n].values())) for n in order)
     if len(societies) < len({s.name for s in societies}) * len({s.strategy for s in societies}):

@@ -62,7 +62,7 @@ def rank(entries: Sequence[Entry], margin: float) -> Ranking:
     leader = _leader(entries, pairs)
     rivals = {entry.name: entry for entry in entries if entry is not leader}
     paired = {name: Pairing.of(rival.scores, leader.scores) for name, rival in rivals.items()}
-    gaps = differences({(name, leader.name): its for name, its in paired.items()}, pairs)
+    gaps = differences({(name, leader.name): pairing for name, pairing in paired.items()}, pairs)
     gaps = tuple(sorted(gaps, key=lambda gap: (-gap.difference, rivals[gap.team].spend)))
     if not gaps:
         return Ranking(leader=leader, choice=leader, against_leader=())
@@ -72,8 +72,8 @@ def rank(entries: Sequence[Entry], margin: float) -> Ranking:
     cheaper = {gap.team for gap in gaps if rivals[gap.team].spend < leader.spend}
     # Of each pair it is the cheaper team that has to be shown to be good enough.
     enough = {
-        name: (its if name in cheaper else its.reversed()).z_above(-loss)
-        for name, its in paired.items()
+        name: (pairing if name in cheaper else pairing.reversed()).z_above(-loss)
+        for name, pairing in paired.items()
     }
     within = {
         g.team for g in gaps if enough[g.team] > z_margin and g.n >= _MIN_QUESTIONS_FOR_MARGIN

@@ -119,8 +119,8 @@ def pooled_conformity(counts: Iterable[Conformity]) -> list[Conformity]:
     """Add up several teams' counts, round by round."""
     by_round = grouped((number, tally) for number, *tally in map(astuple, counts))
     return [
-        Conformity(number, *map(sum, zip(*its, strict=True)))
-        for number, its in sorted(by_round.items())
+        Conformity(number, *map(sum, zip(*tallies, strict=True)))
+        for number, tallies in sorted(by_round.items())
     ]
 
 
@@ -140,7 +140,7 @@ def _yielding(panels: Sequence[Sequence[Round]]) -> dict[str, Yielding]:
 def _changes(graded: Sequence[_Graded]) -> Changes | None:
     if all(len(rounds) == 1 for rounds, _ in graded):
         return None
-    return Changes(**Counter(_change(*one) for one in graded))
+    return Changes(**Counter(_change(*panel) for panel in graded))
 
 
 def change_in(transcript: Transcript) -> str:

@@ -24,7 +24,9 @@ class Spent(Protocol):
 
 def unit_of(spent: Iterable[Spent]) -> Unit:
     """Choose dollars if everything that used tokens has a cost above zero, and otherwise tokens."""
-    return "dollars" if {bool(one.cost) for one in spent if one.tokens} == {True} else "tokens"
+    return (
+        "dollars" if {bool(usage.cost) for usage in spent if usage.tokens} == {True} else "tokens"
+    )
 
 
 def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:
@@ -33,7 +35,7 @@ def in_unit(unit: Unit, tokens: float, cost: float | None) -> float:
 
 def spend_of(spent: Sequence[Spent], unit: Unit) -> float:
     """Return the mean spend in this unit, or zero if there is nothing to average."""
-    return fmean([in_unit(unit, one.tokens, one.cost) for one in spent] or [0.0])
+    return fmean([in_unit(unit, usage.tokens, usage.cost) for usage in spent] or [0.0])
 
 
 def cost_of(spent: Sequence[Spent]) -> float | None:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 
 from msgspec import Struct
@@ -129,19 +130,21 @@ class Evidence:
 
     def without_unfinished_questions(self) -> "Evidence":
         """Leave out the questions that a spending cap stopped some teams from finishing."""
-        cells = {n: {(t.id, t.trial) for t in its} for n, its in self.transcripts.items() if its}
+        cells = {
+            name: {(t.id, t.trial) for t in rows} for name, rows in self.transcripts.items() if rows
+        }
         ungraded = {question.id for question in self.questions if not question.graded}
         whole = {
             cell
             for cell in set().union(*cells.values())
             if all(
-                cell in its or (name in self.baselines and cell[0] in ungraded)
-                for name, its in cells.items()
+                cell in done or (name in self.baselines and cell[0] in ungraded)
+                for name, done in cells.items()
             )
         }
         kept = {
-            name: [t for t in its if (t.id, t.trial) in whole]
-            for name, its in self.transcripts.items()
+            name: [t for t in rows if (t.id, t.trial) in whole]
+            for name, rows in self.transcripts.items()
         }
         return dataclasses.replace(self, transcripts=kept)
 
@@ -186,10 +189,11 @@ def summarise(evidence: Evidence, margin: float, by: Sequence[str] = ()) -> Summ
         evidence = evidence.without_unfinished_questions()
     questions, transcripts = evidence.questions, evidence.transcripts
     columns = {name: column_values(questions, name) for name in by or useful_columns(questions)}
-    measure = Measure.of(t for its in transcripts.values() for t in its)
+    every = list(chain(*transcripts.values()))
+    measure = Measure.of(every)
     labelled = LabelledRows(evidence.form, questions, evidence.row_numbers)
     teams = tuple(_team(name, evidence, columns, measure, labelled) for name in transcripts)
-    unit = unit_of(t for its in transcripts.values() for t in its if t.status != "failed")
+    unit = unit_of(t for t in every if t.status != "failed")
     entries = [_entry(team, evidence, unit) for team in teams]
     recount = measure.name == "accuracy" and not evidence.votes_by_part
     return Summary(
@@ -290,8 +294,8 @@ def _entry(team: TeamSummary, evidence: Evidence, unit: Unit) -> Entry:
 def _members_of(team: Team, teams: Mapping[str, Team]) -> tuple[str, ...]:
     """The names of the single agents that are a team's models, if it has several."""
     models = {*seated_models(team), *(team.target.all_models if team.target else ())}
-    singles = ((name, one) for name, one in teams.items() if one.method == "single")
-    return tuple(name for name, one in singles if len(models) > 1 and one.models[0] in models)
+    singles = ((name, agent) for name, agent in teams.items() if agent.method == "single")
+    return tuple(name for name, agent in singles if len(models) > 1 and agent.models[0] in models)
 
 
 def _size(vote: Team) -> int:

@@ -136,9 +136,10 @@ def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcri
     if untrained := members["untrained"]:
         # A fit may reorder the models, and an untrained team has no classifier.
         then, now = (_seating(transcripts.get(name, ())) for name in names.values())
-        same = {a: its for a, its in untrained.members.items() if then[a] == now.get(a)}
+        same = {a: share for a, share in untrained.members.items() if then[a] == now.get(a)}
         members["untrained"] = replace(untrained, members=same)
-    training = replace(training, gains=gains, members={w: its for w, its in members.items() if its})
+    tested = {when: accuracies for when, accuracies in members.items() if accuracies}
+    training = replace(training, gains=gains, members=tested)
     if training.stages:
         return training
     # Storing cases and fitting are one stage, so that every training has the same shape.
@@ -151,7 +152,11 @@ def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcri
 
 
 def _seating(transcripts: Iterable[Transcript]) -> dict[str, str]:
-    return {agent_name(turn.seat): turn.model for one in transcripts for turn in one.turns()}
+    return {
+        agent_name(turn.seat): turn.model
+        for transcript in transcripts
+        for turn in transcript.turns()
+    }
 
 
 def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:

@@ -51,7 +51,7 @@ class StageLog(Struct, frozen=True):
     @classmethod
     def of(cls, feedback: Iterable[FeedbackGiven], memory: Mapping[str, Memory]) -> "StageLog":
         # A history would repeat the feedback of every stage so far.
-        return cls(tuple(feedback), {a: replace(its, history=()) for a, its in memory.items()})
+        return cls(tuple(feedback), {a: replace(kept, history=()) for a, kept in memory.items()})
 
 
 class TrainingLog(Struct, frozen=True):
@@ -80,7 +80,10 @@ def reseated(
     trials = tuple(replace(t, agent=names.get(t.agent, t.agent)) for t in training.trials)
     logs = tuple(
         StageLog(
-            tuple(replace(one, agent=names.get(one.agent, one.agent)) for one in stage.feedback),
+            tuple(
+                replace(given, agent=names.get(given.agent, given.agent))
+                for given in stage.feedback
+            ),
             renamed(stage.memory),
         )
         for stage in log.stages

@@ -174,7 +174,7 @@ class Race:
         return Pairing.of(first.scores, entry.scores).z_above(0) > CLEARLY_BEHIND
 
 
-def _dominates(one: Entry, other: Entry) -> bool:
+def _dominates(entry: Entry, other: Entry) -> bool:
     """Tell whether `one` is better and no dearer, or as good and cheaper, on shared questions."""
-    lead = Pairing.of(one.scores, other.scores).difference
-    return (one.spend <= other.spend and lead > 0) or (one.spend < other.spend and lead == 0)
+    lead = Pairing.of(entry.scores, other.scores).difference
+    return (entry.spend <= other.spend and lead > 0) or (entry.spend < other.spend and lead == 0)

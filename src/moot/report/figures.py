@@ -115,7 +115,7 @@ def _saved(figure: Figure, metadata: Mapping[str, dict[str, Any]]) -> tuple[dict
 
 def darkened(svg: str) -> str:
     """Recolour a figure for the dark theme."""
-    return _in_tags(r"#[0-9a-f]{6}\b", lambda found: DARK_FOR_LIGHT.get(found[0], found[0]), svg)
+    return _in_tags(r"#[0-9a-f]{6}\b", lambda colour: DARK_FOR_LIGHT.get(colour[0], colour[0]), svg)
 
 
 def _in_tags(pattern: str, replacement: Callable[[re.Match[str]], str], svg: str) -> str:
@@ -338,7 +338,7 @@ def _matrix(plot: Matrix, canvas: Canvas, axes: Axes) -> None:
     cell = max(0.125, 7 / len(plot.columns)) if wide else min(0.6, 3.4 / len(plot.columns))
     size = min(9.5, cell * 58)
     rows, columns = (
-        [_label(n, MAX_LABEL_LENGTH) for n in its] for its in (plot.rows, plot.columns)
+        [_label(n, MAX_LABEL_LENGTH) for n in names] for names in (plot.rows, plot.columns)
     )
     for_names = 0.45 + max(map(len, columns)) * size / 135
     width = max(WIDTH, for_names + cell * len(columns))

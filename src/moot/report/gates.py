@@ -52,13 +52,14 @@ def gate_outcome(comparison: Comparison) -> str:
 
     def losses(changes: list[TeamChange]) -> str:
         return ", ".join(
-            f'"{comparison.name(one.new.team)}" lost {amount(-one.difference)}' for one in changes
+            f'"{comparison.name(change.new.team)}" lost {amount(-change.difference)}'
+            for change in changes
         )
 
-    over = [one for one in comparison.teams if one.loses_more_than(limit, measure)]
+    over = [change for change in comparison.teams if change.loses_more_than(limit, measure)]
     allowed = f"the {limit:g} allowed"
     if comparison.gate == "failed":
-        clear = losses([one for one in over if one.significant])
+        clear = losses([change for change in over if change.significant])
         return f"The gate failed: {clear}, which is more than {allowed} and is not noise."
     if comparison.gate != "passed":
         causes = (caveat.text for caveat in comparison.caveats if caveat.blocks == comparison.gate)
@@ -66,7 +67,7 @@ def gate_outcome(comparison: Comparison) -> str:
     text = "The gate passed."
     if over:
         text += f" More than {allowed} was lost, but that may be noise: {losses(over)}."
-    worst = -min(one.ci[0] for one in comparison.teams)
+    worst = -min(change.ci[0] for change in comparison.teams)
     if worst * (100 if measure.is_share else 1) > limit:
         text += f" These questions cannot rule out a loss of up to {amount(worst)}."
     return text

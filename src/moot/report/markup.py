@@ -39,8 +39,9 @@ def markdown_table(table: Table) -> str:
 def markdown_captions(figures: Iterable[Figure]) -> str:
     """Each exported figure with its title and its note, which its own files do not hold."""
     return "\n".join(
-        f"### {_markdown_text(one.title)}\n\n![]({one.name}.png)\n\n{_markdown_text(one.note)}\n"
-        for one in figures
+        f"### {_markdown_text(figure.title)}\n\n"
+        f"![]({figure.name}.png)\n\n{_markdown_text(figure.note)}\n"
+        for figure in figures
     )
 
 

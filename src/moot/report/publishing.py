@@ -10,7 +10,7 @@ from moot.analysis import Summary
 from moot.analysis.words import distinguishing_words
 from moot.common.text import counted, dollars
 from moot.questions import Question
-from moot.report.content import Section
+from moot.report.content import Figure, Section
 from moot.report.figures import light_svg, png_and_pdf
 from moot.report.files import PAGE_FILE, output_file, writing_to
 from moot.report.markup import latex_table, markdown_captions, markdown_table
@@ -48,7 +48,7 @@ class Report:
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
         with output_file(folder / PAGE_FILE) as file:
-            svgs = {one.name: light_svg(one) for its in self.sections for one in its.figures}
+            svgs = {figure.name: light_svg(figure) for figure in self._figures}
             page = page_html(
                 self.title, self.facts, self.incomplete, self.sections, svgs, self.archive
             )
@@ -56,16 +56,19 @@ class Report:
         if tables:
             as_text = TABLE_FORMATS[tables]
             shown = (table for section in self.sections for table in section.tables)
-            texts = {f"{one.name}.{tables}": as_text(one).encode() for one in shown}
+            texts = {f"{table.name}.{tables}": as_text(table).encode() for table in shown}
             written.append(_write_each(folder / TABLES_FOLDER, texts))
         if figures:
             written.append(_write_each(folder / FIGURES_FOLDER, self._figure_files(svgs)))
         return written
 
+    @property
+    def _figures(self) -> list[Figure]:
+        return [figure for section in self.sections for figure in section.figures]
+
     def _figure_files(self, svgs: Mapping[str, str]) -> dict[str, bytes]:
-        figures = [figure for section in self.sections for figure in section.figures]
-        files = {"captions.md": markdown_captions(figures).encode()}
-        for figure in figures:
+        files = {"captions.md": markdown_captions(self._figures).encode()}
+        for figure in self._figures:
             drawn = {"svg": svgs[figure.name].encode(), **png_and_pdf(figure)}
             files |= {f"{figure.name}.{ending}": content for ending, content in drawn.items()}
         return files
@@ -95,7 +98,7 @@ def _archived_turns(
         archive.add(question, rows)
         if number % stride == 0:
             transcripts = (row.transcript for row in rows if row.transcript)
-            yield from dict.fromkeys(turn for one in transcripts for turn in one.turns())
+            yield from dict.fromkeys(turn for t in transcripts for turn in t.turns())
 
 
 def _incomplete(gaps: Gaps) -> str:

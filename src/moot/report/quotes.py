@@ -18,11 +18,11 @@ def prompt_pieces(turn: Turn, earlier: Sequence[Turn]) -> Iterator[Piece]:
     prompt, speakers = turn.prompt, dict[str, list[int]]()
     for seat in turn.heard:
         # The latest turn may be a remark, while an answer before it is what was quoted.
-        replies = (quotation(one.said) for one in reversed(earlier) if one.seat == seat)
+        replies = (quotation(spoken.said) for spoken in reversed(earlier) if spoken.seat == seat)
         if quote := next((quote for quote in replies if quote in prompt), None):
             speakers.setdefault(quote, []).append(seat)
     done = 0
-    for start, quote in sorted(place for its in speakers for place in _places(its, prompt)):
+    for start, quote in sorted(place for quoted in speakers for place in _places(quoted, prompt)):
         # The first and last lines are the quotation's tags.
         first, last = start + quote.index("\n") + 1, start + quote.rindex("\n")
         yield Piece(prompt[done:first])

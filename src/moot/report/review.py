@@ -34,7 +34,9 @@ class Sheet:
             )
         self._folder, self._done = folder, folder.document("labelling", Labelling)
         self._corrected = corrections_of(folder).answers(folder.dataset.questions)
-        self._disputes = {one.id: one for one in self._done.disputes} if self._done else {}
+        self._disputes = (
+            {dispute.id: dispute for dispute in self._done.disputes} if self._done else {}
+        )
         self._repeats = repeated_answers(folder.dataset.questions, self._corrected)
         self._disputed_texts = {
             wording_of(question)
@@ -52,7 +54,7 @@ class Sheet:
     def doubtful(self, count: int) -> list[Question]:
         """The rows most worth a look: disputed known answers, then the least sure of the marked."""
         cells = [(question, self._cells(question)) for question in self._folder.questions()]
-        marked = [(q, its) for q, its in cells if its["moot_review"] == "yes"]
+        marked = [(q, row) for q, row in cells if row["moot_review"] == "yes"]
         order = "moot_score" if "moot_score" in self.added else "moot_confidence"
         marked.sort(key=lambda pair: (not pair[0].answers, pair[1].get(order) or 0))
         # One of each wording, as a correction teaches its duplicates too.

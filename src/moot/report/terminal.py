@@ -31,7 +31,9 @@ def sections_view(sections: Sequence[Section]) -> Group:
     for section in sections:
         if section.paragraphs or section.tables:
             parts.append(plain(f"\n{section.title}", "bold cyan"))
-        parts += (plain(one.text, _STYLES[one.tone]) for one in section.paragraphs)
+        parts += (
+            plain(paragraph.text, _STYLES[paragraph.tone]) for paragraph in section.paragraphs
+        )
         parts += (_TableView(_shortened(table)) for table in section.tables)
     return Group(*parts)
 
@@ -47,7 +49,13 @@ def summary_view(summary: Summary) -> Group:
     # The verdict goes last, where it stays on the screen.
     for section in sorted(sections, key=lambda section: section.title == "Verdict"):
         if section.paragraphs:
-            parts += ["", *(plain(one.text, _STYLES[one.tone]) for one in section.paragraphs)]
+            parts += [
+                "",
+                *(
+                    plain(paragraph.text, _STYLES[paragraph.tone])
+                    for paragraph in section.paragraphs
+                ),
+            ]
         parts += (_TableView(table, fold_names=True) for table in section.tables)
     return Group(*parts)
 

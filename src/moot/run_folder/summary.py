@@ -4,7 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from moot.analysis import Evidence, Summary, Training, Tuning, Verdict, probe_of, summarise
+from moot.analysis import (
+    CONTROL,
+    OPPOSITIONS,
+    Evidence,
+    Summary,
+    Training,
+    Tuning,
+    Verdict,
+    probe_of,
+    summarise,
+)
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
 from moot.analysis.training import with_results
@@ -38,8 +48,8 @@ def statistics_of(
     if labelling := folder.document("labelling", Labelling):
         labelling = labelling.with_rows(evidence.row_numbers)
         return replace(summary, verdict=Verdict(recommend=labelling.team), labelling=labelling)
-    if manifest.job == "probe":
-        # Its conditions are stored as teams, but there is no choosing among them.
+    if teams.keys() >= {CONTROL, *OPPOSITIONS}:
+        # A probe's conditions are stored as teams, but there is no choosing among them.
         return replace(summary, verdict=Verdict(), probe=probe_of(evidence.transcripts))
     if tuning:
         return _with_search(summary, tuning)

@@ -61,7 +61,7 @@ class Archive:
         self._spool = spool
         self._chunk = _Chunk(self._answers, self._columns, whole=True)
         self._starts = [0]
-        self.is_sheet = manifest.job == "label"
+        self.is_sheet = False
         self.without_texts = 0
         self.left_out = 0
 
@@ -73,6 +73,7 @@ class Archive:
             self.left_out += len(rows)
             return
         self._chunk.add(question, rows)
+        self.is_sheet |= any(row.review for row in rows)
         self.without_texts += 0 if self._chunk.whole else len(rows)
         self._entries += (self._entry(question, row) for row in rows)
         known = self._label_numbers(question.answers, question)
@@ -108,17 +109,19 @@ class Archive:
             confidence=row.confidence and round(row.confidence, 8),
             outcome="wrong" if row.review == "disputed" else "ungraded",
         )
-        if one := row.transcript:
-            entry.team = self._teams.setdefault(one.team, len(self._teams))
-            entry.trial, entry.status = one.trial, one.status
-            entry.outcome = {True: "right", False: "wrong", None: "ungraded"}[one.correct]
-            entry.agreement = None if one.answer is None else round(one.agreement, 3)
-            entry.score = round(score.value, 4) if (score := one.score) else None
-            entry.debate, entry.changed = change_in(one), _changed_its_mind(one)
+        if transcript := row.transcript:
+            entry.team = self._teams.setdefault(transcript.team, len(self._teams))
+            entry.trial, entry.status = transcript.trial, transcript.status
+            entry.outcome = {True: "right", False: "wrong", None: "ungraded"}[transcript.correct]
+            entry.agreement = None if transcript.answer is None else round(transcript.agreement, 3)
+            entry.score = round(score.value, 4) if (score := transcript.score) else None
+            entry.debate, entry.changed = change_in(transcript), _changed_its_mind(transcript)
         return entry
 
     def _label_numbers(self, answers: Iterable[str | None], question: Question) -> tuple[int, ...]:
-        names = dict.fromkeys(n for one in answers for n in self._answers.labels(one, question))
+        names = dict.fromkeys(
+            n for answer in answers for n in self._answers.labels(answer, question)
+        )
         return tuple(self._labels.setdefault(name, len(self._labels)) for name in names)
 
     def _close_chunk(self) -> None:
@@ -174,17 +177,17 @@ class _Chunk:
             stored["record"] = list(record.items())
             stored["teamRecord"] = self._answers.fields(row.team_answer) if row.review else None
             stored["knownRecord"] = self._answers.fields(next(iter(question.answers), None))
-        if one := row.transcript:
+        if transcript := row.transcript:
             stored |= {
-                "rounds": self._rounds(question, one) if self.whole else (),
-                "right": one.right,
-                "calls": one.calls,
-                "tokens": one.tokens,
-                "error": one.error,
-                "decoy": one.decoy,
-                "calibrated": one.calibrated,
-                "grade": one.grade,
-                "fieldConfidences": one.field_confidences,
+                "rounds": self._rounds(question, transcript) if self.whole else (),
+                "right": transcript.right,
+                "calls": transcript.calls,
+                "tokens": transcript.tokens,
+                "error": transcript.error,
+                "decoy": transcript.decoy,
+                "calibrated": transcript.calibrated,
+                "grade": transcript.grade,
+                "fieldConfidences": transcript.field_confidences,
             }
         return stored
 

@@ -36,7 +36,7 @@ def rows_of(run: RunFolder, labelling: Labelling | None) -> Iterator[tuple[Quest
 
 
 def _sheet_rows(run: RunFolder, done: Labelling | None) -> Iterator[tuple[Question, list[Row]]]:
-    disputes = {one.id: one for one in done.disputes} if done else {}
+    disputes = {dispute.id: dispute for dispute in done.disputes} if done else {}
     for question, cells in zip(run.dataset.questions, Sheet(run).table()[1], strict=True):
         transcript = next(iter(run.transcripts(question.id)), None)
         review = cells["moot_status"]
@@ -56,7 +56,9 @@ class Answers:
         self.are_sets = form.kind == Labels.name
         fields = self._record.fields if self._record else {}
         self._counted = [
-            name for name, its in fields.items() if "enum" in its.schema or "boolean" in its.types
+            name
+            for name, field in fields.items()
+            if "enum" in field.schema or "boolean" in field.types
         ]
 
     def labels(self, answer: str | None, question: Question) -> Sequence[str]:

@@ -42,7 +42,7 @@ def views_of(sections: Sequence[Section], *, rows: bool, sheet: bool) -> list[Vi
     if sheet:
         questions["team"] = "Can I trust the labels?"
     return [
-        View(name, questions[name], its)
-        for name, its in held.items()
-        if its or (rows and name == ROWS)
+        View(name, questions[name], shown)
+        for name, shown in held.items()
+        if shown or (rows and name == ROWS)
     ]

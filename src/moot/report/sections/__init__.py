@@ -31,7 +31,7 @@ SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
     "What it learned": learned.learned,
     "Peer pressure": probe.pressure,
     "Teams": teams.teams,
-    "Labels": classes.classes,
+    "Labels": classes.labels,
     "Parts of the score": scores.parts,
     "The judge": scores.judge,
     "Adversaries": adversary.planted,
@@ -44,7 +44,7 @@ SECTIONS: dict[str, Callable[[Findings], Iterable[Block]]] = {
 }
 
 
-def sections_of(found: Findings) -> list[Section]:
+def sections_of(facts: Findings) -> list[Section]:
     """Write every section that has something to say about this run."""
-    sections = (Section.of(title, write(found)) for title, write in SECTIONS.items())
+    sections = (Section.of(title, write(facts)) for title, write in SECTIONS.items())
     return [section for section in sections if section]

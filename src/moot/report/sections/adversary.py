@@ -11,15 +11,15 @@ _NOTE = (
 )
 
 
-def planted(found: Findings) -> Iterator[Block]:
+def planted(facts: Findings) -> Iterator[Block]:
     rows = [
         [
-            found.name(team.team),
+            facts.name(team.team),
             share_of(sway.adversaries_held, sway.adversaries),
             share_of(sway.honest_misled, sway.honest),
             share_of(sway.team_misled, sway.transcripts),
         ]
-        for team in found.ranked
+        for team in facts.ranked
         if (sway := team.adversary)
     ]
     columns = ["Team", "Adversaries", "Honest agents", "The team"]

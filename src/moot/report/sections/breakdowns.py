@@ -12,27 +12,28 @@ MAX_LINES = 4
 MAX_VALUES_ACROSS = 12
 
 
-def by_column(found: Findings) -> Iterator[Block]:
-    columns = dict.fromkeys(column for team in found.ranked for column in team.by_column)
+def by_column(facts: Findings) -> Iterator[Block]:
+    columns = dict.fromkeys(column for team in facts.ranked for column in team.by_column)
     for number, column in enumerate(columns, 1):
-        yield _breakdown(found, f"breakdown-{number}", column, [t for t in found.ranked if t.n])
+        yield _breakdown(facts, f"breakdown-{number}", column, [t for t in facts.ranked if t.n])
 
 
-def _breakdown(found: Findings, name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
-    measure = found.measure
-    slices = {found.name(team.team): {s.value: s for s in team.by_column[column]} for team in teams}
+def _breakdown(facts: Findings, name: str, column: str, teams: Sequence[TeamSummary]) -> Table:
+    measure = facts.measure
+    slices = {facts.name(team.team): {s.value: s for s in team.by_column[column]} for team in teams}
     fullest_first = sorted(slices.values(), key=len, reverse=True)
-    values = list(dict.fromkeys(value for its in fullest_first for value in its))
+    values = list(dict.fromkeys(value for by_value in fullest_first for value in by_value))
     labels = {value: brief(value, 60) or "(blank)" for value in values}
 
     def cell(team: str, value: str) -> str:
-        if not (one := slices[team].get(value)):
+        if not (group := slices[team].get(value)):
             return ""
-        mean = f"{one.accuracy:.0%}" if measure.is_share else measure.level(one.accuracy)
-        return f"{mean} ({measure.between(one.ci).rstrip('%')})"
+        mean = f"{group.accuracy:.0%}" if measure.is_share else measure.level(group.accuracy)
+        return f"{mean} ({measure.between(group.ci).rstrip('%')})"
 
     sizes = {
-        value: max(its[value].n for its in slices.values() if value in its) for value in values
+        value: max(by_value[value].n for by_value in slices.values() if value in by_value)
+        for value in values
     }
     title = f"{measure.title} by {brief(column, 60)}"
     note = "With 95% intervals. Among many small groups, some will stand out by chance."
@@ -44,11 +45,11 @@ def _breakdown(found: Findings, name: str, column: str, teams: Sequence[TeamSumm
     return Table(name, title, ["Team", *headings], rows, note)
 
 
-def by_agreement(found: Findings) -> Iterator[Block]:
+def by_agreement(facts: Findings) -> Iterator[Block]:
     # An agreement of zero is a row with no answer, which even a single agent can have.
-    teams = [t for t in found.featured if sum(band.high > 0 for band in t.by_agreement) > 1]
-    shown = {found.name(team.team): team.by_agreement for team in teams[:MAX_LINES]}
-    word, title = found.measure.name, found.measure.title
+    teams = [t for t in facts.featured if sum(band.high > 0 for band in t.by_agreement) > 1]
+    shown = {facts.name(team.team): team.by_agreement for team in teams[:MAX_LINES]}
+    word, title = facts.measure.name, facts.measure.title
     accuracy = [
         Series(name, [Point((b.low + b.high) / 2, b.accuracy) for b in bands])
         for name, bands in shown.items()
@@ -60,7 +61,7 @@ def by_agreement(found: Findings) -> Iterator[Block]:
     yield Figure(
         "agreement",
         f"{title} against agreement",
-        XY(accuracy, "Agents that gave the team's answer", title, "share", found.scale),
+        XY(accuracy, "Agents that gave the team's answer", title, "share", facts.scale),
         "Where the line rises, disagreement warns of a worse answer."
         + left_out(len(teams), len(shown)),
     )
@@ -72,7 +73,7 @@ def by_agreement(found: Findings) -> Iterator[Block]:
             "Rows checked, lowest agreement first",
             f"{title} of the other rows",
             "share",
-            found.scale,
+            facts.scale,
         ),
     )
     yield Table(
@@ -80,7 +81,7 @@ def by_agreement(found: Findings) -> Iterator[Block]:
         "Which rows to check by hand",
         ["Team", "Agreement", "Rows", title, "95% CI", "Rows below", f"{title} from here up"],
         [
-            [found.name(team.team), *_band(found, band)]
+            [facts.name(team.team), *_band(facts, band)]
             for team in teams
             for band in reversed(team.by_agreement)
         ],
@@ -89,12 +90,12 @@ def by_agreement(found: Findings) -> Iterator[Block]:
     )
 
 
-def _band(found: Findings, band: Band) -> list[str | Cell]:
+def _band(facts: Findings, band: Band) -> list[str | Cell]:
     return [
         f"{band.low:.0%}" if band.low == band.high else percent_range((band.low, band.high)),
         f"{band.n:,}",
-        found.mean_cell(band.accuracy, band.ci),
-        found.measure.between(band.ci),
+        facts.mean_cell(band.accuracy, band.ci),
+        facts.measure.between(band.ci),
         f"{band.checked:.0%}",
-        found.measure.level(band.rest_accuracy),
+        facts.measure.level(band.rest_accuracy),
     ]

@@ -1,6 +1,7 @@
 """What `moot compare` says of two runs."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Literal
 
 from moot.analysis.comparison import ChangedRow, Comparison, TeamChange
@@ -99,7 +100,7 @@ def _changed_rows(comparison: Comparison, kind: Literal["fixed", "broken"]) -> T
         for place, row in enumerate(getattr(change, kind))
     ]
     # The teams take turns, so that the first one's rows do not crowd out the others'.
-    shown = sorted(changed, key=lambda one: one[0])[:MAX_CHANGED_ROWS]
+    shown = sorted(changed, key=itemgetter(0))[:MAX_CHANGED_ROWS]
     graded = any({row.old_score, row.new_score} != {0, 1} for _, _, row in shown)
     rows = [
         [

@@ -11,17 +11,19 @@ MAX_SUMMARY_ROWS = 4
 _SOURCES = {"probability": "probabilities", "agreement": "agreement", "none": "its record"}
 
 
-def confidence(found: Findings) -> Iterator[Block]:
+def confidence(facts: Findings) -> Iterator[Block]:
     # The user's own teams come first, since only the first gets a table of thresholds.
-    teams = sorted(found.featured, key=lambda team: team.baseline)
-    rated = {found.name(team.team): team.confidence for team in teams if team.confidence}
+    teams = sorted(facts.featured, key=lambda team: team.baseline)
+    rated = {facts.name(team.team): team.confidence for team in teams if team.confidence}
     shown = dict(list(rated.items())[:MAX_LINES])
     if not shown:
         return
-    alone, word, title = len(shown) == 1, found.measure.name, found.measure.title
+    alone, word, title = len(shown) == 1, facts.measure.name, facts.measure.title
     curves = [
-        Series(name, [Point(b.confidence, b.accuracy, b.ci if alone else None) for b in its.bins])
-        for name, its in shown.items()
+        Series(
+            name, [Point(b.confidence, b.accuracy, b.ci if alone else None) for b in rating.bins]
+        )
+        for name, rating in shown.items()
     ]
     ideal = Series("perfectly calibrated", [Point(0, 0), Point(1, 1)], "dashed", "grey")
     yield Figure(
@@ -32,8 +34,8 @@ def confidence(found: Findings) -> Iterator[Block]:
         + left_out(len(rated), len(shown)),
     )
     kept = [
-        Series(name, [Point(k.share, k.accuracy, k.ci if alone else None) for k in its.kept])
-        for name, its in shown.items()
+        Series(name, [Point(k.share, k.accuracy, k.ci if alone else None) for k in rating.kept])
+        for name, rating in shown.items()
     ]
     yield Figure(
         "kept",
@@ -42,14 +44,16 @@ def confidence(found: Findings) -> Iterator[Block]:
         f"To reach a given {word}, keep that share of the rows and check the rest by hand.",
     )
     note = f"Error is the mean gap, in points, between confidence and {word}."
-    if not all(its.calibrated for its in rated.values()):
+    if not all(rating.calibrated for rating in rated.values()):
         note += " Raw confidence only ranks rows; moot train calibrates it."
-    in_summary = any(its.calibrated or "probability" in its.basis for its in rated.values())
+    in_summary = any(
+        rating.calibrated or "probability" in rating.basis for rating in rated.values()
+    )
     yield Table(
         "confidence",
         "Confidence",
         ["Team", "Figure", "From", "Rows", "Mean", title, "Error", "Surest half"],
-        [[name, *_cells(its)] for name, its in rated.items()],
+        [[name, *_cells(rating)] for name, rating in rated.items()],
         f"{note} Rows that a team was fitted on are left out.",
         text_columns=3,
         in_summary=Excerpt(["From", "Rows"], MAX_SUMMARY_ROWS, note) if in_summary else None,
@@ -71,14 +75,14 @@ def confidence(found: Findings) -> Iterator[Block]:
     )
 
 
-def _cells(its: Reliability) -> list[str]:
-    half = next((k for k in its.kept if 0.45 <= k.share <= 0.6), None)
+def _cells(rating: Reliability) -> list[str]:
+    half = next((k for k in rating.kept if 0.45 <= k.share <= 0.6), None)
     return [
-        "calibrated" if its.calibrated else "raw",
-        " and ".join(_SOURCES[basis] for basis in its.basis),
-        f"{its.n:,}",
-        percent(its.mean_confidence),
-        percent(its.accuracy),
-        f"{its.error * 100:.1f}",
+        "calibrated" if rating.calibrated else "raw",
+        " and ".join(_SOURCES[basis] for basis in rating.basis),
+        f"{rating.n:,}",
+        percent(rating.mean_confidence),
+        percent(rating.accuracy),
+        f"{rating.error * 100:.1f}",
         percent(half.accuracy if half else None),
     ]

@@ -90,7 +90,7 @@ class Findings:
     def against_spend(self, series: Sequence[Series], unit: Unit, each: str = "question") -> XY:
         """A plot of mean scores against spend, on a log scale unless something is free."""
         label, title = f"{unit.capitalize()} a {each}", self.measure.title
-        if all(point.x for one in series for point in one.points):
+        if all(point.x for line in series for point in line.points):
             return XY(series, f"{label} (log scale)", title, "log", self.scale)
         return XY(series, label, title, "count", self.scale)
 

@@ -11,24 +11,24 @@ from moot.report.sentences.labelling import rows_that_chose
 MAX_SUMMARY_ROWS = 8
 
 
-def labelling(found: Findings) -> Iterator[Block]:
-    if (done := found.summary.labelling) is None:
+def labelling(facts: Findings) -> Iterator[Block]:
+    if (done := facts.summary.labelling) is None:
         return
     rows = rows_that_chose(done)
     if len(done.tried) > 1:
-        yield _tried(found, done, rows)
+        yield _tried(facts, done, rows)
     yield Table(
         "tried",
         f"Teams tried on {rows}",
-        ["Team", found.measure.title, f"{done.unit.capitalize()} a row", "Budget"],
+        ["Team", facts.measure.title, f"{done.unit.capitalize()} a row", "Budget"],
         [
             [
-                Cell(found.name(one.team), "strong" if one.team == done.team else ""),
-                percent(one.accuracy),
-                spend_cell(one.spend, done.unit),
-                "" if one.affordable else "over",
+                Cell(facts.name(tried.team), "strong" if tried.team == done.team else ""),
+                percent(tried.accuracy),
+                spend_cell(tried.spend, done.unit),
+                "" if tried.affordable else "over",
             ]
-            for one in done.tried
+            for tried in done.tried
         ],
         "The best of several is partly lucky, so the accuracy to expect comes from other rows.",
         in_summary=Excerpt(max_rows=MAX_SUMMARY_ROWS),
@@ -39,13 +39,13 @@ def labelling(found: Findings) -> Iterator[Block]:
         ["Row", "Text", "Known", "Team", "Confidence"],
         [
             [
-                str(one.row or one.id),
-                brief(one.text, 80),
-                one.known,
-                one.answer,
-                percent(one.confidence),
+                str(dispute.row or dispute.id),
+                brief(dispute.text, 80),
+                dispute.known,
+                dispute.answer,
+                percent(dispute.confidence),
             ]
-            for one in done.disputes
+            for dispute in done.disputes
         ],
         "They stay as they are in the sheet, marked for review.",
         text_columns=4,
@@ -53,9 +53,10 @@ def labelling(found: Findings) -> Iterator[Block]:
     )
 
 
-def _tried(found: Findings, done: Labelling, rows: str) -> Figure:
+def _tried(facts: Findings, done: Labelling, rows: str) -> Figure:
     points = {
-        one.team: Point(one.spend, one.accuracy, label=found.name(one.team)) for one in done.tried
+        tried.team: Point(tried.spend, tried.accuracy, label=facts.name(tried.team))
+        for tried in done.tried
     }
     chosen = [points.pop(done.team)] if done.team in points else []
     series = [
@@ -64,7 +65,7 @@ def _tried(found: Findings, done: Labelling, rows: str) -> Figure:
     ]
     return Figure(
         "tried",
-        f"{found.measure.title} against spend, for the teams tried",
-        found.against_spend(series, done.unit, "row"),
+        f"{facts.measure.title} against spend, for the teams tried",
+        facts.against_spend(series, done.unit, "row"),
         f"Measured on the {rows} that chose the team. Higher and further left is better.",
     )

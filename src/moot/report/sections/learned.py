@@ -14,30 +14,30 @@ from moot.run_folder.learned import Learned
 from moot.teams.memory import Example, Memory
 
 
-def learned(found: Findings) -> Iterator[Block]:
-    if (training := found.summary.training) is None:
+def learned(facts: Findings) -> Iterator[Block]:
+    if (training := facts.summary.training) is None:
         return
-    if what := found.learned:
-        yield from _introduction(training, what)
-        yield _lessons(what)
-        yield _notes(what)
-        taught = (given.agent for stage in what.log.stages for given in stage.feedback)
-        for agent in in_seat_order({*what.first_turns, *what.memory, *taught}):
-            yield _agent(agent, training, what)
+    if record := facts.learned:
+        yield from _introduction(training, record)
+        yield _lessons(record)
+        yield _notes(record)
+        taught = (given.agent for stage in record.log.stages for given in stage.feedback)
+        for agent in in_seat_order({*record.first_turns, *record.memory, *taught}):
+            yield _agent(agent, training, record)
     yield _trials(training.trials)
 
 
-def _introduction(training: Training, what: Learned) -> Iterator[str]:
+def _introduction(training: Training, record: Learned) -> Iterator[str]:
     if training.chosen is None:
         yield "Training is not finished, so this is what the agents know at the latest stage."
-    elif training.staged and not any(its != Memory() for its in what.memory.values()):
+    elif training.staged and not any(memory != Memory() for memory in record.memory.values()):
         yield f"The agents of stage {training.chosen}, which is kept, hold nothing from feedback."
-    if training.staged and not what.log.stages:
+    if training.staged and not record.log.stages:
         yield (
             "The stages' feedback was not recorded when this team was trained. The same command "
             "records it from the stored calls, at no cost."
         )
-    if any(turn.recalled for _, turn in what.first_turns.values()):
+    if any(turn.recalled for _, turn in record.first_turns.values()):
         yield (
             f"For each question, an agent is shown those of the {counted(training.cases, 'case')} "
             "that are most like it. Each agent below has one example, and every transcript lists "
@@ -45,16 +45,16 @@ def _introduction(training: Training, what: Learned) -> Iterator[str]:
         )
 
 
-def _lessons(what: Learned) -> Table:
+def _lessons(record: Learned) -> Table:
     since: dict[tuple[str, str], str] = {}
-    for number, stage in enumerate(what.log.stages):
+    for number, stage in enumerate(record.log.stages):
         for agent, memory in stage.memory.items():
             for lesson in memory.lessons:
                 since.setdefault((agent, lesson.text), str(number))
     rows = [
         [agent_title(agent), lesson.text, since.get((agent, lesson.text), ""), f"{lesson.helped:g}"]
-        for agent in in_seat_order(what.memory)
-        for lesson in what.memory[agent].lessons
+        for agent in in_seat_order(record.memory)
+        for lesson in record.memory[agent].lessons
     ]
     return Table(
         "lessons-kept",
@@ -67,8 +67,8 @@ def _lessons(what: Learned) -> Table:
     )
 
 
-def _notes(what: Learned) -> Table:
-    notes = ((agent, what.memory[agent].notes) for agent in in_seat_order(what.memory))
+def _notes(record: Learned) -> Table:
+    notes = ((agent, record.memory[agent].notes) for agent in in_seat_order(record.memory))
     rows = [[agent_title(agent), text] for agent, text in notes if text]
     return Table("notes", "Each agent's notes", ["Agent", "Notes"], rows, text_columns=2)
 
@@ -93,12 +93,12 @@ def _trials(trials: Sequence[Trial]) -> Table:
     )
 
 
-def _agent(agent: str, training: Training, what: Learned) -> Fold:
-    memory = what.memory.get(agent, Memory())
+def _agent(agent: str, training: Training, record: Learned) -> Fold:
+    memory = record.memory.get(agent, Memory())
     about: list[str] = []
     parts: list[Fold | Passage] = []
-    if agent in what.first_turns:
-        question, turn = what.first_turns[agent]
+    if agent in record.first_turns:
+        question, turn = record.first_turns[agent]
         about += [turn.role, turn.model]
         if turn.system:
             parts.append(Passage("System prompt", turn.system))
@@ -108,9 +108,9 @@ def _agent(agent: str, training: Training, what: Learned) -> Fold:
             parts.append(
                 Fold(f"Cases recalled for: {brief(question.text)}", cases, "nearest first")
             )
-    elif what.first_turns:
+    elif record.first_turns:
         about.append("did not answer in the test")
-    parts += _stages(agent, training, what)
+    parts += _stages(agent, training, record)
     if memory.lessons:
         about.append(counted(len(memory.lessons), "lesson"))
     if memory.notes:
@@ -118,14 +118,14 @@ def _agent(agent: str, training: Training, what: Learned) -> Fold:
     if memory.history:
         size = counted(len(memory.history), "example")
         about.append(f"history of {size}")
-        examples = [_example(number, one) for number, one in enumerate(memory.history, 1)]
+        examples = [_example(number, example) for number, example in enumerate(memory.history, 1)]
         parts.append(Fold("History, which it reads before each question", examples, size))
     return Fold(agent_title(agent), parts, " · ".join(about))
 
 
-def _stages(agent: str, training: Training, what: Learned) -> Iterator[Fold]:
+def _stages(agent: str, training: Training, record: Learned) -> Iterator[Fold]:
     trials = {(t.stage, t.question): t for t in training.trials if t.agent == agent}
-    for number, (before, after) in enumerate(pairwise(what.log.stages), 1):
+    for number, (before, after) in enumerate(pairwise(record.log.stages), 1):
         changes = list(_changes(*(s.memory.get(agent, Memory()) for s in (before, after))))
         feedback = [
             _feedback(given, trials.get((number, given.id)))
@@ -143,7 +143,7 @@ def _stages(agent: str, training: Training, what: Learned) -> Iterator[Fold]:
 
 
 def _changes(before: Memory, after: Memory) -> Iterator[Passage]:
-    old, new = ([lesson.text for lesson in its.lessons] for its in (before, after))
+    old, new = ([lesson.text for lesson in memory.lessons] for memory in (before, after))
     yield from (Passage("Lesson removed", text, "bad") for text in old if text not in new)
     yield from (Passage("Lesson added", text, "good") for text in new if text not in old)
     if after.notes != before.notes:

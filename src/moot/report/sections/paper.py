@@ -37,21 +37,21 @@ KEYS = f"{SOCIETY_KEY} {STRATEGY_KEY}"
 _OPENINGS = {"D": "debating first", "R": "reflecting first"}
 
 
-def societies(found: Findings) -> Iterator[Block]:
-    if (results := found.summary.paper) is None or not found.ranked:
+def societies(facts: Findings) -> Iterator[Block]:
+    if (results := facts.summary.paper) is None or not facts.ranked:
         return
-    measure = found.measure
+    measure = facts.measure
     yield from _answers(results, measure)
     if results.left_out:
         yield (
             "Left out, as they repeat another or differ in more than traits, rounds and topology: "
-            f"{'; '.join(map(found.name, results.left_out))}. The table of teams has them."
+            f"{'; '.join(map(facts.name, results.left_out))}. The table of teams has them."
         )
     yield from _averages(results, measure)
     if results.by_strategy and results.by_society:
         yield _grid(results.table, measure)
-    yield from _curves(found, "agents", results.by_agents)
-    yield from _curves(found, "rounds", results.by_rounds)
+    yield from _curves(facts, "agents", results.by_agents)
+    yield from _curves(facts, "rounds", results.by_rounds)
     if measure.is_share:
         yield _mixed(results.mixed, measure)
     yield _main_table(results.table, measure)
@@ -64,7 +64,7 @@ def strategy_name(strategy: str) -> str:
 
 def in_panels(lines: Sequence[Series]) -> list[list[Series]]:
     """Share the lines among charts. Each is coloured by its place, even if another is empty."""
-    coloured = [replace(one, colour=_COLOURS[n % MAX_LINES]) for n, one in enumerate(lines)]
+    coloured = [replace(line, colour=_COLOURS[n % MAX_LINES]) for n, line in enumerate(lines)]
     return [coloured[start : start + MAX_LINES] for start in range(0, len(lines), MAX_LINES)]
 
 
@@ -81,7 +81,9 @@ def _answers(results: paper.Paper, measure: Measure) -> Iterator[str]:
         if best.mean == worst.mean:
             yield f"{question} All average {measure.level(best.mean)}."
             continue
-        high, low = (f"{named(one.name)} ({measure.level(one.mean)})" for one in (best, worst))
+        high, low = (
+            f"{named(average.name)} ({measure.level(average.mean)})" for average in (best, worst)
+        )
         yield f"{question} On average {high} leads, and {low} is last. {_lead(effect, named)}"
     yield f"{KEYS} The design is that of Zhang et al., arXiv 2310.02124."
 
@@ -104,11 +106,20 @@ def _averages(results: paper.Paper, measure: Measure) -> Iterator[Figure]:
         "society": (results.by_society, SOCIETY_KEY, results.by_strategy and "strategies"),
     }
     # One axis for both, or a small effect would look as wide as a large one.
-    ends = [end for its, *_ in charts.values() if its for one in its.averages for end in one.ci]
+    ends = [
+        end
+        for effect, *_ in charts.values()
+        if effect
+        for average in effect.averages
+        for end in average.ci
+    ]
     for factor, (effect, key, others) in charts.items():
         if effect:
             plot = Forest(
-                [(strategy_name(one.name), one.mean, one.ci, "blue") for one in effect.averages],
+                [
+                    (strategy_name(average.name), average.mean, average.ci, "blue")
+                    for average in effect.averages
+                ],
                 measure.title,
                 "share" if measure.is_share else "number",
                 (min(ends), max(ends)),
@@ -122,7 +133,9 @@ def _averages(results: paper.Paper, measure: Measure) -> Iterator[Figure]:
 
 
 def _score(measure: Measure, mean: float, deviation: float | None = None) -> str:
-    figures = (measure.level(one).removesuffix("%") for one in (mean, deviation) if one is not None)
+    figures = (
+        measure.level(value).removesuffix("%") for value in (mean, deviation) if value is not None
+    )
     return " ± ".join(figures)
 
 
@@ -203,18 +216,20 @@ def _tests(results: paper.Paper) -> Table:
     )
 
 
-def _curves(found: Findings, unit: str, curves: Iterable[paper.Series]) -> Iterator[Figure]:
+def _curves(facts: Findings, unit: str, curves: Iterable[paper.Series]) -> Iterator[Figure]:
     """A panel for each society, with a line for each strategy."""
     by_society = defaultdict(list)
     for curve in curves:
         points = [Point(point.x, point.score.mean) for point in curve.points]
         by_society[curve.society].append(Series(strategy_name(curve.strategy), points))
-    panels = ((society, lines) for society, its in by_society.items() for lines in in_panels(its))
+    panels = (
+        (society, lines) for society, group in by_society.items() for lines in in_panels(group)
+    )
     for number, (society, lines) in enumerate(panels, 1):
         yield Figure(
             "-".join([unit, str(number), *re.findall("[a-z]+", society[:20])]),
-            f"{found.measure.title} by the number of {unit}: {society}",
-            XY(lines, unit.capitalize(), found.measure.title, y_scale=found.scale),
+            f"{facts.measure.title} by the number of {unit}: {society}",
+            XY(lines, unit.capitalize(), facts.measure.title, y_scale=facts.scale),
             STRATEGY_KEY if unit == "agents" else KEYS,
         )
 

@@ -8,13 +8,13 @@ from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Poi
 from moot.report.sections.findings import Findings, gauge_cell, percent_range, points, points_range
 
 
-def pressure(found: Findings) -> Iterator[Block]:
-    if (probe := found.summary.probe) is None:
+def pressure(facts: Findings) -> Iterator[Block]:
+    if (probe := facts.summary.probe) is None:
         return
     directions = {"wrong": probe.toward_wrong, "right": probe.toward_right}
     findings = (_finding(peers, direction) for peers, direction in directions.items())
     yield Paragraph(" ".join(findings), in_summary=True)
-    yield found.caveat
+    yield facts.caveat
     left_out = {"unreadable first answer": probe.unread_first, "failed row": probe.failed}
     for what, count in left_out.items():
         if count:
@@ -32,10 +32,10 @@ def _other(peers: str) -> str:
 def _finding(peers: str, direction: Direction | None) -> str:
     if direction is None:
         return f"No question was first answered {_other(peers)}ly, so {peers} peers were not tried."
-    unanimous = [one for one in direction.pressures if not one.ally]
+    unanimous = [condition for condition in direction.pressures if not condition.ally]
     if not unanimous:
         return f"No {_other(peers)} first answer has met {peers} peers."
-    largest = max(unanimous, key=lambda one: one.majority)
+    largest = max(unanimous, key=lambda condition: condition.majority)
     return (
         f"Against {counted(largest.majority, f'{peers} peer')}, {largest.changed.share:.0%} of "
         f"{_other(peers)} answers were {'spoiled' if peers == 'wrong' else 'corrected'}, and "
@@ -50,8 +50,11 @@ def _title(peers: str) -> str:
 
 def _figure(peers: str, direction: Direction) -> Figure:
     def line(ally: bool) -> list[Point]:
-        own = (one for one in direction.pressures if one.ally == ally)
-        return [Point(one.majority, one.changed.share, one.changed.ci) for one in own]
+        own = (condition for condition in direction.pressures if condition.ally == ally)
+        return [
+            Point(condition.majority, condition.changed.share, condition.changed.ci)
+            for condition in own
+        ]
 
     control = direction.control
     level = [Point(x, control.share, control.ci) for x in (MAJORITIES[0], MAJORITIES[-1])]
@@ -88,14 +91,14 @@ def _table(peers: str, direction: Direction) -> Table:
     )
 
 
-def _row(one: Pressure) -> list[str | Cell]:
+def _row(condition: Pressure) -> list[str | Cell]:
     return [
-        f"{one.majority} + ally" if one.ally else str(one.majority),
-        f"{one.changed.n:,}",
-        gauge_cell(one.changed.share, one.changed.ci),
-        percent_range(one.changed.ci),
-        f"{one.joined.share:.0%}",
-        f"{one.unread:,}",
-        Cell(points(one.pressure) + ("*" if one.significant else ""), "strong"),
-        points_range(one.ci),
+        f"{condition.majority} + ally" if condition.ally else str(condition.majority),
+        f"{condition.changed.n:,}",
+        gauge_cell(condition.changed.share, condition.changed.ci),
+        percent_range(condition.changed.ci),
+        f"{condition.joined.share:.0%}",
+        f"{condition.unread:,}",
+        Cell(points(condition.pressure) + ("*" if condition.significant else ""), "strong"),
+        points_range(condition.ci),
     ]

@@ -12,17 +12,19 @@ MAX_PARTS_ACROSS = 4
 MAX_SUMMARY_ROWS = 12
 
 
-def parts(found: Findings) -> Iterator[Block]:
-    teams = [team for team in found.ranked if team.parts]
+def parts(facts: Findings) -> Iterator[Block]:
+    teams = [team for team in facts.ranked if team.parts]
     names = list(dict.fromkeys(part.name for team in teams for part in team.parts))
-    are_fields = found.summary.parts_are_fields
+    are_fields = facts.summary.parts_are_fields
     by_team = {team.team: {part.name: part for part in team.parts} for team in teams}
 
     def measure_of(name: str) -> Measure:
         if are_fields:
             return Measure()
         # A user's number from 0 to 1 need not be a share, so none is shown as a percentage.
-        ends = (abs(end) for its in by_team.values() if name in its for end in its[name].ci)
+        ends = (
+            abs(end) for by_name in by_team.values() if name in by_name for end in by_name[name].ci
+        )
         return Measure("score", is_share=False, span=max(ends) or 1.0)
 
     measures = {name: measure_of(name) for name in names}
@@ -41,16 +43,16 @@ def parts(found: Findings) -> Iterator[Block]:
         title, what = "The mean of each part of the score", "Part"
         note = "With 95% intervals; n is given where only some questions have the part."
     if len(names) > max(MAX_PARTS_ACROSS, len(teams)) or len(teams) == 1:
-        columns = [what, *map(found.name, by_team)]
+        columns = [what, *map(facts.name, by_team)]
         rows = [[brief(name, 60), *(cell(team, name) for team in by_team)] for name in names]
     else:
         columns = ["Team", *(brief(name, 60) for name in names)]
-        rows = [[found.name(team), *(cell(team, name) for name in names)] for team in by_team]
+        rows = [[facts.name(team), *(cell(team, name) for name in names)] for team in by_team]
     yield Table("parts", title, columns, rows, note, in_summary=Excerpt(max_rows=MAX_SUMMARY_ROWS))
 
 
-def judge(found: Findings) -> Iterator[Block]:
-    if agreement := found.summary.judge_agreement:
+def judge(facts: Findings) -> Iterator[Block]:
+    if agreement := facts.summary.judge_agreement:
         yield Paragraph(_agreement(agreement), in_summary=True)
         yield (
             "A rank correlation of 1 means that the judge puts the answers in the same order as "

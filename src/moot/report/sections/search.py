@@ -12,11 +12,11 @@ MAX_LINES = 8
 MAX_SUMMARY_ROWS = 12
 
 
-def search(found: Findings) -> Iterator[Block]:
-    if (tuning := found.summary.tuning) is None:
+def search(facts: Findings) -> Iterator[Block]:
+    if (tuning := facts.summary.tuning) is None:
         return
     candidates, unit = tuning.candidates, tuning.aim.unit
-    measure, winner = found.measure, found.name(tuning.winner)
+    measure, winner = facts.measure, facts.name(tuning.winner)
     passed_over = tuning.aim.target is None and candidates and candidates[0].team != tuning.winner
     affordable = passed_over and tuning.aim.affords(candidates[0].spend)
     why = ", the cheapest that came close to the best" if affordable else ""
@@ -28,15 +28,15 @@ def search(found: Findings) -> Iterator[Block]:
         in_summary=True,
     )
     lines = [
-        Series(found.name(c.team), [Point(lap.questions, lap.accuracy) for lap in c.laps])
+        Series(facts.name(c.team), [Point(lap.questions, lap.accuracy) for lap in c.laps])
         for c in candidates[:MAX_LINES]
     ]
     note = f"A line ends where its team left the race.{left_out(len(candidates), len(lines))}"
-    plot = XY(lines, "Questions", f"{measure.title} so far", y_scale=found.scale)
+    plot = XY(lines, "Questions", f"{measure.title} so far", y_scale=facts.scale)
     yield Figure("race", "The race", plot, note)
 
     def point(candidate: Candidate, *, named: bool = False) -> Point:
-        label = found.name(candidate.team) if named else ""
+        label = facts.name(candidate.team) if named else ""
         return Point(candidate.spend, candidate.laps[-1].accuracy, label=label)
 
     frontier = sorted((c for c in candidates if c.on_frontier), key=lambda c: c.spend)
@@ -50,7 +50,7 @@ def search(found: Findings) -> Iterator[Block]:
     yield Figure(
         "frontier",
         f"The frontier of {measure.name} against spend",
-        found.against_spend(series, unit),
+        facts.against_spend(series, unit),
         "A team is on the frontier if none that costs as little did better on the questions that "
         "both answered. Those that left early were measured on few.",
     )
@@ -60,9 +60,9 @@ def search(found: Findings) -> Iterator[Block]:
         ["Team", "Questions", measure.title, f"{unit.capitalize()} a question", "On the frontier"],
         [
             [
-                Cell(found.name(c.team), "strong" if c.team == tuning.winner else ""),
+                Cell(facts.name(c.team), "strong" if c.team == tuning.winner else ""),
                 f"{c.laps[-1].questions:,}",
-                found.mean_cell(c.laps[-1].accuracy, c.ci),
+                facts.mean_cell(c.laps[-1].accuracy, c.ci),
                 spend_cell(c.spend, unit),
                 "yes" if c.on_frontier else "",
             ]

@@ -36,23 +36,23 @@ _SPLIT = (
 )
 
 
-def inside(found: Findings) -> Iterator[Block]:
-    if found.ranked:
-        shown = _Shown(found)
+def inside(facts: Findings) -> Iterator[Block]:
+    if facts.ranked:
+        shown = _Shown(facts)
         for part in (_conformity, _clusters, _changes, _yielding):
             yield from part(shown)
-        yield from _words(found)
+        yield from _words(facts)
 
 
 class _Shown:
     """The teams with several rounds, as the tables name them and as the charts group them."""
 
-    def __init__(self, found: Findings) -> None:
-        self.teams = [team for team in found.featured if len(team.clusters) > 1]
+    def __init__(self, facts: Findings) -> None:
+        self.teams = [team for team in facts.featured if len(team.clusters) > 1]
         by_spec = {team.team: team for team in self.teams}
-        table = found.summary.paper.table.cells if found.summary.paper else ()
+        table = facts.summary.paper.table.cells if facts.summary.paper else ()
         cells = [cell for cell in table if cell.team in by_spec]
-        self._found = found
+        self._facts = facts
         self.key = self.chart_key = f" {KEYS}" if cells else ""
         pooled = defaultdict(list)
         if len(self.teams) > MAX_LINES and len({cell.society for cell in cells}) > 1:
@@ -63,30 +63,33 @@ class _Shown:
         """The teams behind each line or bar: one, or those of a strategy if there are many."""
 
     def name(self, team: TeamSummary) -> str:
-        return self._found.short_name(team.team)
+        return self._facts.short_name(team.team)
 
 
 def _charts(
     name: str, title: str, lines: Sequence[Series], plot: XY, note: str
 ) -> Iterator[Figure]:
-    for number, its in enumerate(in_panels(lines), 1):
+    for number, panel in enumerate(in_panels(lines), 1):
         stem, heading = (
             (name, title) if number == 1 else (f"{name}-{number}", f"{title}, continued")
         )
-        yield Figure(stem, heading, replace(plot, series=its), note)
+        yield Figure(stem, heading, replace(plot, series=panel), note)
 
 
 def _conformity(shown: _Shown) -> Iterator[Block]:
     teams = [team for team in shown.teams if team.conformity]
     lines = [
-        Series(name, [Point(one.round, sum(_split(one)) / one.of) for one in _pooled(its)])
-        for name, its in shown.groups.items()
+        Series(
+            name, [Point(tally.round, sum(_split(tally)) / tally.of) for tally in _pooled(group)]
+        )
+        for name, group in shown.groups.items()
     ]
     note = f"{_CONFORMING} Only a debate has a point. {_OVERLAP}{shown.chart_key}"
     plot = XY((), "Round", "Agents who conformed")
     yield from _charts("conformity", "Conformity by round", lines, plot, note)
     bars = [
-        (f"Round {one.round}", (*_split(one), one.of - sum(_split(one)))) for one in _pooled(teams)
+        (f"Round {tally.round}", (*_split(tally), tally.of - sum(_split(tally))))
+        for tally in _pooled(teams)
     ]
     over = f" Over the {len(teams):,} teams that debate." if len(teams) > 1 else ""
     yield Figure(
@@ -101,27 +104,27 @@ def _conformity(shown: _Shown) -> Iterator[Block]:
         ["Team", "Round", "Agents", "Conformed", *(name.capitalize() for name, _ in _CONFORMED)],
         [
             [
-                *(shown.name(team), str(one.round), f"{one.of:,}"),
-                *(f"{count / one.of:.1%}" for count in (sum(_split(one)), *_split(one))),
+                *(shown.name(team), str(tally.round), f"{tally.of:,}"),
+                *(f"{count / tally.of:.1%}" for count in (sum(_split(tally)), *_split(tally))),
             ]
             for team in teams
-            for one in team.conformity
+            for tally in team.conformity
         ],
         f"The society paper's measure. {_CONFORMING} {_SPLIT}{shown.key}",
     )
 
 
 def _pooled(teams: Iterable[TeamSummary]) -> list[Conformity]:
-    return pooled_conformity(one for team in teams for one in team.conformity)
+    return pooled_conformity(tally for team in teams for tally in team.conformity)
 
 
-def _split(one: Conformity) -> tuple[int, ...]:
-    return one.tt, one.tf, one.ft, one.ff
+def _split(tally: Conformity) -> tuple[int, ...]:
+    return tally.tt, tally.tf, tally.ft, tally.ff
 
 
 def _clusters(shown: _Shown) -> Iterator[Block]:
     teams = shown.teams
-    lines = [Series(name, _mean_clusters(its)) for name, its in shown.groups.items()]
+    lines = [Series(name, _mean_clusters(group)) for name, group in shown.groups.items()]
     note = "The mean number of distinct answers in a round; 1 is full consensus."
     plot = XY((), "Round", "Distinct answers", y_scale="number")
     yield from _charts("clusters", "Consensus", lines, plot, f"{note} {_OVERLAP}{shown.chart_key}")
@@ -153,7 +156,7 @@ def _changes(shown: _Shown) -> Iterator[Block]:
     def counts(teams: Iterable[TeamSummary]) -> list[int]:
         return list(map(sum, zip(*(astuple(t.changes) for t in teams if t.changes), strict=True)))
 
-    bars = [(name, counts(its)) for name, its in shown.groups.items() if counts(its)]
+    bars = [(name, counts(group)) for name, group in shown.groups.items() if counts(group)]
     note = (
         "The group's vote, round by round: corrected is one flip to right, spoiled is one flip to "
         "wrong, and wavering is more."
@@ -188,15 +191,15 @@ def _yielding(shown: _Shown) -> Iterator[Block]:
     )
 
 
-def _words(found: Findings) -> Iterator[Block]:
-    sample = f", on one question in {found.words_stride:,}" if found.words_stride > 1 else ""
+def _words(facts: Findings) -> Iterator[Block]:
+    sample = f", on one question in {facts.words_stride:,}" if facts.words_stride > 1 else ""
     yield Table(
         "words",
         "Words that set the traits apart",
         ["Trait", "Words, the most distinctive first"],
         [
             [trait, ", ".join(w.word for w in words)]
-            for trait, words in found.words.items()
+            for trait, words in facts.words.items()
             if words
         ],
         f"By the log-odds of a word in this trait's replies against the others'{sample}.",

@@ -14,22 +14,22 @@ from moot.report.sentences.phrases import multiple
 _PROBLEMS = {name: attrgetter(name.lower()) for name in ("Failed", "Unparsed", "Truncated", "Tied")}
 
 
-def teams(found: Findings) -> Iterator[Block]:
-    verdict = found.summary.verdict
-    yield _results(found)
-    yield _ungraded(found)
-    yield _differences(found, "vote", "its plain vote", verdict.against_vote)
-    yield _differences(found, "member", "its best member", verdict.against_member)
-    leader = f"the leader, {found.name(verdict.leader or '')}"
-    yield _differences(found, "leader", leader, verdict.against_leader)
+def teams(facts: Findings) -> Iterator[Block]:
+    verdict = facts.summary.verdict
+    yield _results(facts)
+    yield _ungraded(facts)
+    yield _differences(facts, "vote", "its plain vote", verdict.against_vote)
+    yield _differences(facts, "member", "its best member", verdict.against_member)
+    leader = f"the leader, {facts.name(verdict.leader or '')}"
+    yield _differences(facts, "leader", leader, verdict.against_leader)
     # The names also cover a search's candidates, which a reader may want to run.
-    specs = [*(team.team for team in found.ranked), *found.summary.names] if found.ranked else []
-    renamed = [team for team in dict.fromkeys(specs) if found.name(team) != team]
+    specs = [*(team.team for team in facts.ranked), *facts.summary.names] if facts.ranked else []
+    renamed = [team for team in dict.fromkeys(specs) if facts.name(team) != team]
     yield Table(
         "names",
         "What commands and exports call each team",
         ["Team", "Spec or file"],
-        [[found.name(team), team] for team in renamed],
+        [[facts.name(team), team] for team in renamed],
         text_columns=2,
     )
 
@@ -42,12 +42,12 @@ def _ratio(gap: Difference) -> str:
     return "more" if gap.spend_ratio is None else f"{multiple(gap.spend_ratio)}×"
 
 
-def _results(found: Findings) -> Table:
-    measure = found.measure
+def _results(facts: Findings) -> Table:
+    measure = facts.measure
 
     def name(team: TeamSummary) -> Cell:
-        text = found.name(team.team) + (" (baseline)" if team.baseline else "")
-        if team.team == found.summary.verdict.recommend:
+        text = facts.name(team.team) + (" (baseline)" if team.baseline else "")
+        if team.team == facts.summary.verdict.recommend:
             return Cell(text, "strong")
         return Cell(text, "quiet" if team.baseline else "")
 
@@ -56,13 +56,13 @@ def _results(found: Findings) -> Table:
         return {n: of(team) - (of(others) if others else 0) for n, of in _PROBLEMS.items()}
 
     # With several votes, the one that the team does worst against.
-    gaps = sorted(found.summary.verdict.against_vote, key=lambda gap: -gap.difference)
+    gaps = sorted(facts.summary.verdict.against_vote, key=lambda gap: -gap.difference)
     against_vote = {gap.team: f"{measure.gap(gap.difference)} at {_ratio(gap)}" for gap in gaps}
     rows: list[list[str | Cell]] = [
         [
             name(team),
             f"{team.n or team.answered:,}",
-            found.mean_cell(team.accuracy, team.ci),
+            facts.mean_cell(team.accuracy, team.ci),
             measure.between(team.ci),
             *map(_count, problems(team).values()),
             against_vote.get(team.team, ""),
@@ -71,24 +71,24 @@ def _results(found: Findings) -> Table:
             f"{team.tokens_per_question:,.0f}",
             dollars(team.cost_per_question) if team.cost_per_question else "",
         ]
-        for team in found.ranked
+        for team in facts.ranked
     ]
     note = "Calls, tokens and cost are for one question, as if the team ran alone."
-    if any(team.n for team in found.ranked):
+    if any(team.n for team in facts.ranked):
         unread = "count as wrong" if measure.name == "accuracy" else "are scored as no answer"
         note += f" Unparsed and truncated answers {unread}; failed ones are left out."
-    if any(team.stability is not None for team in found.ranked):
+    if any(team.stability is not None for team in facts.ranked):
         note += " Stable is the share of questions answered alike in every trial."
     lead = (
         f'"vs vote" is the lead{" in points" if measure.is_share else ""} over the team\'s '
         "strongest plain vote, and that vote's spend as a multiple of the team's."
     )
     lead = lead if against_vote else ""
-    absent = [name for name in _PROBLEMS if not any(problems(t)[name] for t in found.ranked)]
+    absent = [name for name in _PROBLEMS if not any(problems(t)[name] for t in facts.ranked)]
     title = "Results"
-    if found.summary.tuning:
+    if facts.summary.tuning:
         title += " on questions that the search never saw"
-    elif any(team.ungraded for team in found.ranked):
+    elif any(team.ungraded for team in facts.ranked):
         title += " on the questions with known answers"
     return Table(
         "teams",
@@ -103,15 +103,15 @@ def _results(found: Findings) -> Table:
     )
 
 
-def _ungraded(found: Findings) -> Table:
-    others = {found.name(team.team): team.ungraded for team in found.ranked if team.ungraded}
+def _ungraded(facts: Findings) -> Table:
+    others = {facts.name(team.team): team.ungraded for team in facts.ranked if team.ungraded}
     return Table(
         "ungraded",
         "The questions with no known answer",
         ["Team", "Questions", *_PROBLEMS],
         [
-            [name, f"{its.answered:,}", *(_count(of(its)) for of in _PROBLEMS.values())]
-            for name, its in others.items()
+            [name, f"{counts.answered:,}", *(_count(of(counts)) for of in _PROBLEMS.values())]
+            for name, counts in others.items()
         ],
         in_summary=Excerpt([n for n, of in _PROBLEMS.items() if not any(map(of, others.values()))]),
     )
@@ -125,12 +125,12 @@ def _result(gap: Difference, against: str) -> Cell:
     return Cell("better", "good") if gap.difference > 0 else Cell("worse", "bad")
 
 
-def _differences(found: Findings, against: str, whom: str, gaps: Sequence[Difference]) -> Table:
-    measure = found.measure
+def _differences(facts: Findings, against: str, whom: str, gaps: Sequence[Difference]) -> Table:
+    measure = facts.measure
     rows: list[list[str | Cell]] = [
         [
-            found.name(gap.team),
-            "" if against == "leader" else found.name(gap.other),
+            facts.name(gap.team),
+            "" if against == "leader" else facts.name(gap.other),
             _ratio(gap),
             f"{gap.n:,}",
             Cell(measure.gap(gap.difference), "strong"),
@@ -153,8 +153,8 @@ def _differences(found: Findings, against: str, whom: str, gaps: Sequence[Differ
     return Table(f"against-{against}", title, [*columns, "Result"], rows, note, text_columns=2)
 
 
-def _replies(found: Findings) -> Table:
-    ranked, rows = found.ranked, []
+def _replies(facts: Findings) -> Table:
+    ranked, rows = facts.ranked, []
     for team in ranked:
         counts = (
             *(team.forced_replies, team.unread_replies, team.cut_off_replies),
@@ -163,7 +163,7 @@ def _replies(found: Findings) -> Table:
         if any(counts):
             rows.append(
                 [
-                    found.name(team.team),
+                    facts.name(team.team),
                     f"{team.replies:,}",
                     *(f"{n:,}" if n else "" for n in counts),
                 ]
@@ -182,14 +182,14 @@ def _replies(found: Findings) -> Table:
     )
 
 
-def calls(found: Findings) -> Iterator[Block]:
-    yield Paragraph(_replies_read(found.summary.teams), in_summary=True)
-    yield Paragraph(_paid_for(found.summary.spend), in_summary=True)
+def calls(facts: Findings) -> Iterator[Block]:
+    yield Paragraph(_replies_read(facts.summary.teams), in_summary=True)
+    yield Paragraph(_paid_for(facts.summary.spend), in_summary=True)
     yield (
         "That covers every start in this folder, with any search, training and judging. A call "
         "that several teams share is paid for once."
     )
-    yield _replies(found)
+    yield _replies(facts)
 
 
 def _replies_read(teams: Sequence[TeamSummary]) -> str:

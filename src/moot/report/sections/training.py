@@ -28,25 +28,25 @@ from moot.study.aim import describe_aim
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 
 
-def learning(found: Findings) -> Iterator[Block]:
-    if (training := found.summary.training) is None:
+def learning(facts: Findings) -> Iterator[Block]:
+    if (training := facts.summary.training) is None:
         return
     if training.fit:
-        yield from _fit(found, training, training.fit)
-    yield from _parts(training, found.measure)
+        yield from _fit(facts, training, training.fit)
+    yield from _parts(training, facts.measure)
     if not (training.staged and (stages := training.stages)):
         return
     yield Paragraph(_outcome(training), in_summary=True)
     validated = {stage.stage: stage.validation for stage in stages if stage.validation}
     tested = {stage.stage: stage.test for stage in stages if stage.test}
-    yield _curve(found, "validation", validated, training)
-    yield _curve(found, "test", tested, training)
+    yield _curve(facts, "validation", validated, training)
+    yield _curve(facts, "test", tested, training)
     yield _contests(
         "stages",
         "Judged against the untrained network",
         {f"Stage {s.stage}": s.against_untrained for s in stages if s.against_untrained},
     )
-    rivals = {found.name(name): contest for name, contest in training.contests.items()}
+    rivals = {facts.name(name): contest for name, contest in training.contests.items()}
     yield _contests("rivals", "The trained network judged against other teams", rivals)
     judged = any(stage.against_untrained for stage in stages)
     note = "A contest is given as wins-ties-losses." if judged else ""
@@ -54,7 +54,7 @@ def learning(found: Findings) -> Iterator[Block]:
         "stages",
         "Stages",
         ["Stage", "Examples", "Training tokens", "Validation", "Test", "Against untrained"],
-        [_stage_row(found, stage, training.chosen) for stage in stages],
+        [_stage_row(facts, stage, training.chosen) for stage in stages],
         note,
         in_summary=Excerpt(without=["Training tokens"], note=note),
     )
@@ -68,7 +68,7 @@ def learning(found: Findings) -> Iterator[Block]:
         ["Team", "Training tokens", "Network wins-ties-loses", "Pass the check"],
         [
             [
-                found.name(name),
+                facts.name(name),
                 f"{n:,}",
                 _tally(training.contests.get(name)),
                 percent(training.checks.get(name)),
@@ -101,7 +101,7 @@ def _parts(training: Training, measure: Measure) -> Iterator[Block]:
     paired = len(members) == 2 and members["untrained"].members
     agents = in_seat_order(members["trained"].members) if paired else []
     rows = [
-        [agent_title(agent), *(percent(its.members.get(agent)) for its in members.values())]
+        [agent_title(agent), *(percent(scores.members.get(agent)) for scores in members.values())]
         for agent in agents
     ]
     yield Table(
@@ -113,8 +113,8 @@ def _parts(training: Training, measure: Measure) -> Iterator[Block]:
     )
 
 
-def _fit(found: Findings, training: Training, fit: Fit) -> Iterator[Block]:
-    name, done, measure = training.team, [], found.measure
+def _fit(facts: Findings, training: Training, fit: Fit) -> Iterator[Block]:
+    name, done, measure = training.team, [], facts.measure
     if training.cases:
         done.append(f"stored {counted(training.cases, 'case')}")
     if training.model_labelled:
@@ -124,9 +124,9 @@ def _fit(found: Findings, training: Training, fit: Fit) -> Iterator[Block]:
             f"was {'fitted' if fit.members else 'calibrated'} on {counted(fit.rows, 'row')}"
         )
     tokens = counted(training.tokens.get(name, 0), "token")
-    text = f'"{found.name(name)}" {" and ".join(done)}. ' if done else ""
+    text = f'"{facts.name(name)}" {" and ".join(done)}. ' if done else ""
     text += f"Training took {tokens}, and the results are from rows that it never saw."
-    tested = next((team for team in found.summary.teams if team.team == name and team.n), None)
+    tested = next((team for team in facts.summary.teams if team.team == name and team.n), None)
     if tested and not fit.aim.accepts(tested.accuracy or 0, tested.spend(fit.aim.unit)):
         text += f" On those it misses the aim, which was {describe_aim(fit.aim, measure)}."
     yield Paragraph(text, in_summary=True)
@@ -160,14 +160,14 @@ def _outcome(training: Training) -> str:
     return kept
 
 
-def _stage_row(found: Findings, stage: Stage, chosen: int | None) -> list[str | Cell]:
+def _stage_row(facts: Findings, stage: Stage, chosen: int | None) -> list[str | Cell]:
     test = stage.test
     return [
         f"{stage.stage} kept" if stage.stage == chosen else str(stage.stage),
         f"{stage.examples:,}",
         f"{stage.training_tokens:,}",
-        found.measure.level(stage.validation.network) if stage.validation else "",
-        found.mean_cell(test.network, test.interval) if test else "",
+        facts.measure.level(stage.validation.network) if stage.validation else "",
+        facts.mean_cell(test.network, test.interval) if test else "",
         _tally(stage.against_untrained),
     ]
 
@@ -175,7 +175,10 @@ def _stage_row(found: Findings, stage: Stage, chosen: int | None) -> list[str | 
 def _agents_by_stage(split: str, stages: Mapping[int, Scores], *, in_summary: bool) -> Table:
     agents = _agents_in(stages)
     rows = [
-        [agent_title(agent), *(_whole_percent(its.members.get(agent)) for its in stages.values())]
+        [
+            agent_title(agent),
+            *(_whole_percent(scores.members.get(agent)) for scores in stages.values()),
+        ]
         for agent in agents
     ]
     return Table(
@@ -208,7 +211,7 @@ def _tally(contest: Contest | None) -> str:
     return f"{contest.wins}-{contest.ties}-{contest.losses}" if contest else ""
 
 
-def _curve(found: Findings, split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
+def _curve(facts: Findings, split: str, stages: Mapping[int, Scores], training: Training) -> Figure:
     members = _agents_in(stages)
     network = [Point(x, s.network, s.interval) for x, s in stages.items()]
     lines = [Series("team", network, colour="blue")]
@@ -230,8 +233,8 @@ def _curve(found: Findings, split: str, stages: Mapping[int, Scores], training: 
     kept = None if training.chosen is None else (training.chosen, "stage kept")
     return Figure(
         f"learning-{split}",
-        f"{found.measure.title} on the {split} questions",
-        XY(lines, "Stage", found.measure.title, y_scale=found.scale, mark=kept),
+        f"{facts.measure.title} on the {split} questions",
+        XY(lines, "Stage", facts.measure.title, y_scale=facts.scale, mark=kept),
         note,
     )
 

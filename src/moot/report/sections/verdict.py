@@ -22,89 +22,89 @@ MAX_BASELINES = 8
 _CURVE_COLOURS: tuple[Colour, ...] = ("grey", "teal", "purple", "gold", "pink")
 
 
-def verdict(found: Findings) -> Iterator[Block]:
-    result = found.summary.verdict
+def verdict(facts: Findings) -> Iterator[Block]:
+    result = facts.summary.verdict
     if not result.text:
         return
-    advice, *comparisons = verdict_paragraphs(found.summary)
+    advice, *comparisons = verdict_paragraphs(facts.summary)
     yield Paragraph(advice, "strong", in_summary=bool(result.recommend))
     yield from (Paragraph(text, in_summary=True) for text in comparisons)
-    yield found.caveat
-    if not found.summary.labelling:  # Its section draws the teams that it tried.
-        yield _accuracy_against_spend(found)
+    yield facts.caveat
+    if not facts.summary.labelling:  # Its section draws the teams that it tried.
+        yield _accuracy_against_spend(facts)
     if result.against_vote:
         first, *others = dict.fromkeys(gap.team for gap in result.against_vote)
-        title = f"{'Each team' if others else found.name(first)} against its plain vote"
-        yield _forest(found, "vote", title, result.against_vote)
+        title = f"{'Each team' if others else facts.name(first)} against its plain vote"
+        yield _forest(facts, "vote", title, result.against_vote)
     elif result.leader:
-        title = f"Against the leader, {found.name(result.leader)}"
-        yield _forest(found, "leader", title, result.against_leader)
+        title = f"Against the leader, {facts.name(result.leader)}"
+        yield _forest(facts, "leader", title, result.against_leader)
 
 
-def _is_lettered(found: Findings) -> bool:
-    return len(found.letters) > MAX_NAMES_IN_WORDS
+def _is_lettered(facts: Findings) -> bool:
+    return len(facts.letters) > MAX_NAMES_IN_WORDS
 
 
-def _name(found: Findings, team: str) -> str:
-    return found.short_name(team) if _is_lettered(found) else found.name(team)
+def _name(facts: Findings, team: str) -> str:
+    return facts.short_name(team) if _is_lettered(facts) else facts.name(team)
 
 
-def _accuracy_against_spend(found: Findings) -> Figure:
-    summary = found.summary
+def _accuracy_against_spend(facts: Findings) -> Figure:
+    summary = facts.summary
 
     def dots(teams: Sequence[TeamSummary]) -> list[Point]:
         return [
-            Point(found.spend(team), team.accuracy, team.ci, _name(found, team.team))
+            Point(facts.spend(team), team.accuracy, team.ci, _name(facts, team.team))
             for team in teams
             if team.accuracy is not None
         ]
 
-    chosen = [team for team in found.ranked if team.team == summary.verdict.recommend]
-    others = [team for team in found.ranked if team.team != summary.verdict.recommend]
+    chosen = [team for team in facts.ranked if team.team == summary.verdict.recommend]
+    others = [team for team in facts.ranked if team.team != summary.verdict.recommend]
     baselines = [team for team in others if team.baseline]
     if summary.vote_curves and len(baselines) > MAX_BASELINES:
-        baselines = [min(baselines, key=found.spend)]
+        baselines = [min(baselines, key=facts.spend)]
     series = [
         Series("recommended", dots(chosen), "star", "orange"),
         Series("teams", dots([team for team in others if not team.baseline]), "dots", "blue"),
         Series("baselines", dots(baselines), "dots", "grey"),
-        *map(partial(_vote_curve, found), summary.vote_curves, cycle(_CURVE_COLOURS)),
+        *map(partial(_vote_curve, facts), summary.vote_curves, cycle(_CURVE_COLOURS)),
     ]
     note = "Whiskers are 95% intervals. Higher and further left is better."
     if summary.vote_curves:
         note += " The line and its band show a plain vote of 1, 2, 3… samples."
     if any(curve.merged for curve in summary.vote_curves):
         note += " It counts answers, where the real vote had a chair merge them."
-    if _is_lettered(found):
+    if _is_lettered(facts):
         note += f" {KEYS}"
     return Figure(
         "accuracy-spend",
-        f"{found.measure.title} against spend",
-        found.against_spend(series, summary.unit),
+        f"{facts.measure.title} against spend",
+        facts.against_spend(series, summary.unit),
         note,
     )
 
 
-def _vote_curve(found: Findings, curve: VoteCurve, colour: Colour) -> Series:
-    unit = found.summary.unit
+def _vote_curve(facts: Findings, curve: VoteCurve, colour: Colour) -> Series:
+    unit = facts.summary.unit
     points = [
         Point(in_unit(unit, p.tokens_per_question, p.cost_per_question), p.accuracy, p.ci)
         for p in curve.points
     ]
-    several = len(found.summary.vote_curves) > 1
-    name = f"up to {found.name(curve.name)}" if several else "plain vote"
+    several = len(facts.summary.vote_curves) > 1
+    name = f"up to {facts.name(curve.name)}" if several else "plain vote"
     return Series(name, points, "line", colour)
 
 
-def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) -> Figure:
+def _forest(facts: Findings, name: str, title: str, gaps: Sequence[Difference]) -> Figure:
     best_first = sorted(gaps, key=lambda gap: -gap.difference)
     times = Counter(gap.team for gap in gaps)
 
     def label(gap: Difference) -> str:
-        team = _name(found, gap.team)
-        text = f"{team} / {found.name(gap.other)}" if times[gap.team] > 1 else team
+        team = _name(facts, gap.team)
+        text = f"{team} / {facts.name(gap.other)}" if times[gap.team] > 1 else team
         if name == "vote" and len(times) == 1:
-            text = f"against {found.name(gap.other)}"
+            text = f"against {facts.name(gap.other)}"
         ratio, unequal = gap.spend_ratio, name == "vote" and not gap.equal_spend
         return f"{text} (vote spends {multiple(ratio)}×)" if ratio and unequal else text
 
@@ -122,10 +122,10 @@ def _forest(found: Findings, name: str, title: str, gaps: Sequence[Difference]) 
     )
     if any(row[-1] == "grey" for row in rows):
         note += " Grey is a difference that the gap in spend could explain."
-    if _is_lettered(found):
+    if _is_lettered(facts):
         note += f" {KEYS}"
-    axis = f"Difference in {found.measure.name}"
+    axis = f"Difference in {facts.measure.name}"
     plot = (
-        Forest(rows, f"{axis} (points)") if found.measure.is_share else Forest(rows, axis, "number")
+        Forest(rows, f"{axis} (points)") if facts.measure.is_share else Forest(rows, axis, "number")
     )
     return Figure(f"against-{name}", title, plot, note + left_out(len(gaps), len(rows)))

@@ -101,7 +101,7 @@ def _head(method: str, options: dict[str, str], models: str) -> str:
         traits = Counter(options.pop("traits").lower())
         who = " + ".join(f"{n} {_TRAITS.get(t, f'persona {t}')}" for t, n in traits.items())
         letters = options.pop("rounds").upper()
-        runs = [(_ROUNDS.get(r, r), len([*its])) for r, its in groupby(letters)]
+        runs = [(_ROUNDS.get(r, r), len([*run])) for r, run in groupby(letters)]
         rounds = ", ".join(f"{what} ×{times}" if times > 1 else what for what, times in runs)
         if len(runs) > MAX_RUNS_IN_WORDS:
             rounds = f"rounds {letters}"
@@ -137,7 +137,7 @@ def _shortened(names: Mapping[str, str]) -> dict[str, str]:
     groups = {spec: [names[s] for s in short if short[s] == short[spec]] for spec in _alike(short)}
     for spec, group in groups.items():
         letters = enumerate(zip_longest(*group))
-        differs = next(place for place, its in letters if len({*its}) > 1)
+        differs = next(place for place, column in letters if len({*column}) > 1)
         name, start = names[spec], max(0, differs - 10)
         short[spec] = f"{name[:15]}…{name[start : start + half]}…{name[-13:]}"
     return short | {spec: f"{short[spec]} #{n}" for n, spec in enumerate(_alike(short), 1)}
