@@ -20,12 +20,13 @@ from moot.questions import as_text
 from moot.report.destination import check_destination, refuse_review_file
 from moot.report.ending import leave_page
 from moot.report.gates import require_accuracy
-from moot.report.labelled import finish_labelling, upgrade_corrections
+from moot.report.labelled import finish_labelling
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.run_folder import read_folder
 from moot.run_folder.stamps import own_names
 from moot.study.folders import RUNS_FOLDER
 from moot.study.job import Job
+from moot.study.rehearsal import refuse_paying_again
 from moot.study.runner import Progress
 from moot.study.settings import gather_settings
 from moot.teams import Transcript
@@ -155,8 +156,7 @@ def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
         check_destination(Path(settings.to).expanduser(), settings.data)
         refuse_review_file(Path(settings.to).expanduser())
     job = STUDIES[name](settings)
-    if name == "label":
-        upgrade_corrections(job.out)
+    refuse_paying_again(job)
     return job
 
 

@@ -104,8 +104,9 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     from moot.report.destination import check_destination, refuse_review_file
     from moot.report.ending import leave_page
     from moot.report.gates import require_accuracy
-    from moot.report.labelled import finish_labelling, upgrade_corrections
+    from moot.report.labelled import finish_labelling
     from moot.run_folder import TEAM_FILE, read_folder
+    from moot.study.rehearsal import refuse_paying_again
 
     if name == "label" and not (settings.to or dry_run):
         raise BadInput("label needs --to FILE, such as --to labelled.xlsx.")
@@ -116,8 +117,7 @@ def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> N
     if dry_run:
         print_estimate(job.title, job.estimate, json=json)
         return
-    if name == "label":
-        upgrade_corrections(job.out)
+    refuse_paying_again(job)
     with progress_bar() as bar:
         job.run(bar)
     written = name == "label" and finish_labelling(job.out, to)

@@ -1,27 +1,16 @@
-"""What a `label` job does before and after its calls, so that nothing a person typed is lost."""
+"""What a `label` job does after its calls, so that nothing a person typed is lost."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 
-from moot.common.errors import BadInput
 from moot.common.text import counted
 from moot.report.review import Sheet
 from moot.report.sheet_file import SheetFile
-from moot.run_folder import lock_folder, read_folder
-from moot.run_folder.corrections import Corrections, corrections_of
+from moot.run_folder import lock_folder
+from moot.run_folder.corrections import corrections_of
 from moot.run_folder.typed import earlier_sheet
 
 log = logging.getLogger("moot")
-
-
-def upgrade_corrections(out: Path) -> None:
-    """Record the known answers that 0.2.0's corrections replaced, before new data hides them."""
-    with suppress(BadInput), read_folder(out) as folder:  # The job reports a folder's faults.
-        upgraded = corrections_of(folder)
-        if upgraded.by_id and upgraded != folder.document("corrections", Corrections):
-            with lock_folder(out) as locked:
-                locked.journal.put_documents(corrections=upgraded)
 
 
 def finish_labelling(out: Path, to: Path | None) -> bool:

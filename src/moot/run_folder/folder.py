@@ -67,6 +67,8 @@ class RunFolder:
             with located(self.path):
                 manifest = stored.extended_by(manifest)
                 self._drop_outdated(dataset)
+            if resettled or manifest.grading != self.manifest.grading:
+                self.journal.put_documents(inherited=None)  # The user has asked for new calls.
             if resettled:
                 self.journal.drop_teams(self.manifest.teams)
             # Their stored calls give the same answers again, with the new confidence.

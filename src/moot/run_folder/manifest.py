@@ -52,6 +52,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     rubric: str = ""
     scorer: str = ""
 
+    @property
+    def grading(self) -> tuple[str, str, str]:
+        return self.judge, self.rubric, self.scorer
+
     def extended_by(self, new: "Manifest") -> "Manifest":
         """This run with a new start's teams and questions added. Other settings must match."""
         if self.job != new.job:

@@ -13,9 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from moot.common.errors import located, too_new
-from moot.run_folder.completeness import has_result
-from moot.run_folder.corrections import Corrections
+from moot.run_folder.corrections import Corrections, corrections_of
 from moot.run_folder.folder import RunFolder
+from moot.run_folder.inherited import Inherited, marks
 from moot.run_folder.manifest import FOLDER_VERSION, Manifest
 from moot.run_folder.turn_tokens import TurnTokens
 from moot.teams import Transcript
@@ -42,6 +42,7 @@ def migrate(old: "OldFolder") -> None:
             for transcript in old.transcripts(question):
                 old.save(transcript)
     documents = {name: upgrade(old) for name, upgrade in _UPGRADES.items()}
+    documents["inherited"] = _inherited(old)
     # One transaction, since the manifest's version says that the rest is done.
     old.journal.put_documents(**{name: new for name, new in documents.items() if new is not None})
 
@@ -104,7 +105,14 @@ def _gave_no_room_to_think(manifest: Manifest) -> bool:
 
 def _under_way(old: OldFolder) -> bool:
     """No mark was kept of an interrupted start, but some jobs store a result only at their end."""
-    return not has_result(old) or bool(old.as_stored.document("under_way", bool))
+    if old.as_stored.document("under_way", bool):
+        return True
+    results = {
+        "tune": _fields(old, "tuning").get("best") or None,
+        "train": _fields(old, "training").get("chosen"),
+        "label": _fields(old, "labelling") or None,
+    }
+    return results.get(old.as_stored.manifest.job, True) is None
 
 
 def _corrections(old: OldFolder) -> Corrections | None:
@@ -123,6 +131,34 @@ def _labelling(old: OldFolder) -> dict[str, Any] | None:
         labelling["to_review"] = labelling["rows"]
         labelling["shortfall"] = {"precision": None, "rows": 0, "more_known_rows": None}
     return labelling or None
+
+
+def _inherited(old: OldFolder) -> Inherited:
+    manifest, questions = old.manifest, old.questions()
+    raced = [candidate["team"] for candidate in _fields(old, "tuning").get("candidates", ())]
+    corrected = corrections_of(old).answers(old.dataset.questions)
+    blank = sum(not (question.answers or question.id in corrected) for question in questions)
+    corrected_since = _fields(old, "labelling").get("rows", 0) > blank
+    return Inherited(
+        calls=old.journal.ledger.calls(),
+        complete=_is_complete(old),
+        trials=manifest.trials,
+        questions={mark: question.id for question in questions for mark in marks(question)},
+        teams=(*manifest.teams, *raced),
+        corrections=None if corrected_since else corrected,
+    )
+
+
+def _is_complete(old: OldFolder) -> bool:
+    manifest, questions = old.manifest, old.questions()
+    if manifest.stopped or _under_way(old) or old.journal.finished(failed=True):
+        return False
+    if manifest.job in ("tune", "label"):
+        return True
+    # Baselines come last, so a job that has none may have been interrupted before them.
+    graded = sum(question.graded for question in questions)
+    due = sum(graded if name in manifest.baselines else len(questions) for name in manifest.teams)
+    return bool(manifest.baselines) and len(old.journal.finished()) >= due * manifest.trials
 
 
 _UPGRADES: dict[str, Callable[[OldFolder], object]] = {
