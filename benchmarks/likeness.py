@@ -13,6 +13,7 @@ from statistics import fmean
 from moot.questions import Form, Question
 from moot.teams import Team
 from moot.teams.memory import Case, Learning
+from moot.teams.predicting import fitted_predictor
 from moot.teams.recall import Recall
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -64,10 +65,12 @@ def measure(rows: Rows) -> str:
     )
     outcomes = []
     for text, label in rows:
-        recall = Recall(team, Question("", text), scored=True)
+        question = Question("", text)
+        recall = Recall(team, question, scored=True)
         nearest = recall.cases(0, Random)[-1].answer
         offered = recall.shortlist() or labels
-        right = (nearest == label, recall.classify()[0] == label, label in offered)
+        chances = fitted_predictor(team, "classifier", question).predict(question)
+        right = (nearest == label, max(chances, key=chances.get) == label, label in offered)
         outcomes.append((*right, len(offered)))
     *shares, size = map(fmean, zip(*outcomes, strict=True))
     return " | ".join([*(f"{share:.0%}" for share in shares), f"{size:.0f} of {len(labels)}"])

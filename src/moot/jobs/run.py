@@ -28,7 +28,6 @@ from moot.study.runner import Runner, Step
 from moot.study.votes import sampler_of, vote_of, voters_of
 from moot.study.waves import waves
 from moot.teams import Team, Transcript
-from moot.teams.memory import CLASSIFIER
 
 Case = tuple[Question, int]
 """A question and a trial."""
@@ -173,8 +172,8 @@ def _named_vote(
     if (name := manifest.name_of(vote, added)) is not None:
         return name, taken[name]
     options = [f"agents={size}"] if size > 1 else []
-    if voter.models == (CLASSIFIER,) and CLASSIFIER not in taken:
-        return CLASSIFIER, vote
+    if voter.predictors and voter.models[0] not in taken:
+        return voter.models[0], vote
     if voter.models != manifest.base.models:
         options.append(f"models={voter.models[0]}")
     usual = replace(manifest.base, models=voter.models)

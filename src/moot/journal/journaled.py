@@ -10,7 +10,7 @@ import msgspec
 
 from moot.common.hashing import digest
 from moot.journal.store import Journal, request_options
-from moot.models import Model, NotStored, Reply, Request
+from moot.models import Model, Reply, Request
 
 
 def call_key(request: Request, definition: object = None) -> bytes:
@@ -59,8 +59,6 @@ class Journaled:
         if (call := self._in_flight.get(key)) is None or call.cancelling():
             if self._journal and (reply := self._journal.reply(key)) is not None:
                 return reply
-            if request.stored_only:
-                raise NotStored("The call is not in the journal")
             call = self._in_flight[key] = asyncio.create_task(self._pay(key, request))
         self._waiting[key] += 1
         try:

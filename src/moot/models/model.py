@@ -41,8 +41,6 @@ class Request(Struct, frozen=True):
     """How long the model should think first; None leaves the model's own default."""
     params: dict[str, Any] | None = None
     """Extra parameters, which are sent to the provider unchanged."""
-    stored_only: bool = False
-    """Whether to fail with `NotStored` rather than send a call that the journal does not have."""
 
     @property
     def seed(self) -> int:
@@ -123,10 +121,6 @@ class TimedOut(TryAgain):
 
 class ContextOverflow(CallFailed):
     """The conversation is longer than the model's context."""
-
-
-class NotStored(CallFailed):
-    """The journal does not have the call, which was not to be sent."""
 
 
 def estimate_tokens(*texts: str) -> int:

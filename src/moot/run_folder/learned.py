@@ -49,5 +49,8 @@ def _first_turns(folder: RunFolder, name: str, team: Team) -> dict[str, tuple[Qu
         # Release 0.1.0 stored no system messages. Seating an agent gives its own, with no call.
         for seat, (question, turn) in first.items():
             task = without_model(folder.manifest.runnable(team), question)
-            first[seat] = question, replace(turn, system=turn.system or task.agent(seat).system)
+            first[seat] = (
+                question,
+                replace(turn, system=turn.system or task.agent(seat).context.system),
+            )
     return {agent_name(seat): its for seat, its in first.items()}

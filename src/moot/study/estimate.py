@@ -23,7 +23,6 @@ from moot.study.votes import vote_of, voters_of
 from moot.teams import Team, Transcript, Turn, answer, method_named
 from moot.teams.adversary import ROLE
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
-from moot.teams.memory import CLASSIFIER
 from moot.teams.methods.cascade import cascade
 
 log = logging.getLogger("moot")
@@ -103,8 +102,8 @@ class Estimator:
         return self.take()
 
     async def answer(self, team: Team, question: Question, trial: int = 0) -> Transcript:
-        if method_named(team.method).function is cascade and CLASSIFIER in team.models:
-            # The classifier is real, and being sure of this one question would make all look free.
+        if method_named(team.method).function is cascade and team.predictors:
+            # A predictor is real, and being sure of this one question would make all look free.
             never = {"thresholds": [1.0] * (len(team.models) - 1)}
             team = replace(team, options=team.options | never)
         team = replace(team, follow_up=False)

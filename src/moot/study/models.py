@@ -23,7 +23,7 @@ from moot.models.usage import Usage, UsageLimit
 from moot.settings import Settings
 from moot.study.trust import refuse_keys
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIER
+from moot.teams.members import is_predictor
 from moot.teams.spec import is_team_file
 
 log = logging.getLogger("moot")
@@ -62,8 +62,8 @@ def checked_models(tables: Mapping[str, Any], folder: Path) -> dict[str, NamedMo
                     raise BadInput(f'A name with a dot needs quotes: [models."{name}.{rest}"].')
             if not re.fullmatch(r"[^\s,=+]+", name) or name.lower().endswith(".toml"):
                 raise BadInput("A name cannot hold a space, a comma, = or +, or end in .toml.")
-            if name == CLASSIFIER:
-                raise BadInput("That name stands for moot's own classifier; choose another.")
+            if is_predictor(name):
+                raise BadInput("That name stands for a member that is no model; choose another.")
             if {"key", "api_key"} & table.keys():
                 raise BadInput("A file never holds a key; name its variable with key_env.")
             model = to_record(table, NamedModel, "field")

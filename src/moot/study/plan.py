@@ -23,8 +23,7 @@ from moot.study.teams import TeamBuilder
 from moot.study.unused import check_effects
 from moot.study.user_scores import UserScore, user_scores
 from moot.teams import PROMPTS, Team
-from moot.teams.memory import CLASSIFIER
-from moot.teams.recall import index_for
+from moot.teams.recall import prepare
 
 log = logging.getLogger("moot")
 
@@ -195,10 +194,10 @@ def _prepare_memory(name: str, team: Team) -> None:
             log.warning(
                 '%s does not use its cases; under [learning], put memory = ["cases"].', name
             )
-    elif team.cases or CLASSIFIER in team.models:
+    elif team.cases or team.predictors:
         with located(f"Team {name!r}"):
-            index_for(team)
-    elif team.learning and team.learning.memory and not (team.memory or team.fitted_on):
+            prepare(team)
+    elif team.awaits_training:
         log.warning("%s has learned nothing yet; moot train fills its memory.", name)
     if team.target:
         _prepare_memory(name, team.target)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from moot.common.text import brief, printable
 from moot.questions import Dataset, Question
 from moot.settings import Settings
-from moot.teams.task import question_text
+from moot.teams.wording import question_text
 
 _MAX_CHARS = 600
 _MAX_LINES = 12

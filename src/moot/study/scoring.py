@@ -14,7 +14,7 @@ from moot.questions import Form, Question, content_id
 from moot.study.scorers import Scorer
 from moot.teams import Score, Task, Team, Transcript, Turn
 from moot.teams.prompts import quotation
-from moot.teams.task import question_text
+from moot.teams.wording import question_text
 
 log = logging.getLogger("moot")
 

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams import Team, method_named
-from moot.teams.memory import CLASSIFIER
 from moot.teams.seating import seated_models
 from moot.teams.spec import shared_prompts
 
@@ -40,6 +39,6 @@ def _agents_of(team: Team) -> Iterator[Team]:
     team = replace(team, prompts=shared_prompts(team.prompts))
     # `single` with several models is how models are compared with each other.
     models = team.models if team.method == "single" else seated_models(team)
-    yield from (team.alone(model) for model in models if model != CLASSIFIER)
+    yield from (team.alone(model) for model in models if model in team.language_models)
     if team.target:
         yield from _agents_of(team.target)

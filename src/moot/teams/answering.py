@@ -7,9 +7,10 @@ from moot.models import CallFailed, Model
 from moot.models.usage import Meter
 from moot.questions import Question
 from moot.teams.confidence import confidence_by_part, raw_confidence
+from moot.teams.registry import FOR_FITTING
 from moot.teams.task import OnRound, Task
 from moot.teams.team import Team
-from moot.teams.transcript import Decision, Transcript
+from moot.teams.transcript import Decision, Transcript, Turn
 
 
 async def answer(
@@ -39,10 +40,12 @@ async def answer(
     # One spelling for equivalent answers, so that analysis can compare them as strings.
     given = [decision.answer, *(turn.answer for turns in task.rounds for turn in turns), decoy]
     pooled = dict(zip(given, await task.kind.pool(given), strict=True))
-    rounds = tuple(
-        tuple(replace(turn, answer=pooled[turn.answer]) for turn in turns)
-        for turns in task._declared_rounds()
-    )
+
+    def kept(turn: Turn) -> Turn:
+        probabilities = turn.probabilities if team.method == FOR_FITTING else ()
+        return replace(turn, answer=pooled[turn.answer], probabilities=probabilities)
+
+    rounds = tuple(tuple(map(kept, turns)) for turns in task._declared_rounds())
     said = [turn for turns in rounds for turn in turns]
     confidence, basis = raw_confidence(decision, said, task.kind)
     is_record = isinstance(task.kind, Record)

@@ -1,50 +1,49 @@
-"""Finds the known cases most like a question, and classifies it by them with a linear model."""
+"""A team's cases, and how those most like a question are found."""
 
-import warnings
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
-from math import prod
-from typing import Any
 
 import numpy as np
 
-from moot.answers.labels import Labels, labels_in
 from moot.models.embedded.embedder import Vectors
 from moot.questions import Question
 from moot.teams.likeness import Likeness
+from moot.teams.members import Predictor
 from moot.teams.memory import SEARCHED, Case
 
-FOLDS = 10
-WEAK_PENALTY = 30.0
-"""scikit-learn's C. Embeddings have length 1, for which its default is far too strict."""
 MIN_SHORTLIST = 3
 SHORTLIST_KEEPS = 0.95
 """The share of the cases whose own label a shortlist must hold, or it is not used."""
 _MIN_TRIED, _MAX_TRIED = 20, 1000
-_MAX_INDEXES = 32
+_MAX_CASEBOOKS = 32
 
 
 class CaseIndex:
     """A team's cases with their embeddings."""
 
-    def __init__(self, cases: Sequence[Case], embedder: str) -> None:
-        self.cases = cases
+    def __init__(
+        self, cases: Sequence[Case], places: Mapping[str, list[int]], embedder: str
+    ) -> None:
+        self.cases, self._places = cases, places
         self.answers = frozenset(case.answer for case in cases)
-        questions = [case.question for case in cases]
-        self._likeness = Likeness([_text(question) for question in questions], embedder)
-        self._vectors = self.vectors(questions)
+        texts = [_text(case.question) for case in cases]
+        self._likeness = Likeness(texts, embedder)
+        self._vectors = self._likeness.vectors(texts)
+        self._by_text = dict(zip(texts, self._vectors, strict=True))
         self._vector = lru_cache(maxsize=1024)(lambda text: self._likeness.vectors([text])[0])
-        self._places: dict[str, list[int]] = defaultdict(list)
-        for place, question in enumerate(questions):
-            self._places[question.fingerprint].append(place)
-        self._classifiers: dict[tuple[int | None, str | None], Any] = {}
         self._reaches: dict[tuple[int, bool], int] = {}
 
     def vectors(self, questions: Sequence[Question]) -> Vectors:
         """A vector of length 1 for each question, made as those of the cases were."""
-        return self._likeness.vectors([_text(question) for question in questions])
+        texts = [_text(question) for question in questions]
+        if len(texts) == 1:
+            # Recall and every predictor want the row that is being answered.
+            return np.array([self._vector(texts[0])])
+        if texts and all(text in self._by_text for text in texts):
+            return np.array([self._by_text[text] for text in texts])
+        return self._likeness.vectors(texts)
 
     def nearest(self, question: Question, count: int, *, scored: bool) -> list[Case]:
         """The cases most like the question, nearest first. If `scored`, no copy of itself."""
@@ -94,67 +93,43 @@ class CaseIndex:
                 similarity = self._vectors @ self._vectors[same[0]]
                 yield case.answer, self._most_similar(similarity, count, same)
 
-    def classify(
-        self, question: Question, several: Labels | None = None, *, scored: bool
-    ) -> tuple[str | None, float | None]:
-        """The likeliest answer and its probability, by a model that has not seen a `scored` row.
 
-        With `several`, each label has a model of its own.
-        """
-        mark = question.fingerprint
-        fold = _fold(mark) if scored and mark in self._places else None
-        if several is None:
-            return self._likeliest(question, fold, None)
-        parts = {label: self._likeliest(question, fold, label) for label in several.options}
-        answer = several.from_parts({label: its == "True" for label, (its, _) in parts.items()})
-        # A label that no case has, or that all have, has no model and leaves no doubt to measure.
-        chances = [chance for _, chance in parts.values() if chance is not None]
-        return answer, round(prod(chances), 5) if chances else None
+class Casebook:
+    """A team's cases, with all that is worked out from them once and shared between teams."""
 
-    def _likeliest(
-        self, question: Question, fold: int | None, label: str | None
-    ) -> tuple[str | None, float | None]:
-        if (fold, label) not in self._classifiers:
-            self._classifiers[fold, label] = self._fit(fold, label)
-        model = self._classifiers[fold, label]
-        if model is None or isinstance(model, str):
-            return model, None
-        (chances,) = model.predict_proba([self._vector(_text(question))])
-        return str(model.classes_[chances.argmax()]), round(float(chances.max()), 5)
+    def __init__(self, cases: tuple[Case, ...]) -> None:
+        self.cases = cases
+        self.places: dict[str, list[int]] = defaultdict(list)
+        """By a question's fingerprint, where its copies are among the cases."""
+        for place, case in enumerate(cases):
+            self.places[case.question.fingerprint].append(place)
+        self.predictors: dict[Hashable, Predictor] = {}
+        self._indexes: dict[str, CaseIndex] = {}
 
-    def _fit(self, without: int | None, label: str | None) -> Any:
-        """A logistic regression, or else the only class that there is, or None.
-
-        The classes are the cases' answers, or whether those include `label`.
-        """
-        from sklearn.linear_model import LogisticRegression
-
-        places = [n for mark, its in self._places.items() if _fold(mark) != without for n in its]
-        labels = [self.cases[place].answer for place in places]
-        if label is not None:
-            labels = [str(label in labels_in(answer)) for answer in labels]
-        if len(set(labels)) < 2:
-            return next(iter(labels), None)
-        model = LogisticRegression(C=WEAK_PENALTY, max_iter=500)
-        # It warns when most labels have a single row, which is the user's affair.
-        with warnings.catch_warnings(action="ignore"):
-            return model.fit(self._vectors[places], np.array(labels, dtype=object))
+    def index(self, embedder: str) -> CaseIndex:
+        if embedder not in self._indexes:
+            self._indexes[embedder] = CaseIndex(self.cases, self.places, embedder)
+        return self._indexes[embedder]
 
 
-_indexes: OrderedDict[tuple[int, str], tuple[object, CaseIndex]] = OrderedDict()
+_casebooks: OrderedDict[int, tuple[object, Casebook]] = OrderedDict()
+
+
+def casebook_of(cases: tuple[Case, ...]) -> Casebook:
+    """The casebook of these cases, made once. It is found by identity, as comparing is slow."""
+    key = id(cases)
+    if key not in _casebooks:
+        equal = (casebook for _, casebook in _casebooks.values() if casebook.cases == cases)
+        # The tuple is held, so that no other object can take its id.
+        _casebooks[key] = cases, next(equal, None) or Casebook(cases)
+    _casebooks.move_to_end(key)
+    while len(_casebooks) > _MAX_CASEBOOKS:
+        _casebooks.popitem(last=False)
+    return _casebooks[key][1]
 
 
 def index_of(cases: tuple[Case, ...], embedder: str) -> CaseIndex:
-    """The index of these cases, built once. It is found by identity, as comparing them is slow."""
-    key = (id(cases), embedder)
-    if key not in _indexes:
-        equal = (i for (_, its), (_, i) in _indexes.items() if its == embedder and i.cases == cases)
-        # The tuple is held, so that no other object can take its id.
-        _indexes[key] = cases, next(equal, None) or CaseIndex(cases, embedder)
-    _indexes.move_to_end(key)
-    while len(_indexes) > _MAX_INDEXES:
-        _indexes.popitem(last=False)
-    return _indexes[key][1]
+    return casebook_of(cases).index(embedder)
 
 
 def _answers_within(nearest: Sequence[Case], reach: int) -> list[str]:
@@ -169,7 +144,3 @@ def _answers_within(nearest: Sequence[Case], reach: int) -> list[str]:
 
 def _text(question: Question) -> str:
     return "\n".join([question.text, *question.choices])
-
-
-def _fold(fingerprint: str) -> int:
-    return int(fingerprint, 16) % FOLDS

@@ -87,8 +87,8 @@ def score_text(task: Task, score: Score | None) -> str:
 async def _memory(task: Task, agent: Agent) -> Memory:
     before = task.team.memory.get(agent_name(agent.seat), Memory())
     if "history" in task.team.memory_kinds:
-        kept = before.history[agent.forgotten :]
-        return replace(before, history=(*kept, Example.of(agent.conversation)))
+        kept = before.history[agent.context.forgotten :]
+        return replace(before, history=(*kept, Example.of(agent.context.conversation)))
     page = task.team.options["page"] if task.team.method == "network" else DEFAULT_PAGE
     prompt = task.prompt("rewrite_notes", words=str(page // CHARACTERS_PER_WORD))
     turn, _ = await agent.remark(prompt, "notes")

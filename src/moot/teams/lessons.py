@@ -11,11 +11,12 @@ from moot.common.tasks import settle
 from moot.models import Model
 from moot.questions import Form, Question
 from moot.teams.learning import known_text, layers_of, score_text
-from moot.teams.memory import CLASSIFIER, Learning, Lesson, Memory, agent_name
+from moot.teams.memory import Learning, Lesson, Memory, agent_name
 from moot.teams.prompts import quotation
-from moot.teams.task import Task, question_text
+from moot.teams.task import Task
 from moot.teams.team import Team
 from moot.teams.transcript import Transcript, Turn
+from moot.teams.wording import question_text
 
 MAX_CHARACTERS = 240
 MIN_CHARACTERS = 12
@@ -75,7 +76,9 @@ async def propose(
     replies: list[Turn] = []
     for layer in reversed(layers_of(mistake.rounds)):
         wrong = [
-            t for t in layer if t.answer not in (mistake.right or ()) and t.model != CLASSIFIER
+            turn
+            for turn in layer
+            if turn.answer not in (mistake.right or ()) and turn.model in team.all_models
         ]
         written = await settle(write(turn, changes) for turn in wrong)
         changes += (change for change, _ in written if change)

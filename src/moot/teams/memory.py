@@ -8,9 +8,6 @@ from msgspec import Meta, Struct
 from moot.models import Message
 from moot.questions import Question
 
-CLASSIFIER = "classifier"
-"""The name of the linear model, where a language model's would stand."""
-CLASSIFIED_KINDS = ("label", "labels")
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 SEARCHED = 100
 """How many of the nearest cases a shortlist may draw on."""

@@ -6,9 +6,9 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from moot.answers import Labels
-from moot.common.errors import BadInput
 from moot.questions import Question
-from moot.teams.memory import SEARCHED, Case, Learning
+from moot.teams.memory import SEARCHED, Case
+from moot.teams.predicting import fitted_predictor
 from moot.teams.team import Team
 
 if TYPE_CHECKING:
@@ -20,24 +20,23 @@ MANY_LABELS = 12
 def index_for(team: Team) -> "CaseIndex":
     from moot.teams.cases import index_of  # Loads NumPy.
 
-    if not team.cases:
-        raise BadInput(
-            "The classifier has not been fitted; run moot train, and use the team file it writes."
-        )
-    return index_of(team.cases, (team.learning or Learning()).embedder)
+    return index_of(team.cases or (), team.embedder)
+
+
+def prepare(team: Team) -> None:
+    """Index a team's cases and fit its predictors, so that any fault shows before the first row."""
+    if team.cases and "cases" in team.memory_kinds:
+        index_for(team)
+    for name in team.predictors:
+        fitted_predictor(team, name)
 
 
 class Recall:
     def __init__(self, team: Team, question: Question, *, scored: bool) -> None:
         """A question that is `scored` recalls neither itself nor a duplicate."""
         self._team, self._question, self.scored = team, question, scored
-        shows = team.cases and team.learning and "cases" in team.learning.memory
+        shows = team.cases and "cases" in team.memory_kinds
         self._count = team.learning.cases if shows and team.learning else 0
-
-    @property
-    def _several(self) -> Labels | None:
-        kind = self._team.form.kind and self._team.form.kind_for(self._question)
-        return kind if isinstance(kind, Labels) else None
 
     @cached_property
     def _nearest(self) -> list[Case]:
@@ -61,12 +60,10 @@ class Recall:
     def shortlist(self) -> tuple[str, ...]:
         """Of many labels, those of the nearest cases and any that no case has. Else nothing."""
         labels = self._team.form.labels
-        if not self._count or len(labels) <= MANY_LABELS or self._question.choices or self._several:
+        is_one_label = self._team.form.kind != Labels.name and not self._question.choices
+        if not (self._count and len(labels) > MANY_LABELS and is_one_label):
             return ()
         index = index_for(self._team)
         listed = [case for case in self._nearest if case.answer in labels]
         near = index.shortlist(self._question, listed, 2 * self._count)
         return (*near, *(label for label in labels if label not in index.answers)) if near else ()
-
-    def classify(self) -> tuple[str | None, float | None]:
-        return index_for(self._team).classify(self._question, self._several, scored=self.scored)

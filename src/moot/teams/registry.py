@@ -20,7 +20,9 @@ MethodFunction = Callable[..., Awaitable[Decision]]
 FitFunction = Callable[..., Mapping[str, Any]]
 F = TypeVar("F", bound=MethodFunction)
 
-_INTERNAL = ("probe", "_member")
+FOR_FITTING = "_member"
+"""The method that gives one member's answer to a `fit` function."""
+_INTERNAL = ("probe", FOR_FITTING)
 """Methods that a command runs for itself, and that a spec cannot name."""
 _REPLACEABLE = ("weighted", "cascade")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from moot.teams.memory import CLASSIFIER
+from moot.teams.members import is_predictor
 from moot.teams.team import Team
 
 
@@ -36,19 +36,19 @@ def network_seats(models: Sequence[str], widths: Sequence[int]) -> list[int]:
     """The number of each agent's model, from the first employee up to the leader.
 
     The layers take the language models in turn. With more models than layers, the last one leads
-    and the other agents take the rest in turn. A classifier is the last employee.
+    and the other agents take the rest in turn. Predictors are the last employees.
     """
-    language = [number for number, model in enumerate(models) if model != CLASSIFIER]
+    language = [number for number, model in enumerate(models) if not is_predictor(model)]
     depths = [depth for depth, width in enumerate(widths) for _ in range(width)]
     if not language:
-        return [0] * len(depths)
-    if CLASSIFIER in models:
-        del depths[0]
+        return [depth % len(models) for depth in depths]
+    predictors = [models.index(model) for model in dict.fromkeys(filter(is_predictor, models))]
+    predictors = predictors[: widths[0]]
+    depths = depths[len(predictors) :]
     if len(language) > len(widths) > 1:
         *others, leader = language
         seats = [*(others[seat % len(others)] for seat in range(len(depths) - 1)), leader]
     else:
         seats = [language[depth % len(language)] for depth in depths]
-    if CLASSIFIER in models:
-        seats.insert(widths[0] - 1, models.index(CLASSIFIER))
-    return seats
+    employees = widths[0] - len(predictors)
+    return [*seats[:employees], *predictors, *seats[employees:]]

@@ -22,12 +22,13 @@ from moot.models import Thinking
 from moot.models.profiles import NamedModel
 from moot.questions import Form
 from moot.settings import Count, ReplyStyle, Temperature
-from moot.teams.memory import CLASSIFIER, Case, Learning, MemoryKind
+from moot.teams.members import is_predictor
+from moot.teams.memory import Case, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
 from moot.teams.team import DEFAULTS_VERSION, Agents, Team
 
-TEAM_FILE_VERSION = 2
+TEAM_FILE_VERSION = 3
 
 
 class _Shared(msgspec.Struct):
@@ -58,7 +59,7 @@ class TeamDefaults:
         reply = team.reply or ("direct" if team.form.schema else preferred)
         usual = reply == preferred == "reasoned" and not team.form.schema
         team = replace(team, reply=UNSET if usual else reply)
-        if not team.thinking and {*team.models} - {CLASSIFIER} == {self.without_thinking}:
+        if not team.thinking and set(team.language_models) == {self.without_thinking}:
             team = replace(team, thinking="off")
         # Sampling only loses accuracy where no two agents of a model need to differ.
         one_each = team.method == "single" or preferred == "direct"
@@ -98,11 +99,11 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
         models = base.models
         if "models" in options:
             models = tuple(map(str.strip, options.pop("models").split("+")))
-        if name == CLASSIFIER and name not in offered_methods():
+        if is_predictor(name) and name not in offered_methods():
             if options.keys() - {"embedder"} or models is not base.models:
-                raise BadInput("The classifier has one option, embedder.")
-            one = replace(base, method="single", options=options, models=(CLASSIFIER,))
-            return _checked(one).member(0)
+                raise BadInput(f"The member {name!r} has one option, embedder.")
+            alone = replace(base, method="single", options=options, models=(name,))
+            return _checked(alone).member(0)
         own = method_named(name, internal=False).options.__struct_fields__
         shared = (options.keys() & _Shared.__struct_fields__) - set(own)
         written = {
@@ -200,16 +201,14 @@ def _checked(team: Team) -> Team:
     overrides = shared_prompts(team.prompts) | own
     team = _with_learning(team, method.options.__struct_fields__)
     options = method.check(team.options)
-    if team.method == "network" and team.learning and team.learning.memory:
-        del options["memory"]
     return replace(team, options=options, prompts={**method.prompts, **overrides})
 
 
 def _with_learning(team: Team, own: Collection[str]) -> Team:
     """Move the options about learning to `learning`, but for those that the method has itself."""
     options = dict(team.options)
-    if team.method == "network" and options.get("memory") not in ("history", "notes"):
-        own = set(own) - {"memory"}
+    if team.method == "network" and not team.memory_kinds:
+        options.setdefault("memory", "history")
     given = {n: options.pop(n) for n in Learning.__struct_fields__ if n in options and n not in own}
     if not (given or team.learning):
         return team
@@ -251,6 +250,6 @@ def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) ->
             f"{option}={named} should be a model (PROVIDER/NAME) or a team file (.toml)."
         )
     others = tuple(model for model in team.models if model != named) or team.models
-    if team.method == "escalate" and set(others) == {CLASSIFIER}:
-        raise BadInput("The classifier always agrees with itself; use cascade to go on from it.")
+    if team.method == "escalate" and len(set(others)) == 1 and is_predictor(others[0]):
+        raise BadInput(f"{others[0]} always agrees with itself; use cascade to go on from it.")
     return replace(team, models=others, target=defaults.applied_to(team.alone(named)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from moot.common.errors import BadInput, located, unknown
 from moot.models import Thinking
@@ -12,7 +12,16 @@ from moot.models.profiles import NamedModel, profile_of
 from moot.questions import Form, Question
 from moot.settings import DEFAULT_TEMPERATURE, Count, ReplyStyle, Temperature
 from moot.teams.confidence import Calibration
-from moot.teams.memory import CLASSIFIER, AgentName, Case, Learning, Memory, MemoryKind, agent_name
+from moot.teams.members import is_predictor, predictor_named
+from moot.teams.memory import (
+    DEFAULT_EMBEDDER,
+    AgentName,
+    Case,
+    Learning,
+    Memory,
+    MemoryKind,
+    agent_name,
+)
 from moot.teams.prompts import PROMPTS
 from moot.teams.transcript import Basis
 
@@ -27,6 +36,8 @@ THINKING_MAX_TOKENS = 16_384
 DEFAULTS_VERSION = 2
 """Raised when a default changes. A run folder keeps the defaults of its first start."""
 
+_PAPERS_LEARNING = (Learning(("history",)), Learning(("notes",)))
+
 
 class Team(Struct, frozen=True, kw_only=True):
     """A method with its options, models and prompts.
@@ -36,7 +47,7 @@ class Team(Struct, frozen=True, kw_only=True):
 
     method: str
     models: Annotated[tuple[str, ...], Meta(min_length=1)]
-    """Taken in turn by the seats."""
+    """The names of its members, which the seats take in turn."""
     temperature: Temperature = DEFAULT_TEMPERATURE
     max_tokens: Count = DEFAULT_MAX_TOKENS
     follow_up: bool = True
@@ -58,25 +69,50 @@ class Team(Struct, frozen=True, kw_only=True):
     """Short hashes of the questions that it was fitted on or taught, separated by spaces."""
     learning: Learning | UnsetType = UNSET
     cases: tuple[Case, ...] | UnsetType = UNSET
-    """The known rows, for its agents to recall or for its classifier."""
+    """The known rows, for its agents to recall or to fit its predictors."""
     adversary: Annotated[tuple[Agents, ...], Meta(min_length=1)] | UnsetType = UNSET
     """The agents, numbered from 1, that are told to argue for a wrong answer."""
 
     def __post_init__(self) -> None:
         if self.target and self.target.adversary:
             raise BadInput("A target cannot have an adversary; plant it in the team itself.")
+        _upgrade(self)
+
+    @property
+    def language_models(self) -> tuple[str, ...]:
+        """Those of its own members that are language models."""
+        return tuple(model for model in self.models if not is_predictor(model))
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """Its other members, such as classifiers. They read no prompt and make no call."""
+        return tuple(filter(is_predictor, self.models))
 
     @property
     def memory_kinds(self) -> tuple[MemoryKind, ...]:
-        """What its agents keep when it is trained. A network keeps its history by default."""
-        if self.learning and self.learning.memory:
-            return self.learning.memory
-        return (self.options.get("memory", "history"),) if self.method == "network" else ()
+        """What its agents keep when it is trained."""
+        return self.learning.memory if self.learning else ()
+
+    @property
+    def embedder(self) -> str:
+        return self.learning.embedder if self.learning else DEFAULT_EMBEDDER
 
     @property
     def keeps_cases(self) -> bool:
-        """Whether it has a use for known rows: its agents recall them, or it has a classifier."""
-        return "cases" in self.memory_kinds or CLASSIFIER in self.models
+        """Whether it has a use for known rows: its agents recall them, or they fit a member."""
+        fits_a_member = any(predictor_named(name).learns() for name in self.predictors)
+        return fits_a_member or "cases" in self.memory_kinds
+
+    @property
+    def learns_as_in_paper(self) -> bool:
+        """Whether it is the paper's network, which keeps history or notes, and runs untrained."""
+        return self.method == "network" and self.learning in _PAPERS_LEARNING
+
+    @property
+    def awaits_training(self) -> bool:
+        """Whether it was given a memory that no training has filled."""
+        is_trained = self.memory or self.fitted_on
+        return bool(self.memory_kinds) and not (is_trained or self.learns_as_in_paper)
 
     @property
     def is_direct(self) -> bool:
@@ -107,8 +143,7 @@ class Team(Struct, frozen=True, kw_only=True):
     @property
     def all_models(self) -> tuple[str, ...]:
         """Its language models, and those of its target."""
-        own = tuple(model for model in self.models if model != CLASSIFIER)
-        return own + (self.target.all_models if self.target else ())
+        return self.language_models + (self.target.all_models if self.target else ())
 
     def thinks(self, model: str, defaults: int = DEFAULTS_VERSION) -> bool:
         """Whether this model is expected to think before it answers."""
@@ -139,13 +174,24 @@ class Team(Struct, frozen=True, kw_only=True):
         one = self.alone(model)
         if memory := self.memory.get(agent_name(seat)):
             one = replace(one, memory={agent_name(0): memory})
-        if model == CLASSIFIER:
-            # No setting of a language model applies, so that there is one classifier in any team.
-            blank = Team(method="single", models=(model,), form=self.form, cases=self.cases)
-            return replace(blank, learning=Learning(embedder=learning.embedder))
+        if is_predictor(model):
+            # No setting of a language model applies, so that it is the same in any team.
+            blank = Team(method="single", models=(model,), form=self.form)
+            cases = self.cases if blank.keeps_cases else UNSET
+            return replace(blank, cases=cases, learning=Learning(embedder=self.embedder))
         if "cases" in learning.memory:
             return replace(one, learning=replace(learning, memory=("cases",)), cases=self.cases)
         return one
+
+    def check_members(self) -> None:
+        """Refuse a member that cannot be trained to give the team's kind of answer."""
+        for name in self.predictors:
+            kinds = predictor_named(name).kinds
+            if kinds and self.form.kind not in kinds:
+                raise BadInput(
+                    f"The member {name!r} gives {' or '.join(sorted(kinds, reverse=True))} "
+                    f"answers, but these are {self.form.kind} answers."
+                )
 
     def with_named_models(self, named: Mapping[str, NamedModel]) -> "Team":
         """The team with the definitions that it and its target need, and no others."""
@@ -179,6 +225,20 @@ class Team(Struct, frozen=True, kw_only=True):
         """The team and its target, with these prompts wherever they have none of their own."""
         target = self.target and self.target.with_prompts(defaults)
         return replace(self, prompts={**defaults, **self.prompts}, target=target)
+
+
+def _upgrade(team: Team) -> None:
+    """Bring a team to today's form as it is decoded, from a team file or a folder's manifest.
+
+    Up to version 2 of team files, a network held a memory of history or notes among its options.
+    Any memory under `learning` outranked that one.
+    """
+    if team.method != "network" or team.options.get("memory") not in ("history", "notes"):
+        return
+    options, learning = dict(team.options), team.learning or Learning()
+    memory = options.pop("memory")
+    force_setattr(team, "options", options)
+    force_setattr(team, "learning", replace(learning, memory=learning.memory or (memory,)))
 
 
 def _check_descriptions(form: Form) -> None:

@@ -12,6 +12,8 @@ Status = Literal["ok", "tie", "unparsed", "truncated", "failed"]
 Basis = Literal["probability", "agreement", "none"]
 """What a raw confidence comes from: token probabilities, or the share of answers that agree."""
 
+PROBABILITY_DIGITS = 5
+
 _WORD = re.compile(r"\.?\w+(?:[./]\d+)*%?")
 
 
@@ -49,6 +51,11 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     input_tokens: int | None = None
     """With those of its follow-up. None if it made no call, or was stored by release 0.1.0."""
     output_tokens: int | None = None
+    probabilities: tuple[tuple[str, float], ...] = ()
+    """Each option with the probability that the member gave it, as far as it gave any.
+
+    A method and its `fit` see them. They are too many to keep in a stored transcript.
+    """
 
     @property
     def said(self) -> str:

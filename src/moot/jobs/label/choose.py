@@ -23,7 +23,6 @@ from moot.study.fitting import Fitted, Fitter, can_fit, rows_needed
 from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
 from moot.teams.answering import with_calibration
-from moot.teams.memory import CLASSIFIER
 
 SAFE_SHARE = 0.9
 """Of what is left of a cap, the share that the chosen team is expected to use at most."""
@@ -66,7 +65,7 @@ class TeamChoice:
             return await self._likeliest_or_classifier()
         for name, team in job.teams.items():
             await self._try(name, team)
-        agents = [entry for entry in self._entries() if entry.name != CLASSIFIER]
+        agents = [entry for entry in self._entries() if job.teams[entry.name].all_models]
         if not self._entries():
             raise MootError("Every call failed; the same command tries again.")
         if agents:
@@ -170,7 +169,7 @@ class TeamChoice:
     def _by_estimate(self) -> str:
         """With nothing to choose by: the dearest model that the budget allows, with any cases."""
         job = self.job
-        agents = [name for name in job.teams if name != CLASSIFIER] or list(job.teams)
+        agents = [name for name, team in job.teams.items() if team.all_models] or list(job.teams)
         affordable = [name for name in agents if self._affords(job.estimates[name])]
         if job.named or not affordable:
             return min(job.teams, key=lambda name: by_price(job.estimates[name]))
@@ -180,11 +179,13 @@ class TeamChoice:
     async def _likeliest_or_classifier(self) -> str:
         """So few rows cannot rank many teams, but can show that a model trails the classifier."""
         likeliest = self._by_estimate()
-        for name in dict.fromkeys((likeliest, CLASSIFIER)):
+        predictors = [name for name, team in self.job.teams.items() if team.predictors]
+        for name in dict.fromkeys((likeliest, *predictors)):
             await self._try(name, self.job.teams[name])
         accuracy = {entry.name: entry.accuracy for entry in self._entries()}
-        leads = accuracy.get(CLASSIFIER, 0) > accuracy.get(likeliest, 1)
-        return CLASSIFIER if leads and self._can_give_every_label(CLASSIFIER) else likeliest
+        best = max(predictors, key=lambda name: accuracy.get(name, 0))
+        leads = accuracy.get(best, 0) > accuracy.get(likeliest, 1)
+        return best if leads and self._can_give_every_label(best) else likeliest
 
     async def _try(self, name: str, team: Team) -> None:
         """Fit and score a team. A cascade aims at the best accuracy so far, within the budget."""
@@ -206,10 +207,10 @@ class TeamChoice:
         by_model = {
             team.models[0]: entry
             for entry in self._entries()
-            if (team := job.teams[entry.name]).models == (CLASSIFIER,)
-            or (team.reply, team.learning) == style
+            if (team := job.teams[entry.name]).predictors or (team.reply, team.learning) == style
         }
-        members = {m: by_model[m] for m in (CLASSIFIER, *job.models) if m in by_model}
+        predictors = [name for team in job.teams.values() for name in team.predictors]
+        members = {m: by_model[m] for m in (*predictors, *job.models) if m in by_model}
         options = f",reply={best.reply or 'reasoned'}" + (",memory=cases" if best.cases else "")
         for spec in combined_specs(members, options):
             if can_fit(team := job.team(spec)) and len(job.choosing) >= rows_needed(team):

@@ -23,7 +23,7 @@ from moot.study.fitting import can_fit, rows_needed, with_cases
 from moot.study.plan import Plan, plan_study
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER
+from moot.teams.members import predictors_for
 
 log = logging.getLogger("moot")
 
@@ -206,12 +206,11 @@ def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
         options.insert(0, f"{options[0]},memory=cases")
     models = dict.fromkeys(TeamBuilder(settings).base.models)
     specs = [f"single:models={model},{option}" for option in options for model in models]
-    classifies = kind in CLASSIFIED_KINDS and has_cases and not settings.agree
-    return specs + ([CLASSIFIER] if classifies else [])
+    return specs + list(predictors_for(kind) if has_cases and not settings.agree else ())
 
 
 def _rows_to_fit(settings: Settings, name: str, team: Team, known: Sequence[Question]) -> int:
-    if set(team.memory_kinds) - {"cases"} and team.learning and not (team.memory or team.fitted_on):
+    if set(team.memory_kinds) - {"cases"} and team.awaits_training:
         raise BadInput(f"label gives no feedback; train {name} first, and name its team file.")
     if not can_fit(team):
         # The rows that certify cannot calibrate, so some others must.
@@ -236,5 +235,6 @@ def rows_to_choose(known: int, new: int, *, agents: int, certifying: bool) -> in
 
 def _rows_to_try(settings: Settings, teams: dict[str, Team], known: int, new: int) -> int:
     size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
-    least = MIN_ROWS_TO_TRY_THE_CLASSIFIER if CLASSIFIER in teams else MIN_ROWS_TO_CHOOSE
+    classifies = any(team.predictors for team in teams.values())
+    least = MIN_ROWS_TO_TRY_THE_CLASSIFIER if classifies else MIN_ROWS_TO_CHOOSE
     return size if size >= least else 0

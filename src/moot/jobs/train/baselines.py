@@ -12,9 +12,8 @@ from moot.questions import Question
 from moot.study.fitting import can_fit
 from moot.study.runner import Runner
 from moot.teams import Team, method_named
+from moot.teams.members import predictors_for
 from moot.teams.memory import (
-    CLASSIFIED_KINDS,
-    CLASSIFIER,
     Case,
     Example,
     Exchange,
@@ -22,8 +21,9 @@ from moot.teams.memory import (
     Memory,
     agent_name,
 )
-from moot.teams.recall import index_for
-from moot.teams.task import question_text, without_model
+from moot.teams.recall import prepare
+from moot.teams.task import without_model
+from moot.teams.wording import question_text
 
 log = logging.getLogger("moot")
 
@@ -33,14 +33,14 @@ def ablations(
 ) -> dict[Ablation, Team]:
     """The trained team less its parts, one agent that has them, and the classifier."""
     kinds, teams = trained.memory_kinds, dict[Ablation, Team]()
-    models = [model for model in given.models if model != CLASSIFIER]
+    models = given.language_models
     if kinds and models:
         blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
         method = method_named(given.method)
         if method.is_built_in and method.fit:
             # Weights and thresholds are a training's work, and are for the seats that it had.
             blank = replace(blank, options={"samples": given.options["samples"]})
-        teams["untrained"] = replace(blank, models=tuple(models))
+        teams["untrained"] = replace(blank, models=models)
     if "cases" in kinds and models and (known := [q for q in known if q.answers]):
         shown = known[: (trained.learning or Learning()).cases]
         teams["fixed examples"] = _with_examples(trained.alone(models[-1]), shown)
@@ -54,12 +54,13 @@ def ablations(
 
 def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablation, Team]:
     """The classifier, fitted on the same rows, if the task has labels."""
-    if trained.form.kind not in CLASSIFIED_KINDS or not (known := [q for q in known if q.answers]):
+    predictors = predictors_for(trained.form.kind)
+    if not predictors or not (known := [q for q in known if q.answers]):
         return {}
     cases = trained.cases or tuple(map(Case.of, known))
-    team = replace(trained, models=(CLASSIFIER,), cases=cases, memory={}).member(0)
+    team = replace(trained, models=predictors, cases=cases, memory={}).member(0)
     try:
-        index_for(team)
+        prepare(team)
     except MootError as error:
         log.warning("The classifier is left out of the baselines. %s", error)
         return {}

@@ -12,7 +12,7 @@ from moot.study.runner import Runner
 from moot.study.scoring import Judge
 from moot.teams import Transcript
 from moot.teams.prompts import quotation
-from moot.teams.task import question_text
+from moot.teams.wording import question_text
 
 Answers = Mapping[str, str | None]
 """A team's answers by question id. A question whose call failed is absent."""

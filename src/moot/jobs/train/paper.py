@@ -15,7 +15,6 @@ from moot.jobs.train.trainer import StopOnOutage, Trainer
 from moot.questions import Question
 from moot.study.runner import Runner
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIER
 
 
 async def compare_as_in_paper(
@@ -55,7 +54,7 @@ async def _train_baselines(
 ) -> tuple[dict[str, Team], dict[str, int]]:
     """Train the three baselines on the leader's model; also returns the tokens that each took."""
     depth = network.options["layers"].count("-")
-    models = [model for model in network.models if model != CLASSIFIER] or [CLASSIFIER]
+    models = network.language_models or network.models
     alone = replace(
         network.uncalibrated,
         models=(models[depth % len(models)],),

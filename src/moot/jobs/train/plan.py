@@ -18,7 +18,7 @@ from moot.study.plan import Plan, plan_study
 from moot.study.teams import SHORT_KINDS, TeamBuilder
 from moot.study.unused import Unused, point_out
 from moot.teams import Team
-from moot.teams.memory import CLASSIFIED_KINDS, CLASSIFIER
+from moot.teams.members import predictors_for
 from moot.teams.methods.network import DEFAULT_PAGE
 
 log = logging.getLogger("moot")
@@ -51,7 +51,7 @@ class TrainingPlan:
     @property
     def as_in_paper(self) -> bool:
         """Whether it is the paper's procedure, with each stage tested and its own baselines."""
-        return self.team.method == "network" and not self.team.learning
+        return self.team.learns_as_in_paper
 
     def batches(self, labelled: list[Question]) -> list[list[Question]]:
         """The rows of each stage of feedback, with those that the teacher has `labelled` last."""
@@ -169,15 +169,15 @@ def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) 
     # Stages with no team named have always meant the paper's network.
     if _given(settings, _FOR_STAGES) and not settings.teacher:
         return PAPER_NETWORK
-    models = TeamBuilder(settings).base.models
+    base = TeamBuilder(settings).base
+    models = base.models
     options = "memory=cases+lessons" if settings.teacher else "memory=cases"
     if known and not (settings.teacher or any(row.answers for row in known)):
         options = "memory=lessons"  # Only a score tells it how it did.
     short = test.form.kind in (*SHORT_KINDS, "record")
-    if models == (CLASSIFIER,):
-        return CLASSIFIER
-    adds_classifier = test.form.kind in CLASSIFIED_KINDS and CLASSIFIER not in models
-    members = (CLASSIFIER, *models) if adds_classifier else models
+    if len(models) == 1 and base.predictors:
+        return models[0]
+    members = (*(name for name in predictors_for(test.form.kind) if name not in models), *models)
     needed = rows_for_members(len(members))
     limited = settings.validation is not None and settings.validation < needed
     if len(members) > 1 and len(known) >= needed and not limited:
@@ -229,10 +229,9 @@ def _given(settings: Settings, names: tuple[str, ...]) -> list[str]:
 
 
 def _check_settings(settings: Settings, name: str, team: Team) -> None:
-    if settings.goal and (team.method != "network" or team.learning):
+    if settings.goal and not team.learns_as_in_paper:
         raise BadInput("--goal is for a network with memory=history or memory=notes.")
-    if CLASSIFIER in team.models and team.form.kind not in CLASSIFIED_KINDS:
-        raise BadInput(f"The classifier gives labels, but these are {team.form.kind} answers.")
+    team.check_members()
     if team.method == "weighted" and (aims := _given(settings, _FOR_FITS)):
         flag = flag_of(aims[0])
         log.warning("weighted always asks every model, so %s is only checked; try cascade.", flag)

@@ -10,7 +10,7 @@ from msgspec import Meta
 from moot.common.errors import BadInput
 from moot.teams.confidence import logistic, rounded
 from moot.teams.fitting import FitData
-from moot.teams.memory import CLASSIFIER
+from moot.teams.members import is_predictor
 from moot.teams.methods.weighted import (
     Weights,
     combine,
@@ -210,7 +210,7 @@ def _prices(data: FitData) -> list[float]:
     ]
     if any(None in its for its in costs) or not any(map(any, costs)):
         return [
-            0.0 if model == CLASSIFIER else float(ASSUMED_PRICE_STEP**member)
+            0.0 if is_predictor(model) else float(ASSUMED_PRICE_STEP**member)
             for member, model in enumerate(data.models)
         ]
     return [fmean([cost or 0.0 for cost in its] or [0.0]) for its in costs]

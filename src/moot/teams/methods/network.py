@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -23,7 +23,6 @@ async def network(
     *,
     layers: str = "3-1",
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0,
-    memory: Literal["history", "notes"] = "history",
     page: Annotated[int, Meta(ge=80)] = DEFAULT_PAGE,
 ) -> Decision:
     """Each layer reads the one below and answers; the top agent's answer is the team's.

@@ -8,9 +8,10 @@ from typing import Literal
 from moot.common.errors import BadInput
 from moot.teams.agent import Agent, TurnResult
 from moot.teams.registry import method
-from moot.teams.task import Task, Ties
+from moot.teams.task import Task
 from moot.teams.team import MAX_AGENTS, MAX_ROUNDS
 from moot.teams.transcript import Decision, Turn
+from moot.teams.voting import Ties
 
 _RANDOM = re.compile(r"random(?::([0-9]{1,6}))?")
 _TOPOLOGY_ENTRY = re.compile(r"([0-9]{1,6}):([0-9]{1,6}(?:\+[0-9]{1,6})*)")

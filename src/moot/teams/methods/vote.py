@@ -2,9 +2,10 @@
 
 from moot.settings import Count
 from moot.teams.registry import method
-from moot.teams.task import Task, Ties
+from moot.teams.task import Task
 from moot.teams.team import Agents
 from moot.teams.transcript import Decision, Turn
+from moot.teams.voting import Ties
 
 
 @method

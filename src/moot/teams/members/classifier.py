@@ -1,0 +1,62 @@
+"""The classifier: a logistic regression on the embeddings of a team's cases."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from moot.answers import Label, Labels
+from moot.answers.labels import labels_in
+from moot.questions import Question
+from moot.teams.members.predictor import Predictor
+from moot.teams.members.registry import register_member
+
+WEAK_PENALTY = 30.0
+"""scikit-learn's C. Embeddings have length 1, for which its default is far too strict."""
+
+
+@register_member
+class Classifier(Predictor):
+    name = "classifier"
+    kinds = (Label.name, Labels.name)
+
+    def __init__(self, embedder: str = "") -> None:
+        self.embedder = embedder
+
+    def fit(self, questions: Sequence[Question], answers: Sequence[str]) -> None:
+        vectors = self.embed(questions)
+        # With a single answer to learn there is no model, and no doubt to measure.
+        self._only_answer = answers[0] if len(set(answers)) == 1 else None
+        if self._only_answer is not None:
+            return
+        if self.kind != Labels.name:
+            self._regression = _regression(vectors, answers)
+            return
+        label_sets = [labels_in(answer) for answer in answers]
+        self._by_label = {}
+        for label in sorted(set().union(*label_sets)):
+            applies = [label in labels for labels in label_sets]
+            self._by_label[label] = None if all(applies) else _regression(vectors, applies)
+
+    def predict(self, question: Question) -> dict[str, float] | str:
+        if self._only_answer is not None:
+            return self._only_answer
+        vectors = self.embed([question])
+        if self.kind != Labels.name:
+            (chances,) = self._regression.predict_proba(vectors).tolist()
+            return dict(zip(self._regression.classes_, chances, strict=True))
+        return {
+            label: regression.predict_proba(vectors)[0, 1] if regression else 1.0
+            for label, regression in self._by_label.items()
+        }
+
+
+def _regression(vectors: Any, classes: Sequence[str] | Sequence[bool]) -> Any:
+    import numpy as np
+    from sklearn.linear_model import LogisticRegression  # Takes a second to load.
+
+    regression = LogisticRegression(C=WEAK_PENALTY, max_iter=500)
+    # As objects, since NumPy's own strings lose a trailing NUL and are as wide as the longest.
+    targets = np.array(list(map(str, classes)), dtype=object)
+    # It warns when most labels have a single row, which is the user's affair.
+    with warnings.catch_warnings(action="ignore"):
+        return regression.fit(vectors, targets)

@@ -1,0 +1,187 @@
+"""A language model as a member: how it is asked, and how its reply is read."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from msgspec.structs import replace
+
+from moot.answers import Composite, Kind, Record
+from moot.models import ContextOverflow, Message, Model, Reply, Request
+from moot.teams import direct
+from moot.teams.members.member import Context, Member
+from moot.teams.prompts import fill
+from moot.teams.team import Team
+from moot.teams.transcript import Turn
+
+FOLLOW_UP_TOKENS = 48
+
+
+@dataclass(frozen=True)
+class LanguageModel(Member):
+    """One of a team's language models, set up for one question."""
+
+    name: str
+    model: Model
+    team: Team
+    follow_up: str | None
+    """The prompt that asks for the bare answer, or None to do without."""
+    direct_format: str
+    """What a direct team's system message says of the answer's form."""
+    shortlist: Kind | None
+    """The kind with only the labels that are offered for this question, if not all are."""
+
+    reads_prompts = True
+
+    async def take_turn(self, turn: Turn, context: Context) -> tuple[Turn, Context]:
+        bare = self.team.is_direct and not turn.remark
+        reply, fitting = await self._call(
+            context, turn.prompt, self.team.temperature, self.team.max_tokens, bare=bare
+        )
+        turn = replace(
+            turn,
+            text=reply.text,
+            cut_off=reply.finish == "length",
+            refused=reply.finish == "refusal",
+            dropped=_length(context) - _length(fitting),
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            system="" if context.conversation else self._system_message(context, bare=bare),
+            recalled=tuple(
+                (case[0].content, case[1].content)
+                for case in reversed(context.recalled)
+                if case in fitting.examples
+            ),
+        )
+        if not (turn.remark or turn.refused):
+            turn = await self._with_answer(turn, reply, fitting)
+        return turn, _after(fitting, turn.prompt, turn.said)
+
+    async def _with_answer(self, turn: Turn, reply: Reply, context: Context) -> Turn:
+        """The turn with the answer that its reply gives, or else that a follow-up gives."""
+        if self.team.is_direct:
+            turn = self._with_direct_answer(turn, reply, context.kind)
+        if turn.answer is None:
+            turn = replace(turn, answer=_read(reply, context.kind))
+        if turn.answer is not None or not self.follow_up:
+            return turn
+        context = _after(context, turn.prompt, reply.text)
+        try:
+            again = await self._ask_again(context, self.follow_up, reply)
+        except ContextOverflow:
+            return turn
+        answer = None if again.finish == "refusal" else _read(again, context.kind)
+        return replace(
+            turn,
+            answer=answer,
+            forced=answer is not None,
+            input_tokens=reply.input_tokens + again.input_tokens,
+            output_tokens=reply.output_tokens + again.output_tokens,
+        )
+
+    def _with_direct_answer(self, turn: Turn, reply: Reply, kind: Kind) -> Turn:
+        if isinstance(kind, Composite):
+            if (answer := _read(reply, kind)) is None:
+                return turn
+            whole, fields = direct.probability_of_parts(reply, kind)
+            return replace(
+                turn, answer=answer, confidence=whole, field_confidences=tuple(fields.items())
+            )
+        text = direct.unwrapped(reply.text)
+        # What a schema or a grammar gave needs no interpreting.
+        exact = text in direct.allowed_answers(kind) or text != reply.text
+        answer = (kind.known(text) if exact else None) or kind.read(text, cut_off=turn.cut_off)
+        if answer is None:
+            return replace(turn, text=text)
+        confidence = direct.probability(reply, answer, self.shortlist or kind)
+        return replace(turn, text=text, answer=answer, confidence=confidence)
+
+    async def _ask_again(self, context: Context, prompt: str, unread: Reply) -> Reply:
+        """Ask for the bare answer, after a reply from which none could be read."""
+        kind = self.shortlist or context.kind
+        grammar = kind.grammar and f'root ::= "Final answer: " ({kind.grammar})'
+        schema = None
+        if isinstance(kind, Record):
+            schema, prompt = kind.schema, fill(prompt, reply=kind.problem(unread.text))
+        # A model that thinks first needs room to do so again, and an open answer can be long.
+        thinks = unread.reasoning or self.team.thinks(self.name, defaults=1)
+        is_long = kind.open_ended or isinstance(kind, Composite)
+        room = self.team.max_tokens if thinks or is_long else FOLLOW_UP_TOKENS
+        reply, _ = await self._call(context, prompt, 0.0, room, grammar, schema)
+        return reply
+
+    async def _call(
+        self,
+        context: Context,
+        prompt: str,
+        temperature: float,
+        max_tokens: int,
+        grammar: str | None = None,
+        schema: dict[str, Any] | None = None,
+        *,
+        bare: bool = False,
+    ) -> tuple[Reply, Context]:
+        """Call the model. Also returns the context, shortened if it overflowed."""
+        system = self._system_message(context, bare=bare)
+        while True:
+            earlier = chain(*context.examples, context.conversation)
+            request = Request(
+                self.name,
+                (Message("system", system), *earlier, Message("user", prompt)),
+                context.draw,
+                temperature,
+                max_tokens,
+                grammar,
+                schema=schema,
+                thinking=self.team.thinking_for(self.name),
+            )
+            if bare:
+                request = self._direct(request, self.shortlist or context.kind)
+            try:
+                return await self.model.complete(request), context
+            except ContextOverflow:
+                if not context.examples and len(context.conversation) <= 2:
+                    raise
+                context = _shorter(context)
+
+    def _system_message(self, context: Context, *, bare: bool) -> str:
+        if not self.team.is_direct:
+            return context.system
+        asked = self.direct_format if bare else ""
+        # A shortlist differs by row, so it comes after all that a server can cache.
+        parts = (context.system, asked) if self.shortlist else (asked, context.system)
+        return "\n\n".join(filter(None, (self.team.form.instruction, *parts)))
+
+    def _direct(self, request: Request, kind: Kind) -> Request:
+        """The request, held to the bare answer and asking for its probability."""
+        request = replace(request, schema=direct.schema_for(kind), logprobs=True)
+        if self.team.thinks(self.name) or kind.open_ended or isinstance(kind, Record):
+            return request
+        grammar = kind.grammar and f"root ::= {kind.grammar}"
+        cap = min(request.max_tokens, direct.MAX_TOKENS)
+        return replace(request, grammar=grammar, max_tokens=cap)
+
+
+def _read(reply: Reply, kind: Kind) -> str | None:
+    # Small models echo the request, and "one number" must not be read as 1.
+    text = reply.text.replace(f'"Final answer:" and {kind.form}', "")
+    return kind.read(text, cut_off=reply.finish == "length")
+
+
+def _after(context: Context, prompt: str, reply: str) -> Context:
+    # Some servers refuse a conversation with an empty turn in it.
+    exchange = (Message("user", prompt), Message("assistant", reply or "…"))
+    return replace(context, conversation=context.conversation + exchange, recalled=())
+
+
+def _shorter(context: Context) -> Context:
+    """The context without its oldest examples, or else its oldest round. The question stays."""
+    if context.examples:
+        # An eighth at a time, so that a long memory finds its size in a few tries.
+        cut = max(1, len(context.examples) // 8)
+        return replace(context, examples=context.examples[cut:], forgotten=context.forgotten + cut)
+    return replace(context, conversation=context.conversation[:1] + context.conversation[3:])
+
+
+def _length(context: Context) -> int:
+    return len(context.examples) + len(context.conversation) // 2
