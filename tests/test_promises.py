@@ -32,7 +32,8 @@ def assert_rows(run, rows):
 
 def test_every_public_name_and_flag_remains(expected):
     never_in_the_manual = {"Request[10] stored_only"}
-    assert set(expected["public"]) - never_in_the_manual <= set(public_surface())
+    removed = {"moot.Said"}  # CHANGELOG.md gives the upgrade step for each.
+    assert set(expected["public"]) - never_in_the_manual - removed <= set(public_surface())
 
 
 def test_every_folder_opens_whole(expected):

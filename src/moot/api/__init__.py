@@ -44,9 +44,6 @@ from moot.teams import (
     method,
 )
 
-Said = TurnResult
-"""Its name in release 0.1.0."""
-
 __all__ = [
     "Agent",
     "CallFailed",
@@ -60,7 +57,6 @@ __all__ = [
     "Reply",
     "Request",
     "Run",
-    "Said",
     "Score",
     "Summary",
     "Task",
