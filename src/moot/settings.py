@@ -1,6 +1,7 @@
 """Every setting, declared once.
 
 A field here is a flag on the command line, a key in a study file and a keyword argument in Python.
+After a change, run tests/keyword_types.py and tests/command_reference.py.
 This module loads nothing heavy, because `moot --help` is built from it.
 """
 
@@ -13,6 +14,7 @@ from msgspec import Meta, Struct
 DEFAULT_TEMPERATURE = 0.7
 DEFAULT_MARGIN = 3.0
 MAX_TRIALS = 1000
+REVIEW_ROWS = 100
 
 Count = Annotated[int, Meta(ge=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
@@ -26,7 +28,7 @@ SCORED = "ask serve run tune train label"
 
 @dataclass(frozen=True)
 class Option:
-    """Says which commands take a setting, and how it appears on the command line."""
+    """Says which commands take a setting, and how it appears on the command line and in Python."""
 
     commands: str
     """Their names, separated by spaces."""
@@ -36,6 +38,12 @@ class Option:
     """The flag, where it is not the setting's name with dashes; None if there is no flag."""
     commas: bool = False
     """Whether a list is given as one value with commas, instead of by repeating the flag."""
+    alias: str = ""
+    """A second name for it, in Python and in a study file."""
+    python_type: str = ""
+    """What the keyword takes, where that is more than the setting stores."""
+    python_help: str = ""
+    """What an editor shows, where the flag's help would mislead."""
 
 
 class Layout(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -82,6 +90,10 @@ class Settings(Layout, frozen=True, kw_only=True):
             "SPEC",
             "A team such as single, vote:agents=5 or society:traits=ooe,rounds=DR, or a team file.",
             "--team",
+            alias="team",
+            python_type="str | Path | Sequence[str | Path] | Mapping[str, str | Path]",
+            python_help="A team such as single, vote:agents=5 or society:traits=ooe,rounds=DR, or "
+            "a team file. A list gives several, and a dict names them.",
         ),
     ] = ()
     preset: Annotated[
@@ -114,6 +126,11 @@ class Settings(Layout, frozen=True, kw_only=True):
             "PROVIDER/NAME, or a name from --models. Repeated: seats take the models in turn. "
             "Default: MOOT_MODEL, else the embedded model.",
             "--model",
+            alias="model",
+            python_type="str | Path | Sequence[str | Path] | Mapping[str, Mapping[str, object]]",
+            python_help="PROVIDER/NAME, or a named model; seats take a list's models in turn. "
+            "Default: MOOT_MODEL, else the embedded model. A dict or a .toml file defines "
+            "named models.",
         ),
     ] = ()
     models_file: Annotated[
@@ -136,6 +153,8 @@ class Settings(Layout, frozen=True, kw_only=True):
             "URL",
             "An OpenAI-compatible server, for --model openai/NAME. Repeated: replicas.",
             "--base-url",
+            alias="base_url",
+            python_help="An OpenAI-compatible server, for openai/NAME. A list gives replicas.",
         ),
     ] = ()
     temperature: Annotated[
@@ -173,6 +192,7 @@ class Settings(Layout, frozen=True, kw_only=True):
             "LETTER=TEXT",
             "Your own trait, for use in a society's traits.",
             "--persona",
+            python_help="Your own traits by their letters, for use in a society's traits.",
         ),
     ] = {}
     prompts: Annotated[
@@ -182,11 +202,21 @@ class Settings(Layout, frozen=True, kw_only=True):
     # Limits
     max_cost: Annotated[
         Annotated[float, Meta(ge=0)] | None,
-        Option(ALL_JOBS, "USD", "Never spend more, restarts included."),
+        Option(
+            ALL_JOBS,
+            "USD",
+            "Never spend more, restarts included.",
+            python_help="Never spend more US dollars than this, restarts included.",
+        ),
     ] = None
     budget_tokens: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        Option(ALL_JOBS, "N", "Never use more, restarts included."),
+        Option(
+            ALL_JOBS,
+            "N",
+            "Never use more, restarts included.",
+            python_help="Never use more tokens than this, restarts included.",
+        ),
     ] = None
     prices: Annotated[
         dict[str, str],
@@ -195,6 +225,8 @@ class Settings(Layout, frozen=True, kw_only=True):
             "[MODEL=]IN,OUT",
             "Dollars for a million tokens. Prices for cache reads and writes may follow.",
             "--price",
+            python_help='Dollars for a million tokens, as "IN,OUT", by model; "*" is any other. '
+            "Prices for cache reads and writes may follow.",
         ),
     ] = {}
     flex: Annotated[
@@ -221,19 +253,46 @@ class Settings(Layout, frozen=True, kw_only=True):
     ] = ""
     instruction: Annotated[
         str | tuple[str, ...] | dict[str, str],
-        Option(ALL_JOBS, "TEXT", "What to do with each row. Repeated: run and tune compare them."),
+        Option(
+            ALL_JOBS,
+            "TEXT",
+            "What to do with each row. Repeated: run and tune compare them.",
+            python_help="What to do with each row. Given several, run and tune compare them.",
+        ),
     ] = ""
     instruction_files: Annotated[
         tuple[str, ...],
-        Option(ALL_JOBS, "FILE", "An instruction in a text file.", "--instruction-file"),
+        Option(
+            ALL_JOBS,
+            "FILE",
+            "An instruction in a text file.",
+            "--instruction-file",
+            alias="instruction_file",
+            python_type="str | Path | Sequence[str | Path]",
+        ),
     ] = ()
     labels: Annotated[
         tuple[str, ...],
-        Option(ALL_JOBS, "A,B,C", "The allowed labels (default: the known answers).", commas=True),
+        Option(
+            ALL_JOBS,
+            "A,B,C",
+            "The allowed labels (default: the known answers).",
+            commas=True,
+            python_type="Sequence[str | float] | Mapping[Any, str | None]",
+            python_help="The allowed labels (default: the known answers). A dict also says what "
+            "each means.",
+        ),
     ] = ()
     descriptions: Annotated[
         dict[str, str],
-        Option(ALL_JOBS, "LABEL=TEXT", "What a label means, for the model to read.", "--describe"),
+        Option(
+            ALL_JOBS,
+            "LABEL=TEXT",
+            "What a label means, for the model to read.",
+            "--describe",
+            alias="describe",
+            python_type="Mapping[Any, str]",
+        ),
     ] = {}
     template: Annotated[
         str, Option(ALL_JOBS, "TEXT", 'Build the question from columns: "{title}: {body}".')
@@ -248,7 +307,14 @@ class Settings(Layout, frozen=True, kw_only=True):
         ),
     ] = ()
     schema: Annotated[
-        str, Option(ALL_JOBS, "FILE", "Answers are JSON records of this JSON Schema.")
+        str,
+        Option(
+            ALL_JOBS,
+            "FILE",
+            "Answers are JSON records of this JSON Schema.",
+            python_type="str | Path | type | Mapping[str, object]",
+            python_help="Answers are JSON records of this JSON Schema: a file, a dict or a class.",
+        ),
     ] = ""
 
     # Scoring
@@ -265,11 +331,23 @@ class Settings(Layout, frozen=True, kw_only=True):
         Option("run tune train label", "NAME", "Your own scores, to check a rubric's judge by."),
     ] = ""
     scorer: Annotated[
-        str, Option(SCORED, "NAME", "Score answers with this @moot.scorer from a --plugin.")
+        str,
+        Option(
+            SCORED,
+            "NAME",
+            "Score answers with this @moot.scorer from a --plugin.",
+            python_type="str | Callable[..., object]",
+            python_help="Score answers with this function of (answer, row), or a scorer's name.",
+        ),
     ] = ""
     min_accuracy: Annotated[
         Annotated[float, Meta(gt=0, le=100)] | None,
-        Option("run", "PERCENT", "Exit with 3 if a team that you named is less accurate."),
+        Option(
+            "run",
+            "PERCENT",
+            "Exit with 3 if a team that you named is less accurate.",
+            python_help="Raise GateFailed if a team that you named is less accurate, in percent.",
+        ),
     ] = None
 
     # Comparing teams
@@ -298,7 +376,13 @@ class Settings(Layout, frozen=True, kw_only=True):
 
     # Tuning and training
     test: Annotated[
-        str, Option("tune train", "DATA", "The test questions (default: held out of DATA).")
+        str,
+        Option(
+            "tune train",
+            "DATA",
+            "The test questions (default: held out of DATA).",
+            python_type="Data",
+        ),
     ] = ""
     target: Annotated[
         Annotated[float, Meta(gt=0, le=100)] | None,

@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from scripted_server import ScriptedServer
 
 import moot
-from moot.cli.results import review
 from moot.report.quotes import prompt_pieces
 from moot.teams import Turn
 from moot.teams.prompts import quotation
@@ -59,11 +58,11 @@ def sheet(tmp_path_factory):
     server.script = labeller
     settings = {"team": "single", "reply": "direct", "out": out, **server.settings}
     moot.label(out / "tickets.csv", report=False, **settings)
-    review(out, to=out / "review.jsonl")
+    moot.review(out, to=out / "review.jsonl")
     sent = map(json.loads, (out / "review.jsonl").read_text("utf-8").splitlines())
     (row,) = (row for row in sent if number_in(row["text"]) == CORRECTED)
     (out / "review.jsonl").write_text(json.dumps(row | {"moot_correction": "card"}))
-    review(out, source=out / "review.jsonl")
+    moot.review(out, from_=out / "review.jsonl")
     moot.label(out / "tickets.csv", to=out / "done.csv", **settings)
     server.close()
     return out

@@ -1,6 +1,7 @@
 """Everything that `import moot` offers. No other module is public."""
 
-from moot.analysis import Summary
+from moot.analysis import Summary, TeamSummary
+from moot.analysis.comparison import Comparison, TeamChange
 from moot.answers import Kind, register_kind
 from moot.api.jobs import (
     ask,
@@ -16,7 +17,7 @@ from moot.api.jobs import (
     tune,
     tune_async,
 )
-from moot.api.results import Run, compare, load
+from moot.api.results import Run, compare, load, review
 from moot.models import (
     CallFailed,
     ContextOverflow,
@@ -43,10 +44,12 @@ from moot.teams import (
     TurnResult,
     method,
 )
+from moot.workflow.review import Review
 
 __all__ = [
     "Agent",
     "CallFailed",
+    "Comparison",
     "ContextOverflow",
     "Decision",
     "FitData",
@@ -56,11 +59,14 @@ __all__ = [
     "Question",
     "Reply",
     "Request",
+    "Review",
     "Run",
     "Score",
     "Summary",
     "Task",
     "Team",
+    "TeamChange",
+    "TeamSummary",
     "TokenLogprob",
     "Transcript",
     "TryAgain",
@@ -77,6 +83,7 @@ __all__ = [
     "probe_async",
     "register_kind",
     "register_provider",
+    "review",
     "run",
     "run_async",
     "scorer",

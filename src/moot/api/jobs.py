@@ -1,179 +1,203 @@
-"""The jobs as Python functions. Each has a plain form, which works in a notebook, and an async one.
-
-Their keyword arguments are the fields of `moot.settings.Settings`.
-"""
+"""The jobs as Python functions. Each works in a notebook, and has an async twin."""
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack, overload
 
-import msgspec
-
-from moot.api.results import Run, load
-from moot.common.errors import BadInput
-from moot.common.files import replacing
-from moot.common.hashing import digest
-from moot.jobs import STUDIES, prepare_ask
-from moot.questions import as_text
-from moot.report.destination import check_destination, refuse_review_file
-from moot.report.ending import leave_page
-from moot.report.gates import require_accuracy
-from moot.report.labelled import finish_labelling
-from moot.report.review import BLANK_CELLS, Sheet
+from moot.api.data import (
+    Data,
+    FilePath,
+    FrameT,
+    Given,
+    RowIterator,
+    Rows,
+    Series,
+    as_frame,
+    as_settings,
+    with_answers,
+)
+from moot.api.keywords import (
+    AskKeywords,
+    LabelKeywords,
+    ProbeKeywords,
+    RunKeywords,
+    TrainKeywords,
+    TuneKeywords,
+)
+from moot.api.results import Run
+from moot.jobs import prepare_ask
 from moot.run_folder import read_folder
-from moot.run_folder.stamps import own_names
-from moot.study.folders import RUNS_FOLDER
 from moot.study.job import Job
-from moot.study.rehearsal import refuse_paying_again
 from moot.study.runner import Progress
 from moot.study.settings import gather_settings
 from moot.teams import Transcript
+from moot.workflow.jobs import end_job, start_job
 
 log = logging.getLogger("moot")
 
 
-@runtime_checkable
-class Frame(Protocol):
-    def to_json(self, *arguments: Any, **options: Any) -> Any: ...
+def ask(
+    question: str, *, choices: Sequence[str] = (), **settings: Unpack[AskKeywords]
+) -> Transcript:
+    """Put one question to one team.
 
+    Args:
+        question: Its text, or with a `template` a row in JSON.
+        choices: The options of a multiple-choice question. The answer is then a letter.
 
-Data = str | Path | Frame | Iterable[Mapping[str, Any]]
-
-
-def ask(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
-    """Put one question to one team."""
-    transcript = prepare_ask(gather_settings(options, "ask"), question, choices).run(Progress())
+    Returns:
+        The team's `answer`, its `confidence`, every round of replies, and what they cost.
+    """
+    transcript = _start_ask(question, choices, settings).run(Progress())
     assert transcript
     return transcript
 
 
-def run(data: Data, **options: Any) -> Run:
-    """Put every question in `data`, or in the study file that it names, to every team."""
-    return _run_study("run", data, options)
+def run(data: Data, **settings: Unpack[RunKeywords]) -> Run:
+    """Have teams answer every question, and grade them.
+
+    Args:
+        data: A file or a folder of questions, a benchmark's name, a study file, or rows in memory.
+
+    Returns:
+        The run, whose `summary` compares the teams.
+
+    Raises:
+        GateFailed: A team is less accurate than `min_accuracy`.
+    """
+    return _run("run", data, settings)
 
 
-def tune(data: Data, **options: Any) -> Run:
-    """Search for the best team. The run's `team_file` holds it, and `summary.best` names it."""
-    return _run_study("tune", data, options)
+def tune(data: Data, **settings: Unpack[TuneKeywords]) -> Run:
+    """Search for the best team, and confirm it on new questions.
+
+    Args:
+        data: Questions with known answers, in any form that `run` takes.
+
+    Returns:
+        The run, whose `team_file` holds the team and whose `summary.best` names it.
+    """
+    return _run("tune", data, settings)
 
 
-def train(data: Data | None = None, **options: Any) -> Run:
-    """Train a team on `data`, or as a preset says. The run's `team_file` holds it."""
-    return _run_study("train", data, options)
+def train(data: Data | None = None, **settings: Unpack[TrainKeywords]) -> Run:
+    """Fit a team on known rows, or train it by feedback.
+
+    Args:
+        data: The examples, in any form that `run` takes. A `preset` may bring its own.
+
+    Returns:
+        The run, whose `team_file` holds the trained team.
+    """
+    return _run("train", data, settings)
 
 
-def probe(data: Data, **options: Any) -> Run:
-    """Measure how readily a model gives way to scripted peers."""
-    return _run_study("probe", data, options)
+def probe(data: Data, **settings: Unpack[ProbeKeywords]) -> Run:
+    """Measure how readily a model gives way to scripted peers.
+
+    Args:
+        data: Questions with known answers, in any form that `run` takes.
+
+    Returns:
+        The run, whose `summary.probe` has the result.
+    """
+    return _run("probe", data, settings)
 
 
-def label(data: Data, **options: Any) -> Any:
+@overload
+def label(data: Series[FrameT], **settings: Unpack[LabelKeywords]) -> FrameT: ...
+@overload
+def label(data: FrameT, **settings: Unpack[LabelKeywords]) -> FrameT: ...
+@overload
+def label(data: FilePath | Rows, **settings: Unpack[LabelKeywords]) -> Run: ...
+@overload
+def label(data: RowIterator, **settings: Unpack[LabelKeywords]) -> Run: ...
+def label(data: Data, **settings: Unpack[LabelKeywords]) -> object:
     """Fill in the rows that have no known answer, and mark those to review.
 
-    A pandas data frame comes back as a copy with moot's columns added, and with the run's folder
-    in `attrs["moot_run"]`. Any other data gives the `Run`. `to` also writes the sheet to a file.
+    Args:
+        data: Your rows, some of which may have known answers: a pandas or a Polars DataFrame or
+            Series, a list of dicts or of strings, a file, or a study file.
+
+    Returns:
+        For a DataFrame or a Series, a new DataFrame of the same library, with `moot_answer`,
+        `moot_confidence`, `moot_review` and more added. In pandas, `attrs["moot_run"]` is the
+        run's folder. For other data, the `Run`, whose `rows(labelled=True)` has those columns.
     """
-    job = _prepare("label", data, options)
-    job.run(Progress())
-    return _labelled(data, job)
+    return _labelled(data, _run("label", data, settings))
 
 
-async def label_async(data: Data, **options: Any) -> Any:
-    job = await asyncio.to_thread(_prepare, "label", data, options)
-    await job.run_async(Progress())
-    return await asyncio.to_thread(_labelled, data, job)
-
-
-def _labelled(data: Any, job: Job[None]) -> Any:
-    to = job.plan.settings.to
-    finish_labelling(job.out, Path(to).expanduser() if to else None)
-    run = _ended(job)
-    if not (isinstance(data, Frame) and hasattr(data, "assign")):
-        return run
-    with read_folder(job.out) as folder:
-        sheet = Sheet(folder)
-        _, kept = sheet.table()
-        # The sheet leaves out blank rows, which the frame still has.
-        cells = msgspec.json.decode(data.to_json(orient="values", date_format="iso"))
-        rows = [next(kept) if any(map(as_text, its)) else BLANK_CELLS for its in cells]
-    frame: Any = data
-    frame = frame.rename(columns=own_names(job.plan.dataset))
-    frame = frame.assign(**{column: [row.get(column) for row in rows] for column in sheet.added})
-    frame.attrs["moot_run"] = str(run.path)
-    log.info("%s", run.summary.stopped or run.summary.verdict.text)
-    return frame
-
-
-async def ask_async(question: str, *, choices: Sequence[str] = (), **options: Any) -> Transcript:
-    job = await asyncio.to_thread(prepare_ask, gather_settings(options, "ask"), question, choices)
+async def ask_async(
+    question: str, *, choices: Sequence[str] = (), **settings: Unpack[AskKeywords]
+) -> Transcript:
+    """`ask`, in the running event loop."""
+    job = await asyncio.to_thread(_start_ask, question, choices, settings)
     transcript = await job.run_async(Progress())
     assert transcript
     return transcript
 
 
-async def run_async(data: Data, **options: Any) -> Run:
-    return await _run_study_async("run", data, options)
+async def run_async(data: Data, **settings: Unpack[RunKeywords]) -> Run:
+    """`run`, in the running event loop."""
+    return await _run_async("run", data, settings)
 
 
-async def tune_async(data: Data, **options: Any) -> Run:
-    return await _run_study_async("tune", data, options)
+async def tune_async(data: Data, **settings: Unpack[TuneKeywords]) -> Run:
+    """`tune`, in the running event loop."""
+    return await _run_async("tune", data, settings)
 
 
-async def train_async(data: Data | None = None, **options: Any) -> Run:
-    return await _run_study_async("train", data, options)
+async def train_async(data: Data | None = None, **settings: Unpack[TrainKeywords]) -> Run:
+    """`train`, in the running event loop."""
+    return await _run_async("train", data, settings)
 
 
-async def probe_async(data: Data, **options: Any) -> Run:
-    return await _run_study_async("probe", data, options)
+async def probe_async(data: Data, **settings: Unpack[ProbeKeywords]) -> Run:
+    """`probe`, in the running event loop."""
+    return await _run_async("probe", data, settings)
 
 
-def _run_study(name: str, data: Data | None, given: dict[str, Any]) -> Run:
-    job = _prepare(name, data, given)
+@overload
+async def label_async(data: Series[FrameT], **settings: Unpack[LabelKeywords]) -> FrameT: ...
+@overload
+async def label_async(data: FrameT, **settings: Unpack[LabelKeywords]) -> FrameT: ...
+@overload
+async def label_async(data: FilePath | Rows, **settings: Unpack[LabelKeywords]) -> Run: ...
+@overload
+async def label_async(data: RowIterator, **settings: Unpack[LabelKeywords]) -> Run: ...
+async def label_async(data: Data, **settings: Unpack[LabelKeywords]) -> object:
+    """`label`, in the running event loop."""
+    return await asyncio.to_thread(_labelled, data, await _run_async("label", data, settings))
+
+
+def _run(name: str, data: Data | None, keywords: Mapping[str, Any]) -> Run:
+    job, given = _start(name, data, keywords)
     job.run(Progress())
-    return _ended(job)
+    return Run(job.out, end_job(job), given)
 
 
-async def _run_study_async(name: str, data: Data | None, given: dict[str, Any]) -> Run:
-    job = await asyncio.to_thread(_prepare, name, data, given)
+async def _run_async(name: str, data: Data | None, keywords: Mapping[str, Any]) -> Run:
+    job, given = await asyncio.to_thread(_start, name, data, keywords)
     await job.run_async(Progress())
-    return await asyncio.to_thread(_ended, job)
+    return Run(job.out, await asyncio.to_thread(end_job, job), given)
 
 
-def _ended(job: Job[None]) -> Run:
-    run = load(job.out)
-    leave_page(job.plan.settings, job.out, run.summary)
-    if job.plan.manifest.job == "run":
-        require_accuracy(run.summary, job.plan.teams, job.plan.settings.min_accuracy)
-    return run
+def _start(name: str, data: Data | None, keywords: Mapping[str, Any]) -> tuple[Job[None], Given]:
+    settings, given = as_settings(data, keywords)
+    return start_job(name, gather_settings(settings, name)), given
 
 
-def _prepare(name: str, data: Data | None, given: dict[str, Any]) -> Job[None]:
-    sources = {"data": _as_source(data), "test": _as_source(given.get("test"))}
-    settings = gather_settings(given | sources, name)
-    if settings.to:
-        check_destination(Path(settings.to).expanduser(), settings.data)
-        refuse_review_file(Path(settings.to).expanduser())
-    job = STUDIES[name](settings)
-    refuse_paying_again(job)
-    return job
+def _start_ask(
+    question: str, choices: Sequence[str], keywords: Mapping[str, Any]
+) -> Job[Transcript]:
+    return prepare_ask(gather_settings(keywords, "ask"), question, choices)
 
 
-def _as_source(data: Data | None) -> str | Path | None:
-    """Save rows in memory to a file named by their hash, so that a second call resumes."""
-    if data is None or isinstance(data, str | Path):
-        return data
-    if isinstance(data, Frame):
-        text = data.to_json(orient="records", lines=True, date_format="iso", double_precision=15)
-        content = text.encode()
-    else:
-        rows = list(data)
-        if not all(isinstance(row, Mapping) for row in rows):
-            raise BadInput('Each row must be a dict, such as {"question": "What is 2 + 2?"}.')
-        content = msgspec.json.Encoder(enc_hook=str).encode_lines([dict(row) for row in rows])
-    path = RUNS_FOLDER / f"rows-{digest(content).hex()[:10]}.jsonl"
-    path.parent.mkdir(exist_ok=True)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
-    return path
+def _labelled(data: Data, run: Run) -> object:
+    frame = as_frame(data)
+    if frame is None:
+        return run
+    log.info("%s", run.summary.stopped or run.summary.verdict.text)
+    with read_folder(run.path) as folder:
+        return with_answers(frame, folder, run._given)

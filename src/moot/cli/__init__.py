@@ -5,9 +5,11 @@ import gc
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
+import moot
 from moot.cli import demo, jobs, results
 from moot.common.errors import BadInput, GateFailed, MootError
 from moot.common.text import printable
@@ -27,6 +29,21 @@ for command in (
     *(jobs.serve, results.show, results.export, results.compare),
 ):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"moot {moot.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

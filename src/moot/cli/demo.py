@@ -35,12 +35,12 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from msgspec.structs import replace
 
     from moot.cli.console import notice, out, print_json, progress_bar
-    from moot.jobs import STUDIES, prepare_run
+    from moot.jobs import prepare_run
     from moot.questions import arithmetic
-    from moot.report import plain, question_view, summary_of, summary_view, transcript_view
-    from moot.report.ending import leave_page
+    from moot.report import plain, question_view, summary_view, transcript_view
     from moot.run_folder import read_folder
     from moot.study.settings import gather_settings
+    from moot.workflow.jobs import end_job, start_job
 
     settings = gather_settings(DEMO | flags)
     model = settings.models[0]
@@ -48,25 +48,18 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     job = prepare_run(settings, arithmetic(QUESTIONS, settings.seed))
     with progress_bar() as bar:
         job.run(bar)
+    summary = end_job(job)
     with read_folder(job.out) as run:
-        summary = summary_of(run)
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
         ]
     notice("\nNow one agent learns a rule that nobody tells it, from words with known answers.")
-    training = STUDIES["train"](gather_settings(TRAINING | flags | {"out": job.out / "trained"}))
+    training = start_job("train", gather_settings(TRAINING | flags | {"out": job.out / "trained"}))
     with progress_bar() as bar:
         training.run(bar)
-    with read_folder(training.out) as run:
-        trained = summary_of(run)
-
-    def leave_pages() -> None:
-        leave_page(settings, job.out, summary)
-        leave_page(settings, training.out, trained)
-
+    trained = end_job(training)
     if json:
         print_json(replace(summary, training=trained.training))
-        leave_pages()
         return
     question, debate = max(debates, key=lambda pair: _minds_changed(pair[1]))
     out.print(plain("\nThe debate in which most minds changed:\n"), question_view(question))
@@ -77,7 +70,6 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         summary_view(trained),
         sep="\n",
     )
-    leave_pages()
     out.print(
         plain(
             "\nNext, try\n"

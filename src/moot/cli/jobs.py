@@ -1,7 +1,6 @@
 """The commands that call models: ask, run, tune, train, probe, label and serve."""
 
 import re
-import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,8 +10,6 @@ from typer import Argument, Option
 
 from moot.cli.flags import DryRun, Json, Plugins, settings_from, with_flags
 from moot.common.errors import BadInput, MootError
-from moot.common.text import counted
-from moot.settings import Settings
 
 
 @with_flags()
@@ -47,7 +44,7 @@ def ask(
     console.print(decision_view(transcript))
 
 
-def _study_command(
+def _job_command(
     name: str, summary: str, data_help: str, *, optional: bool = False
 ) -> Callable[..., None]:
     """Make the command of a job that works on a dataset and fills a run folder."""
@@ -63,87 +60,43 @@ def _study_command(
         json: Json = False,
         **flags: Any,
     ) -> None:
-        _run_study(name, settings_from(name, flags, plugins, data=data), dry_run=dry_run, json=json)
+        from moot.cli.running import run_job
+
+        settings = settings_from(name, flags, plugins, data=data)
+        if "to" in flags and not (settings.to or dry_run):
+            raise BadInput(f"{name} needs --to FILE, such as --to labelled.xlsx.")
+        run_job(name, settings, dry_run=dry_run, json=json)
 
     command.__name__, command.__doc__ = name, summary
     return with_flags()(command)
 
 
-run = _study_command(
+run = _job_command(
     "run",
     "Have teams answer every question, and grade them.",
     "A file or folder of questions, a benchmark, or a study file.",
 )
-tune = _study_command(
+tune = _job_command(
     "tune",
     "Search for the best team, confirm it on new questions, and write its team file.",
     "Questions with known answers, or a study file.",
 )
-train = _study_command(
+train = _job_command(
     "train",
     "Fit a team on known rows or train it by feedback, and write its team file.",
     "The examples, or a study file.",
     optional=True,
 )
-probe = _study_command(
+probe = _job_command(
     "probe",
     "Measure how readily a model gives way to peers who disagree with it.",
     "Questions with known answers, or a study file.",
 )
-label = _study_command(
+label = _job_command(
     "label",
     "Fill in a partly labelled sheet, and mark the rows to check.",
     "Your rows, some of which may have known answers, or a study file.",
 )
-
-
-def _run_study(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
-    from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
-    from moot.jobs import STUDIES
-    from moot.report import summary_of, summary_view
-    from moot.report.destination import check_destination, refuse_review_file
-    from moot.report.ending import leave_page
-    from moot.report.gates import require_accuracy
-    from moot.report.labelled import finish_labelling
-    from moot.run_folder import TEAM_FILE, read_folder
-    from moot.study.rehearsal import refuse_paying_again
-
-    if name == "label" and not (settings.to or dry_run):
-        raise BadInput("label needs --to FILE, such as --to labelled.xlsx.")
-    if to := Path(settings.to).expanduser() if settings.to and name == "label" else None:
-        check_destination(to, settings.data)
-        refuse_review_file(to)
-    job = STUDIES[name](settings)
-    if dry_run:
-        print_estimate(job.title, job.estimate, json=json)
-        return
-    refuse_paying_again(job)
-    with progress_bar() as bar:
-        job.run(bar)
-    written = name == "label" and finish_labelling(job.out, to)
-    with read_folder(job.out) as folder:
-        summary = summary_of(folder)
-    if json:
-        print_json(summary)
-    else:
-        out.print(summary_view(summary))
-    leave_page(settings, job.out, summary)
-    if summary.stopped:
-        raise MootError(summary.stopped)
-    path, team = str(job.out), job.out / TEAM_FILE
-    other = ["serve", str(team)] if team.exists() else ["show", path, job.plan.questions[0].id]
-    first = ["review", path, "--to", "review.xlsx"] if to else ["report", path]
-    if (done := summary.labelling) and (rows := done.rows_to_audit):
-        first = ["review", path, "--audit", "--rows", str(rows), "--to", "audit.xlsx"]
-    wrote = f"Wrote {to}. " if written else ""
-    notice(f"\n{wrote}Next: moot {shlex.join(first)}, or moot {shlex.join(other)}")
-    if bar.failures:
-        raise MootError(
-            f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
-            "the same command retries only those."
-        )
-    if name == "run":
-        require_accuracy(summary, job.plan.teams, settings.min_accuracy)
 
 
 @with_flags()

@@ -1,7 +1,6 @@
 """The commands that read run folders: report, review, show, export and compare."""
 
 import logging
-import shlex
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,6 +10,7 @@ from typer import Argument, Option
 
 from moot.cli.flags import Json, with_flags
 from moot.common.errors import BadInput
+from moot.settings import REVIEW_ROWS
 
 
 @with_flags("margin", "by")
@@ -69,53 +69,19 @@ def review(
     source: Annotated[
         Path | None, Option("--from", metavar="FILE", help="Read the corrections in this file.")
     ] = None,
-    rows: Annotated[int, Option(min=1, metavar="N", help="How many rows to write.")] = 100,
+    rows: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help=f"How many rows to write (default {REVIEW_ROWS})."),
+    ] = None,
     audit: Annotated[
         bool, Option("--audit", help="Write a random sample, whose answers can test and certify.")
     ] = False,
 ) -> None:
     """Send rows out for a person to check, and take the corrections back."""
-    from moot.cli.console import notice
-    from moot.common.text import counted
-    from moot.report.destination import check_destination, make_way_for_review
-    from moot.report.review import Sheet
-    from moot.report.spreadsheets import write_table
-    from moot.run_folder import lock_folder, read_folder
-    from moot.run_folder.stamps import CORRECTION
-    from moot.run_folder.typed import CONFIRMED, can_confirm
+    import moot.cli.console  # noqa: F401  (shows notices)
+    from moot.workflow.review import review_folder
 
-    if not to and (audit or not source):
-        raise BadInput("review needs --to FILE to send rows out, or --from FILE to take them back.")
-    with read_folder(folder) as run:
-        Sheet(run)
-        if to:
-            check_destination(to, run.dataset.source)
-    problems: list[str] = []
-    if source:
-        with lock_folder(folder) as run:
-            count, problems = Sheet(run).read_corrections(source)
-        notice(f"Kept {counted(count, 'correction')}; run moot label again to learn from them.")
-    if problems:
-        for problem in problems:
-            notice(problem)
-        raise BadInput(f"{counted(len(problems), 'correction')} cannot be used; mend the file.")
-    if not to:
-        return
-    with lock_folder(folder) if audit else read_folder(folder) as run:
-        sheet = Sheet(run)
-        make_way_for_review(to, run)
-        chosen = sheet.audit(rows) if audit else sheet.doubtful(rows)
-        write_table(*sheet.for_review(chosen), to)
-        confirm = f" or {CONFIRMED}" if all(can_confirm(run.dataset, q) for q in chosen) else ""
-    if not chosen:
-        notice(f"No row is left to review, so {to} has only its headings.")
-        return
-    back = shlex.join([str(folder), "--from", str(to)])
-    every = "every row" if audit else "each row that you check"
-    notice(
-        f"Wrote {counted(len(chosen), 'row')} to {to}. Under {CORRECTION}, give {every} the right "
-        f"answer{confirm}, and then run: moot review {back}"
-    )
+    review_folder(folder, to=to, source=source, rows=rows, audit=audit)
 
 
 def show(

@@ -1,0 +1,54 @@
+"""A job in the terminal: its estimate or its progress, its summary, and what to do next."""
+
+import shlex
+
+from moot.analysis import Summary
+from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
+from moot.common.errors import MootError
+from moot.common.text import counted
+from moot.report import summary_view
+from moot.run_folder import TEAM_FILE
+from moot.settings import Settings
+from moot.study.job import Job
+from moot.workflow.jobs import Ending, end_job, start_job
+
+
+def run_job(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
+    job = start_job(name, settings, dry_run=dry_run)
+    if dry_run:
+        print_estimate(job.title, job.estimate, json=json)
+        return
+    with progress_bar() as bar:
+        job.run(bar)
+    summary = end_job(job, lambda ending: _show(job, ending, json=json))
+    if summary.stopped:
+        raise MootError(summary.stopped)
+    if bar.failures:
+        raise MootError(
+            f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
+            "the same command retries only those."
+        )
+
+
+def _show(job: Job[None], ending: Ending, *, json: bool) -> None:
+    if json:
+        print_json(ending.summary)
+    else:
+        out.print(summary_view(ending.summary))
+    if not ending.summary.stopped:
+        wrote = f"Wrote {ending.sheet}. " if ending.sheet else ""
+        first, second = map(shlex.join, _next_commands(job, ending.summary))
+        notice(f"\n{wrote}Next: moot {first}, or moot {second}")
+
+
+def _next_commands(job: Job[None], summary: Summary) -> tuple[list[str], list[str]]:
+    folder, team_file = str(job.out), job.out / TEAM_FILE
+    if summary.labelling and (rows := summary.labelling.rows_to_audit):
+        first = ["review", folder, "--audit", "--rows", str(rows), "--to", "audit.xlsx"]
+    elif job.plan.settings.to:
+        first = ["review", folder, "--to", "review.xlsx"]
+    else:
+        first = ["report", folder]
+    if team_file.exists():
+        return first, ["serve", str(team_file)]
+    return first, ["show", folder, job.plan.questions[0].id]

@@ -1,0 +1,1 @@
+"""What the command line and the Python functions both do, so that each of them stays thin."""

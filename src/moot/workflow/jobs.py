@@ -1,0 +1,53 @@
+"""The start and the end of every job that fills a run folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from moot.analysis import Summary
+from moot.jobs import STUDIES
+from moot.report import summary_of
+from moot.report.destination import check_destination, refuse_review_file
+from moot.report.ending import leave_page
+from moot.report.gates import require_accuracy
+from moot.report.labelled import finish_labelling
+from moot.run_folder import read_folder
+from moot.settings import Settings
+from moot.study.job import Job
+from moot.study.rehearsal import refuse_paying_again
+
+
+@dataclass(frozen=True)
+class Ending:
+    summary: Summary
+    sheet: Path | None
+    """The file that the user's rows were written to, if they were."""
+
+
+def start_job(name: str, settings: Settings, *, dry_run: bool = False) -> Job[None]:
+    """Check where the results will go, and prepare the job. This calls no model."""
+    if to := _destination(settings):
+        check_destination(to, settings.data)
+        refuse_review_file(to)
+    job = STUDIES[name](settings)
+    if not dry_run:
+        refuse_paying_again(job)
+    return job
+
+
+def end_job(job: Job[None], show: Callable[[Ending], None] | None = None) -> Summary:
+    """Write the sheet, `show` the summary, leave the page, and raise unless the gate passes."""
+    settings = job.plan.settings
+    to = _destination(settings)
+    written = job.fills_sheet and finish_labelling(job.out, to)
+    with read_folder(job.out) as folder:
+        summary = summary_of(folder)
+    if show:
+        show(Ending(summary, to if written else None))
+    leave_page(settings, job.out, summary)
+    require_accuracy(summary, job.plan.teams, settings.min_accuracy)
+    return summary
+
+
+def _destination(settings: Settings) -> Path | None:
+    return Path(settings.to).expanduser() if settings.to else None
