@@ -29,7 +29,7 @@ from moot.analysis.guarantees import (
     leaving_least_review,
 )
 from moot.jobs.label.plan import DEFAULT_MARGIN, rows_to_choose
-from moot.study.fitting import FOLDS
+from moot.study.fit import FOLDS
 from moot.teams import FitData, Transcript
 from moot.teams.confidence import fit_calibration, logistic
 from moot.teams.methods import cascade

@@ -14,13 +14,14 @@ from scipy.special import ndtri
 from moot.analysis.ranking import Entry
 from moot.analysis.tuning import Aim, Race
 from moot.analysis.verdict import decide
-from moot.jobs.tune.plan import plain_teams, split
 from moot.journal import call_key
 from moot.models.prices import Prices
 from moot.questions import Form, Question
 from moot.settings import DEFAULT_MARGIN
+from moot.study.candidates import plain_teams
 from moot.study.estimate import Estimator
 from moot.study.settings import gather_settings
+from moot.study.split import two_in_five
 from moot.study.teams import TeamBuilder
 from moot.teams import answer
 
@@ -42,7 +43,11 @@ class Recorder:
 def estimated():
     """By team, its calls on one question and its tokens."""
     settings = gather_settings(
-        {"preset": "machinesom", "teams": plain_teams(()), "follow_up": False}
+        {
+            "preset": "machinesom",
+            "teams": [spec.name for spec in plain_teams(())],
+            "follow_up": False,
+        }
     )
     found = {}
     for name, team in TeamBuilder(settings).teams(Form("number")).items():
@@ -64,7 +69,8 @@ def study(rng, teams, best_accuracy, correlation):
     def entry(name, questions, spend):
         return Entry(name, {q: right[name][q] for q in questions}, spend)
 
-    search, held_out = split(list(range(QUESTIONS)))
+    held_out = two_in_five(QUESTIONS)
+    search = sorted(set(range(QUESTIONS)) - set(held_out))
     race = Race(list(teams), len(search), Aim(), keep=["single"])
     calls = asked = 0
     for lap, checkpoint in enumerate(race.checkpoints, 1):

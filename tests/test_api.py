@@ -45,7 +45,7 @@ def test_jobs_run_async_side_by_side_and_plainly_inside_a_running_loop():
             moot.ask_async("What is 2 + 2?", model=model),
             moot.run_async(ROWS, team="single", model=model),
             moot.tune_async(ROWS, team="single", model=model),
-            moot.train_async(ROWS, stages=1, model=model),
+            moot.train_async(ROWS, team="network", stages=1, model=model),
             moot.probe_async(ROWS, limit=1, model=model),
         )
         assert loops == {asyncio.get_running_loop()}

@@ -32,7 +32,7 @@ def test_the_vote_is_the_nearest_in_spend_and_never_much_cheaper(server, sums, d
 def test_a_folder_keeps_the_larger_vote_that_it_has_paid_for(server, sums, monkeypatch):
     server.script = priced(100, 251)
     with monkeypatch.context() as released:
-        released.setattr("moot.jobs.run.nearest_size", size_to_match)
+        released.setattr("moot.study.baselines.equal_spend.nearest_size", size_to_match)
         moot.run(sums(4), team=DEBATE, out="out", **server.settings)
     run = moot.run(sums(4), team=[DEBATE, DEBATE + "R"], out="out", **server.settings)
     assert run.summary.teams[0].votes == ("vote:agents=8",)

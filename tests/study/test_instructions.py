@@ -143,7 +143,7 @@ def test_a_bad_file_is_refused(server, sums, name, content, message):
 
 
 def test_tune_fits_a_team_of_several_models_for_each_instruction(server, sums, monkeypatch):
-    monkeypatch.setattr("moot.jobs.tune.plan.default_teams", lambda models: [])
+    monkeypatch.setattr("moot.jobs.tune.plan.survey", lambda models: [])
     settings = server.settings | {"model": ["openai/a", "openai/b"], "baselines": False}
     run = moot.tune(sums(70), instruction_file=["short.txt", "long.md"], **settings)
     tried = {one.team: one.laps[-1].accuracy for one in run.summary.tuning.candidates}

@@ -49,7 +49,7 @@ def at(servers, monkeypatch):
         ["run", "questions.jsonl", "--team", "escalate:models=cheap,to=open"],
         ["run", "questions.jsonl", "--team", "single", "--kind", "text", "--judge", "open"],
         ["tune", "questions.jsonl", "--team", PAIR],
-        ["train", "questions.jsonl", "--stages", 1, "--model", "open"],
+        ["train", "questions.jsonl", "--team", "network", "--stages", 1, "--model", "open"],
         ["probe", "questions.jsonl", "--limit", 2, "--kind", "text", "--judge", "open"],
     ],
     ids=lambda job: f"{job[0]} {job[-1]}",

@@ -42,6 +42,7 @@ def train(server, items):
     server.script = learner
     data, test = items(range(60), "train.jsonl"), items(range(900, 910), "test.jsonl")
     defaults = {"test": test, "out": "out", "validation": 10, "baselines": False, "patience": 9}
+    defaults["team"] = "network:layers=3-1"
     return lambda **settings: moot.train(data, **server.settings | defaults | settings)
 
 

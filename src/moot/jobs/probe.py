@@ -13,12 +13,12 @@ from moot.analysis import CONTROL, OPPOSITIONS
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.jobs.run import compare
 from moot.questions import Dataset
 from moot.settings import Settings
 from moot.study.data import load_data
 from moot.study.decoys import Decoys
 from moot.study.estimate import Estimator, typical
+from moot.study.evaluate import evaluate
 from moot.study.job import Job
 from moot.study.plan import plan_study
 from moot.study.runner import Runner, Step
@@ -52,7 +52,7 @@ def prepare_probe(settings: Settings) -> Job[None]:
 
     async def work(runner: Runner) -> None:
         parts = (getattr(runner, field.name) for field in dataclasses.fields(runner))
-        await compare(_ProbeRunner(*parts), plan.teams, each)
+        await evaluate(_ProbeRunner(*parts), plan.teams, questions, each=each)
 
     estimate = each * (len(questions) * settings.trials)
     return Job(plan, work, f"The probe on {plan.extent}", estimate, estimator.width)

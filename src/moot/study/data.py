@@ -1,4 +1,4 @@
-"""A job's questions: loaded as its settings ask, and kept apart from those that are held out."""
+"""A job's questions: loaded as its settings ask."""
 
 import logging
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput
-from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, load_questions
 from moot.settings import Settings
 from moot.study.method_columns import with_readable_columns
@@ -47,14 +46,3 @@ def subset(dataset: Dataset, questions: Sequence[Question]) -> Dataset:
     """The dataset with only these questions."""
     chosen = {question.id for question in questions}
     return replace(dataset, questions=tuple(q for q in dataset.questions if q.id in chosen))
-
-
-def without_duplicates_of(
-    held_out: Sequence[Question], questions: Sequence[Question]
-) -> list[Question]:
-    """The questions, less any that is also held out under another id, case or spacing."""
-    taken = {question.fingerprint for question in held_out}
-    kept = [question for question in questions if question.fingerprint not in taken]
-    if repeats := len(questions) - len(kept):
-        log.warning("Left out: %s with the same words as a held-out one.", counted(repeats, "row"))
-    return kept

@@ -18,8 +18,8 @@ from moot.models import Reply, Request, estimate_tokens
 from moot.models.prices import Prices
 from moot.models.usage import Meter, Usage
 from moot.questions import Form, Question
+from moot.study.baselines.votes import vote_of, voters_of
 from moot.study.plan import Plan
-from moot.study.votes import vote_of, voters_of
 from moot.teams import Team, Transcript, Turn, answer, method_named
 from moot.teams.adversary import ROLE
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
@@ -112,6 +112,17 @@ class Estimator:
             asked = replace(question, text=f"{question.text} {rubric} {done.reply} {done.calls}")
             await answer("", replace(judge, form=Form("text"), follow_up=False), asked, self.model)
         return done
+
+
+async def estimate_question(
+    estimator: Estimator, plan: Plan, teams: Mapping[str, Team], *, warn: bool = True
+) -> tuple[Usage, Usage]:
+    """What the teams would use on a typical question, and what their baselines would add."""
+    question = typical(plan.questions)
+    each = await estimator.teams(teams, question, warn=warn)
+    if plan.settings.baselines and any(question.graded for question in plan.questions):
+        return each, await estimator.baselines(teams, question)
+    return each, Usage()
 
 
 def _check_adversaries(team: Team, rounds: Sequence[Sequence[Turn]]) -> None:

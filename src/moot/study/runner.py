@@ -34,6 +34,10 @@ log = logging.getLogger("moot")
 
 SECONDS_TO_FINISH_AFTER_ERROR = 30
 
+Attempt = tuple[Question, int]
+"""A question and a trial."""
+AttemptId = tuple[str, int]
+
 
 class Progress:
     """Receives news of a job as it goes. This base class ignores it."""
@@ -149,24 +153,28 @@ class Runner:
         batches: Iterable[list[Step]] = ([step] for step in steps)
         if self.plan.models.providers.slots:
             # On an embedded model a question's teams go in turn, to reuse the cached prefixes.
-            batches = (list(its) for _, its in groupby(steps, lambda step: step.key[1:]))
+            batches = (list(batch) for _, batch in groupby(steps, lambda step: step.key[1:]))
         await for_each(batches, work, self.at_once)
 
     async def transcripts(
         self, steps: Sequence[Step], *, may_fail: bool = False
     ) -> list[Transcript]:
         """Answer the steps, and return their transcripts in order without storing them."""
-        found: dict[int, Transcript] = {}
+        by_step: dict[int, Transcript] = {}
 
         def keep(step: Step, transcript: Transcript) -> None:
-            found[id(step)] = transcript
+            by_step[id(step)] = transcript
 
         await self.answer_all(steps, keep, may_fail=may_fail)
-        return [found[id(step)] for step in steps]
+        return [by_step[id(step)] for step in steps]
 
-    def unfinished(
-        self, teams: Mapping[str, Team], cases: Iterable[tuple[Question, int]]
-    ) -> list[Step]:
+    async def answers(
+        self, team: Team, rows: Sequence[Question], name: str = "", *, may_fail: bool = False
+    ) -> list[Transcript]:
+        """One team's answers to these rows, which are not stored."""
+        return await self.transcripts([Step(name, team, row) for row in rows], may_fail=may_fail)
+
+    def unfinished(self, teams: Mapping[str, Team], attempts: Iterable[Attempt]) -> list[Step]:
         """The steps that the folder lacks for these teams, on each question and trial.
 
         Those that failed before come last, so that they cannot block the rest again.
@@ -174,7 +182,7 @@ class Runner:
         finished, failed = self.folder.journal.finished(), self.folder.journal.finished(failed=True)
         steps = [
             Step(name, team, question, trial)
-            for question, trial in cases
+            for question, trial in attempts
             for name, team in teams.items()
             if (name, question.id, trial) not in finished
         ]
@@ -184,11 +192,9 @@ class Runner:
         """Write the folder's team file, which says where each of the team's models is."""
         return self.folder.write_team_file(self.plan.models.with_addresses(team))
 
-    def cases(self) -> list[tuple[Question, int]]:
-        """Each of the plan's questions in each trial."""
-        return [
-            (q, trial) for trial in range(self.plan.settings.trials) for q in self.plan.questions
-        ]
+    def attempts(self, rows: Sequence[Question]) -> list[Attempt]:
+        """Each of these rows in each trial."""
+        return [(row, trial) for trial in range(self.plan.settings.trials) for row in rows]
 
 
 @asynccontextmanager

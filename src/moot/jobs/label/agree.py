@@ -11,6 +11,7 @@ from moot.common.hashing import digest
 from moot.jobs.label.plan import LabelPlan
 from moot.models.usage import Usage
 from moot.questions import Question
+from moot.study.candidates import Spec
 from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
 
@@ -21,13 +22,13 @@ class _Answer(NamedTuple):
     usage: Usage
 
 
-async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -> Labelling:
-    style = next(iter(job.teams.values())).reply or "reasoned"
-    name = f"cascade:models={'+'.join(job.models)},reply={style}"
-    cascade, seed = job.team(name), job.plan.settings.seed
-    cheap = await _answers(runner, cascade.member(0), job.rows.new)
+async def label_by_agreement(runner: Runner, plan: LabelPlan, agreement: float) -> Labelling:
+    style = next(iter(plan.teams.values())).reply or "reasoned"
+    spec = Spec("cascade", {"models": plan.models_by_price, "reply": style})
+    name, cascade, seed = spec.name, plan.team(spec), plan.settings.seed
+    cheap = await _answers(runner, cascade.member(0), plan.rows.new)
     # The rows are in a seeded order, which settles ties.
-    ranked = sorted(job.rows.new, key=lambda row: -cheap[row.id].confidence)
+    ranked = sorted(plan.rows.new, key=lambda row: -cheap[row.id].confidence)
     dear: dict[str, _Answer] = {}
 
     async def first_mismatch(places: list[int]) -> int | None:
@@ -53,28 +54,28 @@ async def label_by_agreement(runner: Runner, job: LabelPlan, agreement: float) -
     runner.write_team_file(team)
     stays, goes_on = with_threshold(0.0), with_threshold(1.0)
     await runner.answer_all(
-        [Step(name, stays if r.id in kept else goes_on, r) for r in job.rows.new]
+        [Step(name, stays if r.id in kept else goes_on, r) for r in plan.rows.new]
     )
-    alone = job.on_new_rows([one.usage for one in dear.values() if one.answer is not None])
+    alone = plan.on_new_rows([reply.usage for reply in dear.values() if reply.answer is not None])
     return Labelling(
         team=name,
-        rows=len(job.rows.new),
+        rows=len(plan.rows.new),
         agree=agreement,
-        sent_on=len(job.rows.new) - len(kept),
+        sent_on=len(plan.rows.new) - len(kept),
         dearest_tokens=alone.tokens,
         dearest_cost=alone.cost,
     )
 
 
 async def _answers(runner: Runner, agent: Team, rows: Sequence[Question]) -> dict[str, _Answer]:
-    found = {}
+    answers = {}
 
     def keep(step: Step, transcript: Transcript) -> None:
         sure = -1.0 if transcript.answer is None else transcript.confidence or 0.0
-        found[transcript.id] = _Answer(transcript.answer, sure, transcript.usage)
+        answers[transcript.id] = _Answer(transcript.answer, sure, transcript.usage)
 
     await runner.answer_all([Step("", agent, row) for row in rows], keep, may_fail=True)
-    return found
+    return answers
 
 
 def _draw(seed: int, row: Question) -> float:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.guarantees import OWN_ROWS_RISK, RISK
-from moot.analysis.shift import MAX_RATIO, differences, more_often_right
-from moot.jobs.label.neighbours import Neighbours
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.questions import Question
-from moot.study.runner import Runner, Step
+from moot.study.runner import Runner
 from moot.teams import Team, Transcript
 from moot.teams.memory import Learning
+
+if TYPE_CHECKING:
+    from moot.jobs.label.neighbours import Neighbours
 
 MAX_ROWS_TO_COMPARE = 1000
 
@@ -22,7 +24,7 @@ class Evidence:
     """The answered known rows that stand for the new ones."""
     unlike: tuple[str, ...] = ()
     """How the user's known rows differ from the rest. If they do, only audited rows are fair."""
-    neighbours: Neighbours | None = None
+    neighbours: "Neighbours | None" = None
     risk: float = OWN_ROWS_RISK
     """The chance of a false certificate that a test on the fair rows may take."""
 
@@ -40,6 +42,10 @@ async def weigh_evidence(
     The sample includes the rows that a review took out. They are the doubtful ones, so the rest
     would look unlike the known rows without them.
     """
+    # These two load NumPy, which a dry run can do without.
+    from moot.analysis.shift import MAX_RATIO, differences, more_often_right
+    from moot.jobs.label.neighbours import Neighbours
+
     lone = [row for row in answered if row.id in rows.lone]
     if not (lone and rows.new):
         return Evidence(lone)
@@ -52,7 +58,7 @@ async def weigh_evidence(
     neighbours = Neighbours(distinct(rows.teaching), rest, embedder)
 
     async def answers_to(some: Sequence[Question]) -> list[Transcript]:
-        return await runner.transcripts([Step("", team, row) for row in some], may_fail=True)
+        return await runner.answers(team, some, may_fail=True)
 
     answers = await answers_to(given)
     known = neighbours.traits(given, answers)

@@ -22,8 +22,8 @@ MIN_AUDIT = 100
 
 
 def with_marks(
-    done: Labelling,
-    job: LabelPlan,
+    record: Labelling,
+    plan: LabelPlan,
     evidence: Evidence,
     held_out: Sequence[Transcript],
     checked: Sequence[Transcript],
@@ -33,71 +33,71 @@ def with_marks(
 
     `held_out` answers the rows that chose the team, and `checked` the fair rows that did not.
     """
-    marked = dict[str, Reason].fromkeys(_unvouched_copies(job, len(evidence.fair)), "copies")
-    rows, neighbours = [*evidence.fair, *job.rows.new], evidence.neighbours
+    marked = dict[str, Reason].fromkeys(_unvouched_copies(plan, len(evidence.fair)), "copies")
+    rows, neighbours = [*evidence.fair, *plan.rows.new], evidence.neighbours
     unsupported = set[str]()
     if neighbours:
-        has_labels = job.plan.dataset.form.kind == "label"
+        has_labels = plan.dataset.form.kind == "label"
         given = {answer.id: answer.answer for answer in (*checked, *new) if has_labels}
         unlike, unsupported = neighbours.strangers(rows, evidence.fair, given)
         marked |= dict.fromkeys(unlike, "unlike")
-    certify = partial(_with_threshold, job, evidence, checked, new, unsupported)
-    done = certify(replace(done, marked=marked))
-    if neighbours and (lost := _lost_labels(done, job, [*held_out, *checked])):
-        marked = dict(done.marked)
+    certify = partial(_with_threshold, plan, evidence, checked, new, unsupported)
+    record = certify(replace(record, marked=marked))
+    if neighbours and (lost := _lost_labels(record, plan, [*held_out, *checked])):
+        marked = dict(record.marked)
         for label in lost:
-            examples = job.labelled.having(label, job.rows.known)
+            examples = plan.labelled.having(label, plan.rows.known)
             marked |= dict.fromkeys(neighbours.resembling(rows, examples), "label")
         # The mistakes that led to these marks are now under them, so the first test must hold too.
-        again = certify(replace(done, marked=marked, lost_labels=tuple(lost)))
-        passed = [record.threshold for record in (done, again) if record.threshold is not None]
-        done = replace(again, threshold=max(passed) if len(passed) == 2 else None)
-    in_order = {row.id: done.marked[row.id] for row in job.rows.new if row.id in done.marked}
-    return replace(done, marked=in_order)
+        again = certify(replace(record, marked=marked, lost_labels=tuple(lost)))
+        passed = [test.threshold for test in (record, again) if test.threshold is not None]
+        record = replace(again, threshold=max(passed) if len(passed) == 2 else None)
+    in_order = {row.id: record.marked[row.id] for row in plan.rows.new if row.id in record.marked}
+    return replace(record, marked=in_order)
 
 
-def _unvouched_copies(job: LabelPlan, fair: int) -> Iterable[str]:
+def _unvouched_copies(plan: LabelPlan, fair: int) -> Iterable[str]:
     """The new rows whose known copies disagree, and those of a common text that has none.
 
     One mistake on a common text is many, and the known rows say nothing of that text.
     """
-    taught = by_wording(job.rows.teaching)
-    for wording, copies in by_wording(job.rows.new).items():
-        expected = (len(copies) - 1) / len(job.rows.new) * fair
+    taught = by_wording(plan.rows.teaching)
+    for wording, copies in by_wording(plan.rows.new).items():
+        expected = (len(copies) - 1) / len(plan.rows.new) * fair
         if wording in taught or (len(copies) > 2 and expected >= COPIES_EXPECTED):
             yield from (row.id for row in copies)
 
 
-def _lost_labels(done: Labelling, job: LabelPlan, answers: Sequence[Transcript]) -> list[str]:
+def _lost_labels(record: Labelling, plan: LabelPlan, answers: Sequence[Transcript]) -> list[str]:
     """The labels whose known rows would mostly be given another, and go unmarked."""
     as_reviewed = [
-        replace(answer, answer=job.known_answers[answer.id])
-        if done.needs_review(answer)
+        replace(answer, answer=plan.known_answers[answer.id])
+        if record.needs_review(answer)
         else answer
         for answer in answers
     ]
-    return given_up(job.labelled.classes_of(as_reviewed))
+    return given_up(plan.labelled.classes_of(as_reviewed))
 
 
 def _with_threshold(
-    job: LabelPlan,
+    plan: LabelPlan,
     evidence: Evidence,
     checked: Sequence[Transcript],
     new: Sequence[Transcript],
     unsupported: set[str],
-    done: Labelling,
+    record: Labelling,
 ) -> Labelling:
     """The record with the confidence that is certified. `unsupported` rows are the last to be."""
-    precision = done.precision
-    if done.unlike and len(evidence.fair) < (MIN_ROWS_TO_CALIBRATE if precision is None else 1):
-        perfect = rows_for_a_perfect_record(precision or DEFAULT_THRESHOLD, len(job.rows.new))
-        audit = min(len(job.rows.new), max(MIN_AUDIT, 50 * ceil(3 * perfect / 50)))
+    precision = record.precision
+    if record.unlike and len(evidence.fair) < (MIN_ROWS_TO_CALIBRATE if precision is None else 1):
+        perfect = rows_for_a_perfect_record(precision or DEFAULT_THRESHOLD, len(plan.rows.new))
+        audit = min(len(plan.rows.new), max(MIN_AUDIT, 50 * ceil(3 * perfect / 50)))
         needed = Shortfall(precision=None, rows=0, more_known_rows=audit)
-        return replace(done, threshold=None, shortfall=needed)
+        return replace(record, threshold=None, shortfall=needed)
     if precision is None:
-        return done
+        return record
     known, others = (
-        [t for t in answers if t.confidence is not None and t.id not in done.marked]
+        [t for t in answers if t.confidence is not None and t.id not in record.marked]
         for answers in (checked, new)
     )
     rank = {t.id: (t.confidence or 0) - (t.id in unsupported) for t in (*known, *others)}
@@ -108,20 +108,22 @@ def _with_threshold(
         risk=evidence.risk,
     )
     if (least := test.threshold(precision)) is None:
-        shortfall = _shortfall(test, precision, job, evidence, len(known)) if job.rows.new else None
-        return replace(done, threshold=None, shortfall=shortfall)
+        shortfall = (
+            _shortfall(test, precision, plan, evidence, len(known)) if plan.rows.new else None
+        )
+        return replace(record, threshold=None, shortfall=shortfall)
     # Only a row that would pass on its confidence alone needs a mark of its own.
     held_back = (name for name in unsupported & rank.keys() if rank[name] < least <= rank[name] + 1)
-    marked = done.marked | dict[str, Reason].fromkeys(held_back, "unlike")
-    return replace(done, threshold=max(least, 0.0), marked=marked, shortfall=None)
+    marked = record.marked | dict[str, Reason].fromkeys(held_back, "unlike")
+    return replace(record, threshold=max(least, 0.0), marked=marked, shortfall=None)
 
 
 def _shortfall(
-    test: PrecisionTest, precision: float, job: LabelPlan, evidence: Evidence, tested: int
+    test: PrecisionTest, precision: float, plan: LabelPlan, evidence: Evidence, tested: int
 ) -> Shortfall:
     have = len(evidence.fair)
     # A third of any more rows would go to choosing and calibrating the team.
-    perfect = rows_for_a_perfect_record(precision, len(job.rows.new), test.risk) * 1.5
+    perfect = rows_for_a_perfect_record(precision, len(plan.rows.new), test.risk) * 1.5
     more = ceil(perfect) - have if have < perfect else None
     if (growth := test.growth_needed(precision)) and tested * growth <= MAX_ROWS_TO_CHECK:
         more = max(more or 0, ceil(have * (growth - 1)))

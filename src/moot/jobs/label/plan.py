@@ -16,11 +16,14 @@ from moot.jobs.label.corrections import stored_corrections
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.models.usage import Usage, UsageLimit
 from moot.questions import Dataset, Question, as_text
+from moot.run_folder.copies import wording_of
 from moot.settings import Settings, share_of
+from moot.study.candidates import Spec, reply_styles, single_agents
 from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
-from moot.study.fitting import can_fit, rows_needed, with_cases
+from moot.study.fit import can_fit, rows_needed, with_cases
 from moot.study.plan import Plan, plan_study
+from moot.study.split import after, split
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
 from moot.teams.members import predictors_for
@@ -29,7 +32,7 @@ log = logging.getLogger("moot")
 
 DEFAULT_MARGIN = 1.0
 MIN_ROWS_TO_CHOOSE = 15
-MIN_ROWS_TO_TRY_THE_CLASSIFIER = 5
+MIN_ROWS_TO_TRY_A_PREDICTOR = 5
 USUAL_ROWS_TO_CHOOSE = 100
 MAX_ROWS_TO_CHOOSE = 500
 MAX_ROWS_TO_CHECK = 2000
@@ -37,18 +40,17 @@ SHARE_FOR_CHOOSING = 0.3
 """The most of a spending cap that trying the single agents may take."""
 
 
-@dataclass(frozen=True)
-class LabelPlan:
-    plan: Plan
-    teams: dict[str, Team]
-    """The user's team, or else the single agents to try, each with its cases."""
+@dataclass(frozen=True, kw_only=True)
+class LabelPlan(Plan):
+    """Its teams are the user's own, or else the single agents to try, each with its cases."""
+
     named: bool
     estimates: dict[str, Usage]
-    """For each of those, on one question."""
+    """For each team, on one question."""
     rows: SheetRows
     choosing: list[Question]
     checking: list[Question]
-    models: tuple[str, ...]
+    models_by_price: tuple[str, ...]
     """From the cheapest to the dearest."""
     dearest_alone: Usage
     width: int
@@ -57,23 +59,23 @@ class LabelPlan:
 
     @cached_property
     def labelled(self) -> LabelledRows:
-        return LabelledRows(self.plan.dataset.form, self.rows.known)
+        return LabelledRows(self.dataset.form, self.rows.known)
 
     @cached_property
     def known_answers(self) -> dict[str, str]:
         return {row.id: row.answers[0] for row in self.rows.known}
 
     @property
-    def has_a_race(self) -> bool:
+    def ranks_agents(self) -> bool:
         """Whether several agents are to be tried, on enough rows to rank them."""
         return len(self.teams) > 1 and len(self.choosing) >= MIN_ROWS_TO_CHOOSE
 
-    def within_cap(self, cap: UsageLimit, estimates: dict[str, Usage]) -> "LabelPlan":
-        """The plan with the agents and rows that the cap allows trying, at this usage a row."""
-        if not self.has_a_race:
+    def within_cap(self, cap: UsageLimit) -> "LabelPlan":
+        """The plan with the agents and rows that the cap allows trying, by the estimates."""
+        if not self.ranks_agents:
             return self
         allowance = cap * SHARE_FOR_CHOOSING
-        teams, size = dict(self.teams), len(self.choosing)
+        teams, size, estimates = dict(self.teams), len(self.choosing), self.estimates
         while len(teams) > 1:
             allowed = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
             if allowed >= min(size, 2 * MIN_ROWS_TO_CHOOSE):
@@ -84,14 +86,13 @@ class LabelPlan:
         return dataclasses.replace(
             self,
             teams=teams,
-            estimates=estimates,
             choosing=self.choosing[:size],
             checking=[*spared, *self.checking][:MAX_ROWS_TO_CHECK],
         )
 
-    def team(self, spec: str) -> Team:
-        builder = TeamBuilder(self.plan.settings)
-        return with_cases(builder.team(spec).with_form(self.plan.dataset.form), self.rows.teaching)
+    def team(self, spec: Spec) -> Team:
+        builder = TeamBuilder(self.settings)
+        return with_cases(builder.team(spec.name).with_form(self.dataset.form), self.rows.teaching)
 
     def on_new_rows(self, sample: Sequence[Usage]) -> Usage:
         """The usage of all the new rows, at the mean of these."""
@@ -108,53 +109,58 @@ def plan_labelling(settings: Settings) -> LabelPlan:
         settings = replace(settings, margin=DEFAULT_MARGIN)
     dataset = load_data(replace(settings, blank=settings.blank or "unknown"))
     by_score = any(row.scored for row in dataset.questions)
-    if by_score and settings.precision is not None:
-        raise BadInput(
-            "--precision is for rows that cannot be checked, and here every row gets a score of "
-            "its own; leave it out."
-        )
-    if not (by_score or settings.answer_column or any(row.answers for row in dataset.questions)):
-        _warn_of_unused_answers(dataset)
+    _check_sheet(settings, dataset, by_score=by_score)
     corrections = stored_corrections(settings, dataset)
     rows = SheetRows.of(dataset, dataset.sample(settings.limit, settings.seed), corrections)
-    teaching, known = rows.teaching, distinct(rows.new) if by_score else rows.known
+
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
-    specs = settings.teams or tuple(_single_agents(settings, dataset.form.kind, bool(teaching)))
+    agents = _single_agents(settings, models, dataset.form.kind, has_cases=bool(rows.teaching))
+    specs = settings.teams or tuple(spec.name for spec in agents)
     plan = plan_study("label", replace(settings, teams=specs), dataset)
-    teams = {name: with_cases(team, teaching) for name, team in plan.teams.items()}
-    question = typical(plan.questions)
-    estimates, width = {}, 1
-    for name, team in teams.items():
-        estimator = Estimator.of(plan)
-        estimates[name] = run_sync(estimator.teams({name: team}, question))
-        width = max(width, estimator.width)
-    first = next(iter(teams.values()))
-    alone = {
-        model: run_sync(Estimator.of(plan).answer(first.alone(model), question)).usage
-        for model in (first.all_models if named else models)
-    }
-    priced = all(usage.cost is not None for usage in alone.values())
-    # Without prices, the models are taken to be given from the cheapest to the dearest.
-    order = tuple(sorted(alone, key=lambda model: alone[model].cost or 0 if priced else 0))
-    if settings.agree is not None:
-        size = 0
-    elif named:
-        size = _rows_to_fit(settings, *next(iter(teams.items())), known)
-    else:
-        size = _rows_to_try(settings, teams, len(known), len(rows.new))
-    choosing, checking = known[:size], known[size:]
-    checking = [] if by_score else checking
-    seen = first.seen(checking) if named else set()
-    checking = [row for row in checking if row.id not in seen][:MAX_ROWS_TO_CHECK]
-    log.info(
-        "%s to label, and %s with a known answer",
-        counted(len(rows.new) + rows.repeats, "row"),
-        f"{len(teaching):,}",
-    )
-    dearest = alone[order[-1]] if order else Usage()
+    teams = {name: with_cases(team, rows.teaching) for name, team in plan.teams.items()}
+    plan, first = dataclasses.replace(plan, teams=teams), next(iter(teams.values()))
+    estimates, width = run_sync(_estimate_each(plan))
+    alone = run_sync(_estimate_alone(plan, first, first.all_models if named else models))
+
+    known = distinct(rows.new) if by_score else rows.known
+    size = _choosing_size(settings, teams, len(known), len(rows.new))
+    sides = split(known, after(size), wording_of)
+    seen = first.seen(sides.test) if named else set()
+    checking = [] if by_score else [row for row in sides.test if row.id not in seen]
+    to_label = counted(len(rows.new) + rows.repeats, "row")
+    log.info("%s to label, and %s with a known answer", to_label, f"{len(rows.teaching):,}")
     return LabelPlan(
-        plan, teams, named, estimates, rows, choosing, checking, order, dearest, width, by_score
+        **vars(plan),
+        named=named,
+        estimates=estimates,
+        rows=rows,
+        choosing=sides.choosing,
+        checking=checking[:MAX_ROWS_TO_CHECK],
+        models_by_price=tuple(alone),
+        dearest_alone=next(reversed(alone.values()), Usage()),
+        width=width,
+        by_score=by_score,
     )
+
+
+async def _estimate_each(plan: Plan) -> tuple[dict[str, Usage], int]:
+    """What each team would use on a row, and the most agents that speak at once."""
+    question, estimates, width = typical(plan.questions), {}, 1
+    for name, team in plan.teams.items():
+        estimator = Estimator.of(plan)
+        estimates[name] = await estimator.teams({name: team}, question)
+        width = max(width, estimator.width)
+    return estimates, width
+
+
+async def _estimate_alone(plan: Plan, team: Team, models: Sequence[str]) -> dict[str, Usage]:
+    """What each model would use on a row with this team's settings, the cheapest first."""
+    question, usages = typical(plan.questions), {}
+    for model in models:
+        usages[model] = (await Estimator.of(plan).answer(team.alone(model), question)).usage
+    if any(usage.cost is None for usage in usages.values()):
+        return usages  # The models are taken to be given from the cheapest to the dearest.
+    return dict(sorted(usages.items(), key=lambda pair: pair[1].cost or 0))
 
 
 def _check_settings(settings: Settings) -> None:
@@ -178,7 +184,14 @@ def _check_settings(settings: Settings) -> None:
         raise BadInput("--agree takes two models: a cheap one, and the one that it must match.")
 
 
-def _warn_of_unused_answers(dataset: Dataset) -> None:
+def _check_sheet(settings: Settings, dataset: Dataset, *, by_score: bool) -> None:
+    if by_score and settings.precision is not None:
+        raise BadInput(
+            "--precision is for rows that cannot be checked, and here every row gets a score of "
+            "its own; leave it out."
+        )
+    if by_score or settings.answer_column or any(row.answers for row in dataset.questions):
+        return
     rows = [question.row for question in dataset.questions if question.text]
     for column in (name for name in dataset.columns if not name.startswith("moot_")):
         texts = [text for row in rows if (text := as_text(row.get(column)))]
@@ -189,38 +202,40 @@ def _warn_of_unused_answers(dataset: Dataset) -> None:
             )
 
 
-def _single_agents(settings: Settings, kind: str, has_cases: bool) -> list[str]:
-    """Direct replies where the answer is short, and reasons where they may change it."""
-    styles = {
-        "label": ["direct"],
-        "labels": ["direct"],
-        "record": ["direct"],
-        "choice": ["direct", "reasoned"],
-        "number": ["reasoned", "direct"],
-    }
-    chosen = [settings.reply] if settings.reply else styles.get(kind, ["reasoned"])
-    options = [f"reply={style}" for style in chosen]
+def _single_agents(
+    settings: Settings, models: Sequence[str], kind: str, *, has_cases: bool
+) -> list[Spec]:
+    styles = (settings.reply,) if settings.reply else reply_styles(kind)
     if settings.agree is not None:
-        options = options[:1]
-    elif has_cases:
-        options.insert(0, f"{options[0]},memory=cases")
-    models = dict.fromkeys(TeamBuilder(settings).base.models)
-    specs = [f"single:models={model},{option}" for option in options for model in models]
-    return specs + list(predictors_for(kind) if has_cases and not settings.agree else ())
+        return single_agents(models, styles[:1], with_cases=False)
+    predictors = predictors_for(kind) if has_cases else ()
+    return [*single_agents(models, styles, with_cases=has_cases), *map(Spec, predictors)]
 
 
-def _rows_to_fit(settings: Settings, name: str, team: Team, known: Sequence[Question]) -> int:
+def _choosing_size(settings: Settings, teams: dict[str, Team], known: int, new: int) -> int:
+    if settings.agree is not None:
+        return 0
+    if settings.teams:
+        ((name, team),) = teams.items()
+        return _rows_to_fit(settings, name, team, known)
+    size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
+    has_predictor = any(team.predictors for team in teams.values())
+    least = MIN_ROWS_TO_TRY_A_PREDICTOR if has_predictor else MIN_ROWS_TO_CHOOSE
+    return size if size >= least else 0
+
+
+def _rows_to_fit(settings: Settings, name: str, team: Team, known: int) -> int:
     if set(team.memory_kinds) - {"cases"} and team.awaits_training:
         raise BadInput(f"label gives no feedback; train {name} first, and name its team file.")
     if not can_fit(team):
         # The rows that certify cannot calibrate, so some others must.
-        size = min(USUAL_ROWS_TO_CHOOSE, len(known) // 3)
+        size = min(USUAL_ROWS_TO_CHOOSE, known // 3)
         needed = settings.precision is not None and not team.calibration
         return size if needed and size >= rows_needed(team) else 0
     if team.fitted_on:
         return 0
-    size = min(MAX_ROWS_TO_CHOOSE, max(rows_needed(team), len(known) // 3))
-    if size > len(known) * 2 // 3:
+    size = min(MAX_ROWS_TO_CHOOSE, max(rows_needed(team), known // 3))
+    if size > known * 2 // 3:
         log.warning("%s runs untrained: fitting it takes %s known rows.", name, size * 3 // 2 + 1)
         return 0
     return size
@@ -231,10 +246,3 @@ def rows_to_choose(known: int, new: int, *, agents: int, certifying: bool) -> in
     # A guarantee needs most of the known rows for itself.
     share = known // (3 if certifying else 2)
     return min(share, MAX_ROWS_TO_CHOOSE, max(USUAL_ROWS_TO_CHOOSE, new // (10 * agents)))
-
-
-def _rows_to_try(settings: Settings, teams: dict[str, Team], known: int, new: int) -> int:
-    size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
-    classifies = any(team.predictors for team in teams.values())
-    least = MIN_ROWS_TO_TRY_THE_CLASSIFIER if classifies else MIN_ROWS_TO_CHOOSE
-    return size if size >= least else 0

@@ -4,10 +4,10 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from moot.jobs.train.baselines import ablations
 from moot.jobs.train.plan import TrainingPlan
 from moot.models.usage import Usage
 from moot.questions import Question
+from moot.study.baselines.ablations import ablations
 from moot.study.estimate import Estimator, typical
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, learn
@@ -16,17 +16,17 @@ from moot.teams.memory import Case, Learning
 STAND_IN_CASES = 50
 
 
-async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
+async def estimate_training(plan: TrainingPlan) -> tuple[Usage, Usage, int]:
     """The whole job, one test question with its votes, and the most agents that speak at once."""
-    plan, question = job.plan, typical(job.plan.questions)
-    estimator, team = Estimator.of(plan), _with_some_cases(job)
-    each = await estimator.teams({job.name: team}, question)
-    if job.as_in_paper:
-        return await _feedback(job, team, len(plan.questions)), each, estimator.width
-    total, test = each * len(job.fit_rows), each
+    question = typical(plan.questions)
+    estimator, team = Estimator.of(plan), _with_some_cases(plan)
+    each = await estimator.teams({plan.name: team}, question)
+    if plan.as_in_paper:
+        return await _feedback(plan, team, len(plan.questions)), each, estimator.width
+    total, test = each * len(plan.fit_rows), each
     if plan.settings.baselines:
-        test += await estimator.baselines({job.name: team}, question)
-        others = ablations(team, job.team, job.known[:STAND_IN_CASES], with_classifier=False)
+        test += await estimator.baselines({plan.name: team}, question)
+        others = ablations(team, plan.team, plan.known[:STAND_IN_CASES], with_classifier=False)
         test += await estimator.teams(
             {str(part): others[part] for part in others}, question, warn=False
         )
@@ -34,22 +34,22 @@ async def estimate_training(job: TrainingPlan) -> tuple[Usage, Usage, int]:
     if plan.teacher:
         teacher = replace(plan.teacher, learning=team.learning, cases=team.cases)
         label = await Estimator.of(plan).answer(teacher, question)
-        total += label.usage * len(job.unlabelled)
+        total += label.usage * len(plan.unlabelled)
     if "lessons" in team.memory_kinds:
         tries = plan.settings.stage_size
         # Each try answers a batch, and writing its lessons takes about one question more.
-        rows = (len(job.validation) + (len(batch) + 1) * (tries + 1) for batch in job.stages([]))
+        rows = (len(plan.validation) + (len(batch) + 1) * (tries + 1) for batch in plan.stages([]))
         total += each * sum(rows)
-    elif job.stages(job.unlabelled):
-        total += await _feedback(job, team, 0)
+    elif plan.stages(plan.unlabelled):
+        total += await _feedback(plan, team, 0)
     return total, test, estimator.width
 
 
-def _with_some_cases(job: TrainingPlan) -> Team:
-    team = job.team
+def _with_some_cases(plan: TrainingPlan) -> Team:
+    team = plan.team
     if not team.keeps_cases:
         return team
-    rows = (job.known or job.plan.questions)[
+    rows = (plan.known or plan.questions)[
         : max(STAND_IN_CASES, (team.learning or Learning()).cases)
     ]
     # Every label has a case, as in the trained team, or the shortlist would hold them all.
@@ -57,8 +57,8 @@ def _with_some_cases(job: TrainingPlan) -> Team:
     return replace(team, cases=(*map(Case.of, rows), *fillers))
 
 
-async def _feedback(job: TrainingPlan, untrained: Team, tests: int) -> Usage:
-    plan, estimator = job.plan, Estimator.of(job.plan)
+async def _feedback(plan: TrainingPlan, untrained: Team, tests: int) -> Usage:
+    estimator = Estimator.of(plan)
 
     async def teacher(task: Task, own: Turn, leader: Turn) -> Feedback:
         return Feedback(task.prompt("was_wrong"), task.prompt("revise"))
@@ -68,14 +68,14 @@ async def _feedback(job: TrainingPlan, untrained: Team, tests: int) -> Usage:
             team = await learn(Task(team, example, estimator.model, 0, 0), teacher)
         return team
 
-    total, question, stages = Usage(), typical(plan.questions), job.stages(job.unlabelled)
+    total, question, stages = Usage(), typical(plan.questions), plan.stages(plan.unlabelled)
     team = untrained = replace(untrained, follow_up=False)
     for number, examples in enumerate([[], *stages]):
         team = await taught(team, examples)
         total += estimator.take()
         await estimator.answer(team, question, trial=number)
-        total += estimator.take() * (len(job.validation) + tests)
-    if job.as_in_paper and plan.settings.baselines:
+        total += estimator.take() * (len(plan.validation) + tests)
+    if plan.as_in_paper and plan.settings.baselines:
         alone = replace(untrained, options=untrained.options | {"layers": "1"})
         alone = await taught(alone, list(chain(*stages)))
         total += estimator.take()

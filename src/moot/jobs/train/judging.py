@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from moot.analysis import (
-    Contest,
-)
+from moot.analysis import Contest
 from moot.common.tasks import gather_some
 from moot.questions import Question
 from moot.study.runner import Runner

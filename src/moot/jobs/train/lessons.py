@@ -7,7 +7,7 @@ from moot.analysis import Trial, scores
 from moot.analysis.training_log import FeedbackGiven, feedback_given
 from moot.models import CallFailed
 from moot.questions import Question
-from moot.study.runner import Runner, Step
+from moot.study.runner import Runner
 from moot.teams import Team, Transcript
 from moot.teams.lessons import merged, propose
 
@@ -66,4 +66,4 @@ class LessonTrainer:
         return given
 
     async def _answers(self, team: Team, rows: Sequence[Question]) -> list[Transcript]:
-        return await self._runner.transcripts([Step("", team, row) for row in rows], may_fail=True)
+        return await self._runner.answers(team, rows, may_fail=True)

@@ -12,18 +12,20 @@ from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.questions import Dataset, Question
 from moot.settings import Settings, flag_of
-from moot.study.data import load_data, load_graded, subset, without_duplicates_of
-from moot.study.fitting import can_fit, rows_for_members, rows_needed
+from moot.study.candidates import SINGLE, Spec, reply_styles, vote
+from moot.study.data import load_data, load_graded, subset
+from moot.study.fit import can_fit, rows_for_members, rows_needed
 from moot.study.plan import Plan, plan_study
-from moot.study.teams import SHORT_KINDS, TeamBuilder
+from moot.study.split import Split, first, last, split, without_copies_of
+from moot.study.teams import TeamBuilder
 from moot.study.unused import Unused, point_out
-from moot.teams import Team
+from moot.teams import Team, method_named
 from moot.teams.members import predictors_for
 from moot.teams.methods.network import DEFAULT_PAGE
 
 log = logging.getLogger("moot")
 
-PAPER_NETWORK = "network:layers=3-1"
+PAPER_NETWORK = Spec("network", {"layers": "3-1"})
 MAX_TEST = 200
 MAX_VALIDATION = 50
 MAX_FIT_ROWS = 2000
@@ -34,10 +36,10 @@ _FOR_STAGES = ("stages", "stage_size", "patience")
 _FOR_FITS = ("target", "max_tokens_per_question", "max_cost_per_question")
 
 
-@dataclass(frozen=True)
-class TrainingPlan:
-    plan: Plan
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan(Plan):
     """Its questions are the test questions."""
+
     name: str
     team: Team
     known: list[Question]
@@ -55,7 +57,7 @@ class TrainingPlan:
 
     def batches(self, labelled: list[Question]) -> list[list[Question]]:
         """The rows of each stage of feedback, with those that the teacher has `labelled` last."""
-        settings = self.plan.settings
+        settings = self.settings
         held = {question.fingerprint for question in self.validation}
         rows = [row for row in (*self.known, *labelled) if row.fingerprint not in held]
         if not learns_from_feedback(self.team):
@@ -71,7 +73,7 @@ class TrainingPlan:
     def stages(self, labelled: list[Question]) -> list[list[Question]]:
         batches = self.batches(labelled)
         if "lessons" in self.team.memory_kinds:
-            return list(islice(cycle(batches), self.plan.settings.stages))
+            return list(islice(cycle(batches), self.settings.stages))
         return batches
 
 
@@ -89,48 +91,43 @@ def plan_training(settings: Settings) -> TrainingPlan:
     if len(settings.named_teams()) > 1:
         raise BadInput("train takes one team; to choose among several, use tune.")
     if settings.goal:
-        settings = replace(settings, teams=settings.teams or (PAPER_NETWORK,))
+        settings = replace(settings, teams=settings.teams or (PAPER_NETWORK.name,))
         (team,) = map(TeamBuilder(settings).team, settings.named_teams().values())
         settings = replace(settings, judge=settings.judge or team.models[-1])
     dataset = load_data(settings, default_kind="text" if settings.goal else "")
     _check_judging(settings, dataset)
-    test, known = _split(settings, dataset)
+    test, rows = _split(settings, dataset)
     if not settings.teams:
-        settings = replace(settings, teams=(_default_team(settings, test, known),))
-    plan = plan_study("train", settings, test)
-    ((name, team),) = plan.teams.items()
+        settings = replace(settings, teams=(_default_team(settings, test, rows.teaching).name,))
+    common = plan_study("train", settings, test)
+    ((name, team),) = common.teams.items()
     _check_settings(settings, name, team)
     team = _without_cases_of(test.questions, name, team)
-    validation: list[Question] = []
-    if learns_from_feedback(team):
-        # From the far end, so that more stages or test questions leave it as it is.
-        validation = known[max(0, len(known) - _validation_size(settings, len(known))) :]
-    unlabelled = []
-    if settings.teacher:
-        blank = [row for row in dataset.sample(None, settings.seed) if not row.answers]
-        unlabelled = without_duplicates_of([*test.questions, *known], blank)
-        unlabelled = unlabelled[: _rows_to_label(settings, team, len(known) - len(validation))]
-        if not unlabelled and "lessons" not in team.memory_kinds:
-            raise BadInput(
-                "--teacher has nothing to do: it writes lessons for a team with memory=lessons, "
-                "and labels rows without a known answer for a team that has a use for more rows."
-            )
-    fit_rows = _fit_rows(settings, team, known, validation)
-    job = TrainingPlan(plan, name, team, known, unlabelled, validation, fit_rows)
-    for unused in _unused(job):
+    # From the far end, so that more stages or test questions leave it as it is.
+    rows = rows.choosing_by(last(_validation_size(settings, team, len(rows.teaching))))
+    plan = TrainingPlan(
+        **vars(common),
+        name=name,
+        team=team,
+        known=rows.teaching,
+        unlabelled=_rows_to_label(settings, team, dataset, rows) if settings.teacher else [],
+        validation=rows.choosing,
+        fit_rows=_fit_rows(settings, team, rows.teaching, rows.choosing),
+    )
+    for unused in _unused(plan):
         if unused.name in settings.given:
             point_out("train", unused)
-    _check_rows(job, dataset)
-    if stages := job.stages(unlabelled):
+    _check_rows(plan, dataset)
+    if stages := plan.stages(plan.unlabelled):
         log.info(
             "Training on %s of %s in %s (--stages, --stage-size); %s to validate, %s to test",
             f"{len({row.id for stage in stages for row in stage}):,}",
-            counted(len(known) + len(unlabelled) - len(validation), "example"),
+            counted(len(plan.known) + len(plan.unlabelled) - len(plan.validation), "example"),
             counted(len(stages), "stage"),
-            f"{len(validation):,}",
+            f"{len(plan.validation):,}",
             f"{len(plan.questions):,}",
         )
-    return job
+    return plan
 
 
 def _without_cases_of(test: Sequence[Question], name: str, team: Team) -> Team:
@@ -142,11 +139,20 @@ def _without_cases_of(test: Sequence[Question], name: str, team: Team) -> Team:
     return replace(team, cases=kept or UNSET)
 
 
-def _rows_to_label(settings: Settings, team: Team, examples: int) -> int:
-    """The most rows that are worth a teacher's labels, given so many known examples."""
-    if team.keeps_cases or "lessons" in team.memory_kinds:
-        return settings.teacher_rows
-    return min(settings.teacher_rows, max(0, _examples_kept(settings, team) - examples))
+def _rows_to_label(settings: Settings, team: Team, dataset: Dataset, rows: Split) -> list[Question]:
+    """The rows without a known answer that are worth a teacher's labels."""
+    has_lessons, most = "lessons" in team.memory_kinds, settings.teacher_rows
+    if not (team.keeps_cases or has_lessons):
+        examples = len(rows.teaching) - len(rows.choosing)
+        most = min(most, max(0, _examples_kept(settings, team) - examples))
+    blank = [row for row in dataset.sample(None, settings.seed) if not row.answers]
+    unlabelled = without_copies_of([*rows.test, *rows.teaching], blank)[:most]
+    if not (unlabelled or has_lessons):
+        raise BadInput(
+            "--teacher has nothing to do: it writes lessons for a team with memory=lessons, "
+            "and labels rows without a known answer for a team that has a use for more rows."
+        )
+    return unlabelled
 
 
 def _fit_rows(
@@ -164,42 +170,36 @@ def _fit_rows(
     return [row for row in reversed(known) if row.fingerprint not in told][:size]
 
 
-def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) -> str:
+def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) -> Spec:
     """The design that did best in moot's measurements, as far as the task and its rows allow."""
-    # Stages with no team named have always meant the paper's network.
-    if _given(settings, _FOR_STAGES) and not settings.teacher:
-        return PAPER_NETWORK
     base = TeamBuilder(settings).base
-    models = base.models
-    options = "memory=cases+lessons" if settings.teacher else "memory=cases"
-    if known and not (settings.teacher or any(row.answers for row in known)):
-        options = "memory=lessons"  # Only a score tells it how it did.
-    short = test.form.kind in (*SHORT_KINDS, "record")
+    models, kind = base.models, test.form.kind
     if len(models) == 1 and base.predictors:
-        return models[0]
-    members = (*(name for name in predictors_for(test.form.kind) if name not in models), *models)
+        return Spec(models[0])
+    memory = ("cases", "lessons") if settings.teacher else ("cases",)
+    if known and not (settings.teacher or any(row.answers for row in known)):
+        memory = ("lessons",)  # Only a score tells it how it did.
+    members = (*(name for name in predictors_for(kind) if name not in models), *models)
     needed = rows_for_members(len(members))
     limited = settings.validation is not None and settings.validation < needed
     if len(members) > 1 and len(known) >= needed and not limited:
-        method = "cascade" if _given(settings, _FOR_FITS) else "weighted"
-        style = "" if short or settings.reply else ",reply=reasoned"
-        return f"{method}:models={'+'.join(members)},{options}{style}"
-    style = ",reply=direct" if short and not settings.reply else ""
-    if len(models) > 1:
-        return f"vote:agents={len(models)},{options}{style}"
-    return f"single:{options}{style}"
+        spec = Spec("cascade" if _given(settings, _FOR_FITS) else "weighted", {"models": members})
+    else:
+        spec = vote(len(models)) if len(models) > 1 else SINGLE
+    spec, style = spec.having(memory=memory), reply_styles(kind)[0]
+    is_implied = settings.reply or style == method_named(spec.method).reply
+    return spec if is_implied else spec.having(reply=style)
 
 
-def _split(settings: Settings, dataset: Dataset) -> tuple[Dataset, list[Question]]:
-    """The test questions, and the rows to learn from, none of which repeats one of them."""
+def _split(settings: Settings, dataset: Dataset) -> tuple[Dataset, Split]:
+    """The rows on each side, with the dataset of those that test."""
     usable = _usable(dataset, settings, may_be_none=bool(settings.test and settings.teacher))
     if settings.test:
-        test = load_graded(settings.test, dataset.form, settings)
-        test = subset(test, _usable(test, settings))
+        dataset = load_graded(settings.test, dataset.form, settings)
+        rows = split(usable, _usable(dataset, settings))
     else:
-        size = _test_size(settings, len(usable))
-        test, usable = subset(dataset, usable[:size]), usable[size:]
-    return test, without_duplicates_of(test.questions, usable)
+        rows = split(usable, first(_test_size(settings, len(usable))))
+    return subset(dataset, rows.test), rows
 
 
 def _test_size(settings: Settings, rows: int) -> int:
@@ -216,8 +216,8 @@ def _usable(dataset: Dataset, settings: Settings, *, may_be_none: bool = False) 
     )
 
 
-def _validation_size(settings: Settings, available: int) -> int:
-    if settings.goal:
+def _validation_size(settings: Settings, team: Team, available: int) -> int:
+    if settings.goal or not learns_from_feedback(team):
         return 0
     if settings.validation is None:
         return min(MAX_VALIDATION, available // 4)
@@ -243,43 +243,51 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
         log.warning("The target of %s learns nothing; train it alone, and name its file.", name)
 
 
-def _unused(job: TrainingPlan) -> Iterator[Unused]:
+def _unused(plan: TrainingPlan) -> Iterator[Unused]:
     """The settings that this training has no use for. Release 0.1.0 trained only networks."""
-    team, refuse = job.team, job.team.method != "network"
+    team, refuse = plan.team, plan.team.method != "network"
     if not learns_from_feedback(team):
-        reason = "it is for a team that learns from feedback, as with memory=lessons"
+        reason = (
+            "it is for a team that learns from feedback, such as one with memory=lessons or "
+            f"--team {PAPER_NETWORK.name}"
+        )
         yield from (Unused(name, reason, refuse=True) for name in _FOR_STAGES)
-    elif not job.validation:
+    elif not plan.validation:
         yield Unused("patience", "no rows validate the stages", refuse=refuse)
     if not can_fit(team):
-        reason = f"it is for a team that is fitted, such as cascade, and {job.name} is not"
+        reason = f"it is for a team that is fitted, such as cascade, and {plan.name} is not"
         yield from (Unused(name, reason, refuse=refuse) for name in _FOR_FITS)
-    if job.plan.settings.goal:
+    if plan.settings.goal:
         yield Unused("validation", "with a --goal no rows validate the stages")
-    if job.plan.settings.teacher_rows and not job.unlabelled:
+    if plan.settings.teacher_rows and not plan.unlabelled:
         yield Unused("teacher_rows", "the teacher has no row to label")
 
 
-def _check_rows(job: TrainingPlan, dataset: Dataset) -> None:
-    settings, team = job.plan.settings, job.team
+def _check_rows(plan: TrainingPlan, dataset: Dataset) -> None:
+    settings, team = plan.settings, plan.team
     learns = team.memory_kinds or team.keeps_cases
-    if (can_fit(team) or not learns) and len(job.fit_rows) < (needed := rows_needed(team)):
+    if (can_fit(team) or not learns) and len(plan.fit_rows) < (needed := rows_needed(team)):
         wanted = needed + _examples_kept(settings, team)
         have = sum(question.graded for question in dataset.questions)
         whole = next(n for n in count(1) if n - _test_size(settings, n) >= wanted)
-        least = max(wanted if settings.test else whole, have + wanted - len(job.known))
+        least = max(wanted if settings.test else whole, have + wanted - len(plan.known))
         advice = f"{dataset.source} has {have:,} with known answers, and needs at least {least:,}"
-        advice = "raise --validation" if len(job.known) >= wanted else advice
+        advice = "raise --validation" if len(plan.known) >= wanted else advice
         raise BadInput(
-            f"Training {job.name} takes {wanted} rows besides those to test it; {advice}."
+            f"Training {plan.name} takes {wanted} rows besides those to test it; {advice}."
         )
-    if team.keeps_cases and job.known and not (job.unlabelled or any(q.answers for q in job.known)):
+    if (
+        team.keeps_cases
+        and plan.known
+        and not (plan.unlabelled or any(q.answers for q in plan.known))
+    ):
         raise BadInput(
             f"Cases need known answers, and {dataset.source} has none; use memory=lessons."
         )
-    batches = job.batches(job.unlabelled)
+    rows = len(plan.known) + len(plan.unlabelled)
+    if learns_from_feedback(team):
+        rows = sum(map(len, plan.batches(plan.unlabelled)))
     least = MIN_ROWS_FOR_LESSONS if "lessons" in team.memory_kinds else 1
-    rows = sum(map(len, batches)) if learns_from_feedback(team) else len(job.known + job.unlabelled)
     if rows < least:
         left = f"only {counted(rows, 'row')}, of the {least} needed," if rows else "no rows"
         raise BadInput(

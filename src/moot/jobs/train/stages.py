@@ -1,7 +1,6 @@
 """The training loop. It keeps no checkpoints: a second start replays the first from the journal."""
 
 import logging
-from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -20,23 +19,23 @@ from moot.jobs.train.plan import TrainingPlan
 from moot.jobs.train.trainer import StopOnOutage, Trainer
 from moot.journal import BudgetSpent
 from moot.questions import Question
-from moot.study.fitting import calibrated
-from moot.study.runner import Runner, Step
-from moot.teams import Team, Transcript
+from moot.study.fit import calibrated
+from moot.study.runner import Runner
+from moot.teams import Team
 
 log = logging.getLogger("moot")
 
 
 async def train_in_stages(
-    runner: Runner, job: TrainingPlan, team: Team, labelled: list[Question]
+    runner: Runner, plan: TrainingPlan, team: Team, labelled: list[Question]
 ) -> tuple[Team, Training]:
     """Teach stage by stage, and return the team of the stage that did best on validation."""
     runner = runner.using(StopOnOutage(runner.model))
-    settings, planned = job.plan.settings, job.stages(labelled)
-    test = job.plan.questions if job.as_in_paper else ()
+    settings, planned = plan.settings, plan.stages(labelled)
+    test = plan.questions if plan.as_in_paper else ()
     trainer: Trainer | LessonTrainer = Trainer(runner, team)
     if "lessons" in team.memory_kinds:
-        trainer = LessonTrainer(runner, team, job.batches(labelled))
+        trainer = LessonTrainer(runner, team, plan.batches(labelled))
     judge = runner.judge if settings.goal else None
     stages: list[Stage] = []
     logs: list[StageLog] = []
@@ -46,8 +45,8 @@ async def train_in_stages(
     for number, examples in enumerate([[], *planned]):
         try:
             feedback = await trainer.teach(examples)
-            validated = await _evaluate(runner, job.name, trainer.team, job.validation)
-            tested = await _evaluate(runner, job.name, trainer.team, test)
+            validated = await runner.answers(trainer.team, plan.validation, plan.name)
+            tested = await runner.answers(trainer.team, test, plan.name)
         except BudgetSpent:
             if stages and best_stage(stages):
                 log.info("The best stage so far is in %s", runner.write_team_file(best))
@@ -67,30 +66,23 @@ async def train_in_stages(
             untrained = answers_by_id(tested)
         stages.append(stage)
         if best_stage(stages) == number:
-            best = calibrated(trainer.team, validated, job.validation)
+            best = calibrated(trainer.team, validated, plan.validation)
         logs.append(StageLog.of(feedback, trainer.team.memory))
         runner.folder.journal.put_documents(
-            training=Training(team=job.name, stages=tuple(stages)),
+            training=Training(team=plan.name, stages=tuple(stages)),
             training_log=TrainingLog(tuple(logs)),
         )
         log.info("%s", _describe(stage))
         if stages_without_gain(stages) >= settings.patience:
             break
     return best, Training(
-        team=job.name,
+        team=plan.name,
         stages=tuple(stages),
         chosen=best_stage(stages),
         stopped_early=len(stages) <= len(planned),
-        tokens={job.name: trainer.meter.usage.tokens + validation_tokens},
+        tokens={plan.name: trainer.meter.usage.tokens + validation_tokens},
         trials=tuple(trainer.trials) if isinstance(trainer, LessonTrainer) else (),
     )
-
-
-async def _evaluate(
-    runner: Runner, name: str, team: Team, questions: Sequence[Question]
-) -> list[Transcript]:
-    """The team's transcripts on these questions, which are not stored."""
-    return await runner.transcripts([Step(name, team, question) for question in questions])
 
 
 def _describe(stage: Stage) -> str:

@@ -12,7 +12,6 @@ from moot.study.runner import Runner
 from moot.study.scoring import Grader, Judge, ScorerFailed
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, Teacher, known_text, learn, score_text
-from moot.teams.memory import Example, Exchange, Memory, agent_name
 from moot.teams.prompts import quotation
 
 log = logging.getLogger("moot")
@@ -31,7 +30,7 @@ class Trainer:
         given: list[FeedbackGiven] = []
         self._runner.progress.planned(len(examples))
         for question in examples:
-            task = self._task(question)
+            task = Task(self.team, question, self.meter, settings.seed, 0)
             if settings.goal and self._grader.judge:
                 teacher = _judge_teacher(self._grader.judge, settings.goal)
             else:
@@ -52,18 +51,6 @@ class Trainer:
                 )
             self._runner.progress.finished()
         return given
-
-    def memories_showing(self, examples: Sequence[Question], agents: int) -> dict[str, Memory]:
-        """Memories that hold these examples with their right answers, which takes no call."""
-        history = []
-        for question in examples:
-            task = self._task(question)
-            answer = task.as_reply(question.answers[0])
-            history.append(Example((Exchange(task.prompt("opening"), answer),)))
-        return {agent_name(seat): Memory(history=tuple(history)) for seat in range(agents)}
-
-    def _task(self, question: Question) -> Task:
-        return Task(self.team, question, self.meter, self._runner.plan.settings.seed, 0)
 
 
 def _grading_teacher(question: Question, grader: Grader) -> Teacher:

@@ -1,7 +1,7 @@
 """The baselines of a trained team. Each lacks one part of it, to show what helped."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from moot.analysis import Ablation
 from moot.common.errors import MootError
 from moot.questions import Question
-from moot.study.fitting import can_fit
-from moot.study.runner import Runner
+from moot.run_folder import RunFolder
+from moot.study.fit import can_fit
 from moot.teams import Team, method_named
 from moot.teams.members import predictors_for
 from moot.teams.memory import (
@@ -26,6 +26,8 @@ from moot.teams.task import without_model
 from moot.teams.wording import question_text
 
 log = logging.getLogger("moot")
+
+GIVEN_FEEDBACK = "one agent given feedback"
 
 
 def ablations(
@@ -47,8 +49,8 @@ def ablations(
         if len(kinds) > 1:
             teams["without lessons"] = replace(trained.uncalibrated, memory={})
         if not can_fit(trained):
-            one = replace(trained, models=(models[-1],), memory={})
-            teams["one agent with cases"] = one.member(0)
+            agent = replace(trained, models=(models[-1],), memory={})
+            teams["one agent with cases"] = agent.member(0)
     return teams | (classifier_baseline(trained, known) if with_classifier else {})
 
 
@@ -67,17 +69,47 @@ def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablati
     return {"classifier": team}
 
 
-async def run_ablations(runner: Runner, teams: dict[Ablation, Team]) -> dict[Ablation, str]:
-    """Test these teams. Returns each one's name, which is that of any stored team like it."""
-    folder, names = runner.folder, dict[Ablation, str]()
+def add_ablations(
+    folder: RunFolder, teams: Mapping[Ablation, Team], taken: Collection[str]
+) -> dict[Ablation, str]:
+    """Store these baselines. Returns each one's name, which is that of any stored team like it."""
+    names = {}
     for part, team in teams.items():
         if (name := folder.manifest.name_of(team)) is None:
-            name = f"{part} (baseline)" if part in runner.plan.teams else part
+            name = f"{part} (baseline)" if part in taken else part
             folder.add_baseline(name, team)
-        names[part], added = name, {name: folder.manifest.teams[name]}
-        # One team at a time, so that its memory stays in the server's prefix cache.
-        await runner.answer_all(runner.unfinished(added, runner.cases()))
+        names[part] = name
     return names
+
+
+def leader_alone(network: Team) -> Team:
+    """An untrained network of one agent, on the model of this one's leader."""
+    depth = network.options["layers"].count("-")
+    models = network.language_models or network.models
+    leader = replace(
+        network.uncalibrated,
+        models=(models[depth % len(models)],),
+        cases=UNSET,
+        options=network.options | {"layers": "1"},
+        memory={},
+    )
+    return leader.with_named_models(network.named_models or {})
+
+
+def paper_baselines(leader: Team, taught: Team, examples: Sequence[Question]) -> dict[str, Team]:
+    """The rivals in the network's paper: its leader `taught` alone, or shown the examples."""
+    history = []
+    for row in examples:
+        task = without_model(taught, row)
+        history.append(Example((Exchange(task.prompt("opening"), task.as_reply(row.answers[0])),)))
+
+    def vote(agents: int) -> Team:
+        seats = range(agents if history else 0)
+        memory = {agent_name(seat): Memory(history=tuple(history)) for seat in seats}
+        return replace(leader, method="vote", options={"agents": agents}, memory=memory)
+
+    shown = " shown the examples" if history else ""
+    return {f"one agent{shown}": vote(1), GIVEN_FEEDBACK: taught, f"vote of three{shown}": vote(3)}
 
 
 def _with_examples(agent: Team, examples: Sequence[Question]) -> Team:
