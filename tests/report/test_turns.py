@@ -13,6 +13,7 @@ import pytest
 from releases import ARCHIVES, METHODS
 
 import moot
+from moot.run_folder import lock_folder
 
 ROWS = [{"id": f"q{n}", "question": f"What is {n} + 2?", "answer": n + 2} for n in range(2)]
 
@@ -91,6 +92,9 @@ def test_remarks_and_the_turns_of_a_failed_row_are_neither_right_nor_wrong():
 
 
 def without_stored_tokens(path):
+    """As release 0.1.0 left a folder."""
+    with lock_folder(path) as folder:
+        folder.update_manifest(version=1)
     with closing(sqlite3.connect(path / "journal.sqlite")) as journal, journal:
         for row, body in journal.execute("SELECT rowid, body FROM transcripts").fetchall():
             transcript = json.loads(body)

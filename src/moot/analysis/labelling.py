@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import force_setattr, replace
+from msgspec.structs import replace
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.classes import ClassScore
@@ -91,16 +91,6 @@ class Labelling(Struct, frozen=True, kw_only=True):
     worst_label: ClassScore | None = None
     repeats: int = 0
     """The blank rows, beyond `rows`, that take the answer of a known copy."""
-
-    def __post_init__(self) -> None:
-        if self.version == 1 and self.unlike:
-            # That version made its promises even on known rows that were unlike the rest.
-            shortfall = Shortfall(precision=None, rows=0, more_known_rows=None)
-            withdrawn = {"accuracy": None, "ci": None, "checked_on": 0, "threshold": None}
-            for name, value in (
-                withdrawn | {"to_review": self.rows, "shortfall": shortfall}
-            ).items():
-                force_setattr(self, name, value)
 
     @property
     def rows_to_audit(self) -> int | None:

@@ -10,7 +10,7 @@ from moot.report.review import SCORE_COLUMNS, Sheet, confidence_cells, field_cel
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder, statistics_of
 from moot.run_folder.stamps import Stamper
-from moot.run_folder.turn_tokens import TurnTokens
+from moot.run_folder.turn_tokens import has_turn_tokens
 from moot.teams import Transcript
 
 log = logging.getLogger("moot")
@@ -115,19 +115,20 @@ def _flat(row: Row) -> Row:
 def turns_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
     """Return a row per turn, with the columns of `TURN_COLUMNS`."""
     check_team(folder, team)
-    tokens = TurnTokens(folder)
     rows = (
         row
         for question in folder.questions()
         for transcript in folder.transcripts(question.id)
         if team in (None, transcript.team)
-        for row in _turn_rows(tokens.added_to(transcript), question.text)
+        for row in _turn_rows(transcript, question.text)
     )
     return list(TURN_COLUMNS), rows
 
 
 def _turn_rows(transcript: Transcript, question: str) -> Iterator[Row]:
     right = None if transcript.correct is None else transcript.right
+    # A turn that made no call took no tokens, unless the turns' tokens were never stored.
+    no_tokens = 0 if has_turn_tokens(transcript) else None
     for number, turns in enumerate(transcript.rounds):
         for turn in turns:
             no_answer_due = turn.answer is None and (turn.remark or turn.error)
@@ -146,8 +147,8 @@ def _turn_rows(transcript: Transcript, question: str) -> Iterator[Row]:
                 "answer": turn.answer,
                 "correct": None if right is None or no_answer_due else turn.answer in right,
                 "confidence": turn.confidence,
-                "input_tokens": turn.input_tokens,
-                "output_tokens": turn.output_tokens,
+                "input_tokens": turn.input_tokens or no_tokens,
+                "output_tokens": turn.output_tokens or no_tokens,
                 "forced": turn.forced,
                 "cut_off": turn.cut_off,
                 "error": turn.error or transcript.error or None,

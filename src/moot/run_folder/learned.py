@@ -53,4 +53,4 @@ def _first_turns(folder: RunFolder, name: str, team: Team) -> dict[str, tuple[Qu
                 question,
                 replace(turn, system=turn.system or task.agent(seat).context.system),
             )
-    return {agent_name(seat): its for seat, its in first.items()}
+    return {agent_name(seat): opening for seat, opening in first.items()}

@@ -12,6 +12,10 @@ from moot.run_folder.folder import RunFolder
 from moot.teams import Transcript, Turn
 
 
+def has_turn_tokens(transcript: Transcript) -> bool:
+    return not transcript.tokens or any(t.input_tokens is not None for t in transcript.turns())
+
+
 class TurnTokens:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
@@ -22,20 +26,19 @@ class TurnTokens:
         An older one's turns are matched to the journal's calls by their prompts and replies. The
         match is kept only if it adds up to the transcript's own totals.
         """
+        if has_turn_tokens(transcript):
+            return transcript
         turns = list(transcript.turns())
-        if not transcript.tokens or any(turn.input_tokens is not None for turn in turns):
-            tokens = [(turn.input_tokens or 0, turn.output_tokens or 0) for turn in turns]
-        else:
-            calls = self._calls[transcript.id, transcript.trial]
-            tokens = _matched(turns, calls, self._personas(transcript.team))
-            totals = tuple(map(sum, zip(*tokens, strict=True)))
-            if totals != (transcript.input_tokens, transcript.output_tokens):
-                return transcript
+        calls = self._calls[transcript.id, transcript.trial]
+        tokens = _matched(turns, calls, self._personas(transcript.team))
+        totals = tuple(map(sum, zip(*tokens, strict=True)))
+        if totals != (transcript.input_tokens, transcript.output_tokens):
+            return transcript
         counted = (
             replace(turn, input_tokens=taken, output_tokens=given)
             for turn, (taken, given) in zip(turns, tokens, strict=True)
         )
-        rounds = tuple(tuple(next(counted) for _ in its) for its in transcript.rounds)
+        rounds = tuple(tuple(next(counted) for _ in said) for said in transcript.rounds)
         return replace(transcript, rounds=rounds)
 
     def _personas(self, name: str) -> dict[str, str]:
@@ -60,9 +63,9 @@ def _matched(
     latest: dict[int, bytes] = {}
     tokens = []
     for turn in turns:
-        if its := _calls_of(turn, calls, latest.get(turn.seat), personas.get(turn.role, "")):
-            latest[turn.seat] = its[0].conversation
-        tokens.append((sum(c.input_tokens for c in its), sum(c.output_tokens for c in its)))
+        if made := _calls_of(turn, calls, latest.get(turn.seat), personas.get(turn.role, "")):
+            latest[turn.seat] = made[0].conversation
+        tokens.append((sum(c.input_tokens for c in made), sum(c.output_tokens for c in made)))
     return tokens
 
 
