@@ -7,6 +7,7 @@ import sys
 from datetime import date
 from pathlib import Path
 
+import numpy
 import pandas
 import polars
 import pytest
@@ -41,6 +42,7 @@ def test_a_pandas_frame_keeps_its_index_order_types_and_blank_rows():
     pandas.testing.assert_frame_equal(done[["text", "shop", "when"]], before)
     pandas.testing.assert_frame_equal(frame, before)
     assert cells(done.moot_answer) == ANSWERS
+    assert done.moot_confidence.dtype == float
 
 
 def test_a_polars_frame_keeps_its_order_types_and_blank_rows():
@@ -51,6 +53,7 @@ def test_a_polars_frame_keeps_its_order_types_and_blank_rows():
     assert done["text", "day", "kg"].equals(frame.drop("moot_status"))
     assert done["kg"].dtype == polars.Float32
     assert done["moot_answer"].to_list() == ANSWERS
+    assert done["moot_confidence"].dtype == polars.Float64
     assert done["source_moot_status"].null_count() == len(TEXTS)
 
 
@@ -67,8 +70,9 @@ def test_a_polars_series_comes_back_as_a_frame_from_the_async_twin_too():
     assert (done["text"].to_list(), done["moot_answer"].to_list()) == (TEXTS, ANSWERS)
 
 
-def test_a_list_of_strings_has_one_row_for_each_string():
-    run = label(TEXTS)
+@pytest.mark.parametrize("texts", [TEXTS, [*TEXTS[:-1], float("nan")]])
+def test_a_list_of_strings_has_one_row_for_each_string(texts):
+    run = label(texts)
     assert [row["moot_answer"] for row in run.rows(labelled=True)] == ANSWERS
     assert cells(run.to_pandas(labelled=True).moot_answer) == ANSWERS
 
@@ -97,6 +101,12 @@ def test_labels_come_back_as_what_the_known_ones_are(library, good, bad, dtype):
 def test_labels_come_back_as_they_were_given(labels):
     run = moot.label(["Lovely.", "It broke."], labels=labels, **labeller(*labels))
     assert repr([row["moot_answer"] for row in run.rows(labelled=True)]) == repr(labels)
+
+
+@pytest.mark.parametrize("labels", [range(2), numpy.arange(2)])
+def test_labels_may_be_a_range_or_an_array(labels):
+    run = moot.label(numpy.array(["Lovely.", "It broke."]), labels=labels, **labeller(0, 1))
+    assert [row["moot_answer"] for row in run.rows(labelled=True)] == [0, 1]
 
 
 def test_answers_of_the_number_kind_are_numbers():

@@ -3,9 +3,10 @@
 Frames are known by their shape, so that neither pandas nor Polars has to be installed.
 """
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from fractions import Fraction
+from math import isnan
 from numbers import Real
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -25,6 +26,8 @@ from moot.study.folders import RUNS_FOLDER
 
 TEXT_COLUMN = "text"
 """The column of texts that came with no name."""
+_CONFIDENCE = "moot_confidence"
+"""A column of floats, even where no row has a confidence."""
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -83,7 +86,8 @@ def as_settings(data: Data | None, keywords: Mapping[str, Any]) -> tuple[dict[st
         # Its name may be one that a column of known answers usually has.
         settings["question_column"] = str(_name_of(data))
     labels = keywords.get("labels")
-    if isinstance(labels, list | tuple):
+    # A set has no order, and the labels' order is part of every prompt.
+    if isinstance(labels, Collection) and not isinstance(labels, str | Mapping | Set):
         settings["labels"] = list(map(_spelled, labels))
     return settings, Given(source, rows, tuple(labels) if isinstance(labels, Iterable) else ())
 
@@ -155,8 +159,10 @@ def _as_dicts(data: object) -> list[Row]:
     rows = list(data)
     if all(isinstance(row, Mapping) for row in rows):
         return [dict(row) for row in rows]
-    if all(isinstance(row, str | None) for row in rows):
-        return [{TEXT_COLUMN: None if row is None else str(row)} for row in rows]
+    # A list that came from pandas has NaN for a missing text.
+    texts = [None if isinstance(row, float) and isnan(row) else row for row in rows]
+    if all(isinstance(text, str | None) for text in texts):
+        return [{TEXT_COLUMN: text} for text in texts]
     raise BadInput(
         'Each row must be a dict, such as {"question": "What is 2 + 2?"}, or each must be a string.'
     )
@@ -219,13 +225,13 @@ def _polars_with(frame: Any, added: Mapping[str, list[Any]]) -> Any:
     import polars
 
     columns = (polars.Series(name, cells, strict=False) for name, cells in added.items())
-    return frame.with_columns(columns)
+    return frame.with_columns(columns).cast({_CONFIDENCE: polars.Float64})
 
 
 def _pandas_with(frame: Any, added: Mapping[str, list[Any]]) -> Any:
     import pandas
 
-    labelled = frame.assign(**added)
+    labelled = frame.assign(**added).astype({_CONFIDENCE: float})
     if any(isinstance(answer, int | float) for answer in added[ANSWER]):
         # A nullable type, or one row with no answer would turn whole numbers into floats.
         labelled[ANSWER] = pandas.array(added[ANSWER])
