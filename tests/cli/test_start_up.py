@@ -8,6 +8,7 @@ import pytest
 import moot
 
 HEAVY = {"numpy", "scipy", "psutil", "pyarrow", "python_calamine", "xllamacpp", "matplotlib"}
+HEAVY |= {"xlrd"}
 
 
 def test_a_lone_team_on_a_server_with_no_page_loads_no_heavy_library(server, sums):

@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import xlsxwriter
-from workbooks import ods, ods_cell, ods_row, xlsx
+from workbooks import as_strict, ods, ods_cell, ods_row, xlsb, xlsx
 
 from moot.common.errors import BadInput
 from moot.questions import table
@@ -112,7 +112,8 @@ def test_the_kinds_of_cell_in_ods(load):
         'office:value-type="time" office:time-value="PT09H05M00S">': "09:05:00",
         'office:value-type="boolean" office:boolean-value="true">': True,
         'office:value-type="currency" office:value="3.5">': 3.5,
-        "><office:annotation><text:p>Note</text:p></office:annotation>"
+        'office:value-type="string">'
+        "<office:annotation><text:p>Note</text:p></office:annotation>"
         '<text:p>a<text:s text:c="2"/><text:span>b</text:span><text:tab/>c</text:p>'
         "<text:p>d</text:p>": "a  b\tc\nd",
     }
@@ -120,6 +121,48 @@ def test_the_kinds_of_cell_in_ods(load):
     header = ods_row(ods_cell("question"), *map(ods_cell, "vwxyz"))
     (question,) = load(ods(header, ods_row(ods_cell("Why?"), *saved)), kind="text").questions
     assert [*question.row.values()] == ["Why?", *cells.values()]
+
+
+@pytest.mark.parametrize(
+    ("number", "number_format", "shown"),
+    [
+        (2134, "00000", "02134"),
+        (21341234, r"00000\-0000", "02134-1234"),
+        (2134, "[$-409]00000;@", "02134"),
+        (90210, "00000", 90210),
+        (902100, "00000", 902100),
+        (21.5, "00000", 21.5),
+        (-21, "00000", -21),
+        (7, "0.00", 7),
+    ],
+)
+def test_a_number_that_is_padded_with_zeros(load, number, number_format, shown):
+    with xlsxwriter.Workbook("w.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["question", "zip"])
+        sheet.write("A2", "Where?")
+        sheet.write("B2", number, book.add_format({"num_format": number_format}))
+    assert load("w.xlsx").questions[0].row["zip"] == shown
+
+
+def test_a_padded_number_in_ods(load):
+    header = ods_row(ods_cell("question"), ods_cell("zip"))
+    name = ods(header, ods_row(ods_cell("Where?"), ods_cell("02134", "float")))
+    assert load(name).questions[0].row["zip"] == "02134"
+
+
+def test_strict_open_xml(pairs):
+    with xlsxwriter.Workbook("w.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["question", "answer"])
+        sheet.write("A2", "One in four?")
+        sheet.write("B2", 0.25, book.add_format({"num_format": "0%"}))
+    assert pairs(as_strict("w.xlsx")) == [("One in four?", "25")]
+
+
+def test_xlsb(pairs, caplog):
+    assert pairs(xlsb(["question", "answer"], ["1 + 1?", 2], ["1 / 2?", 0.5])) == EXPECTED
+    assert "25% is read as 0.25" in caplog.text
 
 
 def test_cells_need_no_addresses(pairs):
@@ -145,6 +188,15 @@ def test_sheets(pairs, caplog):
     assert pairs(name, sheet="two") == pairs(name, sheet="3") == [("b?",)]
     with pytest.raises(BadInput, match="did you mean 'Two'"):
         pairs(name, sheet="Twoo")
+
+
+def test_a_longer_sheet_is_no_rival_if_it_has_the_same_columns(pairs):
+    assert pairs(workbook(Test=[["text"], ["a?"]], Train=[["text"], ["b?"], ["c?"]])) == [("a?",)]
+
+
+def test_with_no_known_column_the_longest_sheet_is_read(pairs):
+    rows = [["Is tin a metal?"], ["Is ice a metal?"]]
+    assert pairs(workbook(Cover=[["Made in May"]], Rows=rows)) == [*map(tuple, rows)]
 
 
 def test_a_longer_sheet_after_the_first_leaves_a_doubt(pairs):

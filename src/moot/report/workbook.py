@@ -15,11 +15,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from lxml import etree
 from lxml.etree import _Element as Element
+from xlsxwriter.utility import xl_col_to_name
 
 from moot.common.errors import BadInput
 from moot.questions import as_text
+from moot.questions.formats.outline import parsed
 from moot.questions.formats.pages import Page
-from moot.questions.formats.survey import _column_index, _column_name, _sheet_parts
+from moot.questions.formats.xlsx import column_index, sheet_parts
 from moot.report.spreadsheets import MAX_SHEET_COLUMNS, typed_value
 
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -65,9 +67,9 @@ class WorkbookEdit:
     def content(self) -> bytes:
         """The workbook with the changes made."""
         with ZipFile(self._page.path) as archive:
-            part = _sheet_parts(archive)[self._page.sheet]
-            sheet = _parsed(archive, part)
-            tables = {name: _parsed(archive, name) for name in _table_parts(archive, part)}
+            part = sheet_parts(archive)[self._page.sheet]
+            sheet = parsed(archive.read(part))
+            tables = {name: parsed(archive.read(name)) for name in _table_parts(archive, part)}
             self._write_cells(sheet)
             self._widen_columns(sheet)
             for root in (sheet, *tables.values()):
@@ -111,19 +113,19 @@ class WorkbookEdit:
         for size in root.findall("{*}dimension"):
             bottom = max(self._last_row, *self._changes, 1)
             used = (x for cells in self._page.rows.values() for x in cells)
-            size.set("ref", f"A1:{_column_name(max(*used, *self._columns.values()))}{bottom}")
+            size.set("ref", f"A1:{xl_col_to_name(max(*used, *self._columns.values()))}{bottom}")
         names = {x: name for name, x in self._columns.items()}
         added = names.keys() - self._page.columns.values()
         for holder in (root, *root.iterfind("{*}autoFilter")):
             area = _RANGE.fullmatch(holder.get("ref", ""))
             if not area or int(area[2]) != self._page.header:
                 continue
-            left, right, bottom = _column_index(area[1]), _column_index(area[3]), int(area[4])
+            left, right, bottom = column_index(area[1]), column_index(area[3]), int(area[4])
             while right + 1 in added:
                 right += 1
             if bottom == max(self._page.rows) and not root.get("totalsRowCount"):
                 bottom = self._last_row
-            holder.set("ref", f"{area[1]}{area[2]}:{_column_name(right)}{bottom}")
+            holder.set("ref", f"{area[1]}{area[2]}:{xl_col_to_name(right)}{bottom}")
             for listed in holder.iterfind("{*}tableColumns"):
                 self._name_table_columns(listed, range(left, right + 1))
 
@@ -153,12 +155,12 @@ def _copy_formats(model: Element, row: Element) -> None:
 def _write_row(row: Element, values: Mapping[int, Any], *, is_header: bool) -> None:
     cells, x = {}, -1
     for cell in row.iterfind("{*}c"):
-        x = _column_index(cell.get("r", "").rstrip("0123456789")) if cell.get("r") else x + 1
+        x = column_index(cell.get("r", "").rstrip("0123456789")) if cell.get("r") else x + 1
         cells[x] = cell
-        cell.set("r", f"{_column_name(x)}{row.get('r')}")
+        cell.set("r", f"{xl_col_to_name(x)}{row.get('r')}")
     for x, value in sorted(values.items()):
         if x not in cells:
-            cells[x] = _child(row, "c", r=f"{_column_name(x)}{row.get('r')}")
+            cells[x] = _child(row, "c", r=f"{xl_col_to_name(x)}{row.get('r')}")
         if is_header and x - 1 in cells and (style := cells[x - 1].get("s")):
             cells[x].set("s", cells[x].get("s", style))
         # Other cells may share a formula, so one is never taken out.
@@ -196,13 +198,9 @@ def _table_parts(archive: ZipFile, sheet: str) -> list[str]:
     links = join(dirname(sheet), "_rels", f"{basename(sheet)}.rels")
     return [
         normpath(join(dirname(sheet), link.get("Target", ""))).lstrip("/")
-        for link in (_parsed(archive, links) if links in archive.namelist() else ())
+        for link in (parsed(archive.read(links)) if links in archive.namelist() else ())
         if link.get("Type", "").endswith("/table")
     ]
-
-
-def _parsed(archive: ZipFile, part: str) -> Element:
-    return etree.fromstring(archive.read(part), etree.XMLParser(resolve_entities=False))
 
 
 def _xml(root: Element) -> bytes:

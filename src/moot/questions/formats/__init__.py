@@ -19,7 +19,7 @@ Reader = Callable[[Path, Hints], Table]
 READERS: dict[str, Reader] = {
     **dict.fromkeys(DELIMITED_ENDINGS, read_delimited),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
     ".parquet": read_parquet,
 }
 

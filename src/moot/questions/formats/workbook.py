@@ -10,17 +10,13 @@ from moot.questions.formats.grid import (
     Hints,
     Line,
     find_header_row,
-    non_blank,
     sample_texts,
     to_table,
 )
-from moot.questions.formats.sheets import Sheet, check_unwritten, read_sheets
-from moot.questions.table import Location, Table
+from moot.questions.formats.sheets import Sheet, read_sheets
+from moot.questions.table import Location, Table, as_text
 
 log = logging.getLogger("moot")
-
-_MAX_KEPT_EMPTY_CELLS = 5_000_000
-"""With more, a sheet is read without the empty columns that lead up to a stray cell."""
 
 
 def read_workbook(path: Path, hints: Hints) -> Table:
@@ -40,33 +36,33 @@ def _sheet_named(wanted: str, sheets: list[Sheet]) -> Sheet:
 
 
 def _lines(path: Path, sheet: Sheet) -> list[Line]:
-    used = sorted({column for cells in sheet.rows.values() for column in cells})
-    height, width = max(sheet.rows, default=0), max(used, default=-1) + 1
-    allowance = 11 * sum(map(len, sheet.rows.values()))
-    columns = used if height * width - allowance > _MAX_KEPT_EMPTY_CELLS else range(width)
-    check_unwritten(len(sheet.rows) * len(columns) - allowance, sheet.name, height)
-    lines = [
-        Line(Location(str(path), "row", number), [*map(sheet.rows[number].get, columns)])
-        for number in sorted(sheet.rows)
+    file = str(path)
+    return [
+        Line(Location(file, "row", number), [*map(cells.get, sheet.columns)])
+        for number, cells in sheet.rows.items()
+        if any(map(as_text, cells.values()))
     ]
-    return non_blank(lines)
 
 
 def _choose(path: Path, sheets: dict[str, list[Line]], hints: Hints) -> list[Line]:
-    """The first sheet with a known header, or else the first, unless a later such one is longer."""
+    """The first sheet with a known header, or else the longest."""
     filled = [name for name, lines in sheets.items() if lines]
+    headers = {}
+    for name in filled:
+        texts = sample_texts(sheets[name])
+        if (row := find_header_row(texts, hints.names)) is not None:
+            headers[name] = texts[row]
     if not filled:
         return []
-    headed = [
-        n for n in filled if find_header_row(sample_texts(sheets[n]), hints.names) is not None
-    ]
-    first, *rivals = candidates = headed or filled
-    if any(len(sheets[rival]) > len(sheets[first]) for rival in rivals):
-        flags = [f"--sheet {shlex.quote(name)}" for name in candidates]
+    chosen = next(iter(headers), max(filled, key=lambda name: len(sheets[name])))
+    # A short sheet of another shape in front may only say what the labels mean.
+    longer = (name for name in headers if len(sheets[name]) > len(sheets[chosen]))
+    if any(headers[name] != headers[chosen] for name in longer):
+        flags = [f"--sheet {shlex.quote(name)}" for name in headers]
         raise ambiguous("The questions could be on several sheets", flags)
-    if others := ", ".join(repr(name) for name in filled if name != first):
-        level = logging.WARNING if rivals and headed else logging.INFO
+    if others := ", ".join(repr(name) for name in filled if name != chosen):
+        level = logging.INFO if len(headers) == 1 else logging.WARNING
         log.log(
-            level, "%s: read the sheet %r and not %s (change with --sheet)", path, first, others
+            level, "%s: read the sheet %r and not %s (change with --sheet)", path, chosen, others
         )
-    return sheets[first]
+    return sheets[chosen]
