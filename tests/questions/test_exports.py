@@ -53,13 +53,26 @@ def test_labels_that_leave_most_of_a_category_out_do_not_drop_it(load):
     [
         {"text": TEXTS, "category": LABELS, "priority": ["high", "low"] * 3},
         {"text": TEXTS, "queue": [*LABELS[:5], ""]},
-        {"Nachricht": TEXTS, "Art": LABELS},
-        {"question": TEXTS, "category": LABELS},
-        {"prompt": TEXTS, "response": TEXTS[::-1]},
     ],
 )
 def test_no_task_settles_which_column_holds_the_answers(load, columns, flags):
     assert f"--answer-column {[*columns][1]}" in offered(load, "t.csv", sheet(**columns), **flags)
+
+
+@pytest.mark.parametrize("flags", [{"instruction": "Be brief."}, {"kind": "text"}])
+@pytest.mark.parametrize(
+    "columns", [{"Nachricht": TEXTS, "Art": LABELS}, {"prompt": TEXTS, "response": TEXTS[::-1]}]
+)
+def test_a_task_passes_over_a_full_column_that_only_might_be_answers(load, pairs, columns, flags):
+    assert f"--answer-column {[*columns][1]}" in offered(load, "t.csv", sheet(**columns))
+    assert pairs("t.csv", **flags) == [*zip(TEXTS)]
+
+
+def test_a_category_beside_a_question_is_carried_unless_the_task_may_ask_for_it(load, pairs):
+    assert pairs("t.csv", sheet(question=TEXTS, category=LABELS)) == [*zip(TEXTS)]
+    assert "--answer-column category" in offered(load, "t.csv", instruction="Be brief.")
+    content = sheet(question=TEXTS, category=LABELS, shop="aabbcc")
+    assert pairs("t.csv", content, labels=tuple(LABELS[:3])) == KNOWN
 
 
 def test_a_category_is_not_graded_as_another_kind_unasked(load):
@@ -127,6 +140,14 @@ def test_na_among_classes_is_a_label_where_gaps_are_empty(pairs):
     assert answers == [(region,) for region in regions[:5]] + [()]
 
 
+@pytest.mark.parametrize("last", ["good", ""])
+def test_n_a_with_a_slash_is_a_gap_however_frequent(load, last):
+    dataset = load(
+        "r.csv", sheet(text=TEXTS * 2, label=["bad", "n/a", "good"] * 3 + ["bad", "n/a", last])
+    )
+    assert dataset.form.labels == ("bad", "good")
+
+
 def test_na_with_no_empty_cell_could_be_how_gaps_are_written(load, pairs):
     content = sheet(text=TEXTS, label=["bad", "NA", "good"] * 2)
     assert offered(load, "r.csv", content) == ["--labels bad,good,NA", "--labels bad,good"]
@@ -147,17 +168,18 @@ def test_a_date_in_words_is_never_sent(pairs, date, name):
 def test_percentages_and_dates_in_xls(load):
     book = xlwt.Workbook()
     page = book.add_sheet("Rates")
-    for x, name in enumerate(["question", "answer", "plain", "on", "done"]):
+    for x, name in enumerate(["question", "answer", "plain", "on", "done", "zip"]):
         page.write(0, x, name)
     page.write(1, 0, "One in four?")
     page.write(1, 1, 0.25, xlwt.easyxf(num_format_str="0%"))
     page.write(1, 2, 0.25, xlwt.easyxf(num_format_str='0.00"%"'))
     page.write(1, 3, datetime.date(2024, 3, 1), xlwt.easyxf(num_format_str="yyyy-mm-dd"))
     page.write(1, 4, True)
+    page.write(1, 5, 2134, xlwt.easyxf(num_format_str="00000"))
     book.save(Path("w.xls"))
     (question,) = load("w.xls").questions
     assert question.answers == ("25",)
-    assert [*question.row.values()] == ["One in four?", "25%", 0.25, "2024-03-01", True]
+    assert [*question.row.values()] == ["One in four?", "25%", 0.25, "2024-03-01", True, "02134"]
 
 
 def test_a_header_that_is_short_of_every_row_is_refused(load):

@@ -113,9 +113,9 @@ def test_rows_that_have_a_task_need_no_answers(pairs, caplog, columns, flags):
     assert not warnings(caplog)
 
 
-def test_a_lone_column_beside_the_questions_may_be_their_answers(pairs):
-    with pytest.raises(BadInput, match="--answer-column value"):
-        pairs("q.csv", "question,value\nWhat is 2 + 5?,7\n")
+def test_a_lone_column_beside_the_questions_is_pointed_out(pairs, caplog):
+    assert pairs("q.csv", "question,value\nWhat is 2 + 5?,7\n") == [("What is 2 + 5?",)]
+    assert "add --answer-column value" in warnings(caplog)
     with pytest.raises(BadInput, match="--answer-column Antwort"):
         pairs("q.csv", "Frage,Antwort\nWas ist 2 + 5?,7\n")
 

@@ -820,9 +820,12 @@ def test_a_short_column_that_may_be_needed_gets_a_warning(load, caplog, content,
     assert any(advice in one.getMessage() for one in caplog.records if one.levelname == "WARNING")
 
 
-def test_a_column_that_holds_the_labels_is_not_passed_over(load):
+def test_a_partly_filled_column_that_holds_the_labels_is_not_passed_over(load, caplog):
+    rows, labels = records("Subject|Description|Group", *HELPDESK), ("late", "billing")
+    assert not load("q.jsonl", rows, labels=labels).answer_columns
+    assert "add --answer-column Group" in caplog.text
     with pytest.raises(BadInput, match="--answer-column Group"):
-        load("q.jsonl", records("Subject|Description|Group", *HELPDESK), labels=("late", "billing"))
+        load("q.jsonl", [*rows[:-1], rows[-1] | {"Group": ""}], labels=labels)
 
 
 def test_a_list_of_topics_is_all_of_them_or_any(pairs):

@@ -1,5 +1,6 @@
 """The shapes in which a table holds its known answers. One that leaves a doubt is refused."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,8 @@ from moot.questions.options import items_of, marked_options, names_options, pick
 from moot.questions.question import Form
 from moot.questions.solutions import answers_in
 from moot.questions.table import as_text
+
+log = logging.getLogger("moot")
 
 _ASSERTION = re.compile(
     r"(?:not-)?(?:i?contains|equals|regex|starts-with|similar|javascript|python|fn|grade|file|"
@@ -144,25 +147,37 @@ def verdict_column(columns: Columns) -> str:
 def only_classes(columns: Columns, form: Form, *, asks: bool) -> Names:
     """`category`, `class`, `intent`, `topic` or `tags`, as a text's only column of classes."""
     called = [column for column in columns.filled() if _is_called_classes(columns, column)]
-    if asks:
-        likely, possible = _beside_question(columns, called, form)
-    else:
-        likely, possible = _beside_text(columns, called)
+    likely, possible = (
+        _beside_question(columns, called, form) if asks else _beside_text(columns, called)
+    )
     is_sure = not asks
     if form.labels:
         holding = [c for c in columns.filled() if _holds_labels(columns, c, form, called)]
-        is_sure = set(holding) <= set(likely)
-        likely, possible = holding, []
+        likely = [column for column in holding if column in called or columns.has_gaps(column)]
+        possible, is_sure = [column for column in holding if column not in likely], True
     candidates = list(dict.fromkeys(likely + possible))
     is_sure = is_sure and form.kind in ("", "label", "labels")
     if is_sure and len(candidates) == 1 and candidates[0] in called:
         return columns.claim(candidates)
-    has_task = form.instruction or form.kind not in ("", "label")
+    has_task = form.instruction or form.labels or form.kind not in ("", "label")
     if likely or (possible and not has_task):
         # A column of 0 and 1 for each label is how a table gives a row several.
         marks = [c for c in candidates if set(columns.texts(c)) <= {"0", "1", "true", "false"}]
         raise _doubt(columns, candidates, columns.schema_flag(marks) if marks[1:] else "")
+    if form.labels or asks:
+        _point_out(columns, possible or _lone_values(columns, form))
+    else:
+        _point_out(columns, _attempts(columns))
     return ()
+
+
+def _point_out(columns: Columns, candidates: Sequence[str]) -> None:
+    if candidates:
+        log.warning(
+            "No answers are known; if they are in %s, add %s (or --answer-column none)",
+            columns.described(candidates[:3]),
+            " or ".join(columns.flag("answer-column", column) for column in candidates[:3]),
+        )
 
 
 class _Candidates(NamedTuple):
@@ -175,25 +190,29 @@ class _Candidates(NamedTuple):
 
 
 def _beside_question(columns: Columns, called: list[str], form: Form) -> _Candidates:
-    # A question needs no known answers, and its topic is seldom one.
+    # A question needs no known answers, but an instruction may ask for its topic.
     topics = [column for column in called if len(columns.free) == 1 or columns.has_gaps(column)]
-    rest = [column for column in _varying(columns) if column not in called]
+    may_classify = form.instruction or form.kind in ("label", "labels")
+    return _Candidates(topics if may_classify else [], _attempts(columns))
+
+
+def _lone_values(columns: Columns, form: Form) -> list[str]:
+    """The only column that says something about each row, if its values are short and differ."""
+    rest = _varying(columns)
     is_lone = len(rest) == 1 and not (columns.has_classes(*rest) or columns.is_prose(*rest))
-    return _Candidates(topics + _attempts(columns), rest if is_lone and not form.template else [])
+    return rest if is_lone and not (form.template or form.labels) else []
 
 
 def _beside_text(columns: Columns, called: list[str]) -> _Candidates:
     classes = [c for c in columns.filled() if columns.has_classes(c) and not columns.is_prose(c)]
     # With no usual name, as in another language, only the contents can tell.
     is_foreign = all(name_key(column) not in QUESTION_NAMES for column in columns.table.columns)
-    likely = called + _attempts(columns) + _nested_classes(columns)
-    likely += [column for column in classes if is_foreign or columns.has_gaps(column)]
+    likely = called + _nested_classes(columns) + list(filter(columns.has_gaps, classes))
+    possible = _attempts(columns) + classes
     rest = _varying(columns)
-    if not is_foreign or called or any(map(columns.is_prose, rest)):
-        return _Candidates(likely, classes)
-    return _Candidates(
-        likely, classes + [c for c in rest if len(rest) == 1 or columns.is_textual(c)]
-    )
+    if is_foreign and not called and not any(map(columns.is_prose, rest)):
+        possible += [column for column in rest if len(rest) == 1 or columns.is_textual(column)]
+    return _Candidates(likely, possible)
 
 
 def _attempts(columns: Columns) -> list[str]:

@@ -206,8 +206,8 @@ def _labels_like_gaps(rows: list[ParsedRow]) -> list[str]:
         return []
     are_codes = all(map(str.isupper, others))
     least = 2 if are_codes else max(2, counts.total() / 10)
-    labels = [answer for answer in ("NA", "N/A", "n/a") if counts[answer] >= least]
-    # Where gaps are left empty, these are no way to write one.
+    labels = ["NA"] if counts["NA"] >= least else []
+    # Where gaps are left empty, this is no way to write one.
     if not labels or any(row.text and not row.answers for row in rows):
         return labels
     readings = [f"--labels {shlex.quote(','.join(names))}" for names in (others + labels, others)]
