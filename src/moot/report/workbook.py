@@ -19,15 +19,16 @@ from xlsxwriter.utility import xl_col_to_name
 
 from moot.common.errors import BadInput
 from moot.questions import as_text
-from moot.questions.formats.outline import parsed
+from moot.questions.formats.outline import as_shown, parsed
 from moot.questions.formats.pages import Page
-from moot.questions.formats.xlsx import column_index, sheet_parts
+from moot.questions.formats.xlsx import column_index, sheet_parts, style_patterns
 from moot.report.spreadsheets import MAX_SHEET_COLUMNS, typed_value
 
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _RANGE = re.compile(r"([A-Z]+)(\d+):([A-Z]+)(\d+)")
 _CELL_TYPES: dict[type, str] = {bool: "b", float: "n", datetime: "d", str: "inlineStr"}
 _COLUMN_WIDTH = "18"
+_EXACT_DIGITS = 15
 
 
 class WorkbookEdit:
@@ -70,7 +71,7 @@ class WorkbookEdit:
             part = sheet_parts(archive)[self._page.sheet]
             sheet = parsed(archive.read(part))
             tables = {name: parsed(archive.read(name)) for name in _table_parts(archive, part)}
-            self._write_cells(sheet)
+            self._write_cells(sheet, style_patterns(archive))
             self._widen_columns(sheet)
             for root in (sheet, *tables.values()):
                 self._extend_ranges(root)
@@ -80,7 +81,7 @@ class WorkbookEdit:
                     copy.writestr(name, edited.get(name) or archive.read(name))
         return zipped.getvalue()
 
-    def _write_cells(self, sheet: Element) -> None:
+    def _write_cells(self, sheet: Element, patterns: Mapping[str, str]) -> None:
         (data,) = sheet.iterfind("{*}sheetData")
         rows, number = {}, 0
         for row in data.iterfind("{*}row"):
@@ -94,7 +95,7 @@ class WorkbookEdit:
         for number, values in self._changes.items():
             if number > last and not len(rows[number]):
                 _copy_formats(rows[last], rows[number])
-            _write_row(rows[number], values, is_header=number == self._page.header)
+            _write_row(rows[number], values, patterns, is_header=number == self._page.header)
 
     def _widen_columns(self, sheet: Element) -> None:
         """Give each added column room for its name, unless the user has set its width."""
@@ -152,7 +153,9 @@ def _copy_formats(model: Element, row: Element) -> None:
         _child(row, "c", r=address, s=cell.get("s", "0"), t=cell.get("t", "n"))
 
 
-def _write_row(row: Element, values: Mapping[int, Any], *, is_header: bool) -> None:
+def _write_row(
+    row: Element, values: Mapping[int, Any], patterns: Mapping[str, str], *, is_header: bool
+) -> None:
     cells, x = {}, -1
     for cell in row.iterfind("{*}c"):
         x = column_index(cell.get("r", "").rstrip("0123456789")) if cell.get("r") else x + 1
@@ -165,10 +168,17 @@ def _write_row(row: Element, values: Mapping[int, Any], *, is_header: bool) -> N
             cells[x].set("s", cells[x].get("s", style))
         # Other cells may share a formula, so one is never taken out.
         if cells[x].find("{*}f") is None:
-            _write_cell(cells[x], value)
+            _write_cell(cells[x], _unpadded(value, patterns.get(cells[x].get("s", "0"), "")))
     row[:] = [*(cells[x] for x in sorted(cells)), *row.iterfind("{*}extLst")]
     if "spans" in row.attrib:
         del row.attrib["spans"]
+
+
+def _unpadded(value: Any, pattern: str) -> Any:
+    """The number 2134 for "02134", where the cell's own format shows it so."""
+    digits = re.sub("[- ]", "", value) if pattern and isinstance(value, str) else ""
+    is_number = digits.isdecimal() and len(digits) <= _EXACT_DIGITS
+    return int(digits) if is_number and as_shown(int(digits), pattern) == value else value
 
 
 def _write_cell(cell: Element, value: Any) -> None:

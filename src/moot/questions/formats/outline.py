@@ -7,13 +7,15 @@ process when memory runs out. It also does not say how a number is shown.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import lru_cache
-from typing import IO
+from typing import IO, Any
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
 from moot.common.errors import BadInput
+from moot.questions.table import as_text
 
 MAX_UNWRITTEN_CELLS = 15_000_000
 """How many cells may be empty or repeats, beyond ten for each cell that the file spells out."""
@@ -61,6 +63,18 @@ def pattern_of(number_format: str) -> str:
         return "%"
     digits = re.sub(r'\[[^]]*]|["\\]|;.*', "", number_format)
     return digits if _PADDED.fullmatch(digits) else ""
+
+
+def as_shown(number: Any, pattern: str) -> Any:
+    """The text that the pattern makes of a number, or the number if that says the same."""
+    if pattern == "%":
+        return f"{Decimal(as_text(number)).scaleb(2):f}%"
+    digits = str(number).zfill(pattern.count("0"))
+    if not digits.isdecimal() or len(digits) > pattern.count("0"):
+        return number
+    following = iter(digits)
+    shown = re.sub("0", lambda _: next(following), pattern)
+    return number if shown == str(number) else shown
 
 
 def streamed(part: IO[bytes], *tags: str) -> Iterator[Element]:

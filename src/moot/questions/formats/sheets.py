@@ -2,9 +2,7 @@
 
 import io
 import logging
-import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,9 +11,9 @@ from zipfile import ZipFile
 from moot.common.errors import BadInput
 from moot.common.text import brief
 from moot.questions.formats.ods import outline_ods
-from moot.questions.formats.outline import Outline, pattern_of
+from moot.questions.formats.outline import Outline, as_shown, pattern_of
 from moot.questions.formats.xlsx import outline_xlsx
-from moot.questions.table import MAX_UNPACKED_BYTES, as_text, check_bytes, check_shape, json_safe
+from moot.questions.table import MAX_UNPACKED_BYTES, check_bytes, check_shape, json_safe
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -118,7 +116,7 @@ def _rows(
             rows[y + 1] = cells
     for (y, x), pattern in outline.patterns.items():
         if type(number := rows.get(y + 1, {}).get(x)) in (int, float):
-            rows[y + 1][x] = _as_shown(number, pattern)
+            rows[y + 1][x] = as_shown(number, pattern)
     return rows
 
 
@@ -129,14 +127,3 @@ def _value(stored: Any) -> Any:
     if isinstance(stored, float) and stored.is_integer() and abs(stored) < 2**53:
         return int(stored)
     return json_safe(stored)
-
-
-def _as_shown(number: Any, pattern: str) -> Any:
-    if pattern == "%":
-        return f"{Decimal(as_text(number)).scaleb(2):f}%"
-    digits = str(number).zfill(pattern.count("0"))
-    if not digits.isdecimal() or len(digits) > pattern.count("0"):
-        return number
-    following = iter(digits)
-    shown = re.sub("0", lambda _: next(following), pattern)
-    return number if shown == str(number) else shown

@@ -19,7 +19,7 @@ def outline_xlsx(archive: ZipFile) -> tuple[list[Outline], dict[str, bytes]]:
     """Return each sheet's outline, and the new content of each part that is closed up."""
     strings = _part(archive, "sharedStrings.xml")
     shared = [*map(_length, streamed(archive.open(strings), "{*}si"))] if strings else []
-    patterns = _style_patterns(archive)
+    patterns = style_patterns(archive)
     parts = sheet_parts(archive)
     outlines, edits = [], {}
     for name, part in parts.items():
@@ -55,7 +55,8 @@ def _part(archive: ZipFile, ending: str) -> str:
     return min((n for n in paths if paths[n].endswith(f"/{ending.lower()}")), key=len, default="")
 
 
-def _style_patterns(archive: ZipFile) -> dict[str, str]:
+def style_patterns(archive: ZipFile) -> dict[str, str]:
+    """Return the pattern of each style that has one, by the style's number."""
     if not (part := _part(archive, "styles.xml")):
         return {}
     styles = parsed(archive.read(part))
