@@ -51,17 +51,22 @@ class ChangedRow(Struct, frozen=True, kw_only=True):
 
 
 class TeamChange(Struct, frozen=True, kw_only=True):
+    """One team's change between two runs, on the questions that they share."""
+
     old: Result
     new: Result
     n: int
     difference: float
     """The new accuracy minus the old."""
     ci: tuple[float, float]
+    """The confidence interval of `difference`."""
     p: float
     adjusted_p: float
     """Corrected for the number of teams compared."""
     fixed: tuple[ChangedRow, ...]
+    """The rows that got better."""
     broken: tuple[ChangedRow, ...]
+    """The rows that got worse."""
 
     @property
     def significant(self) -> bool:
@@ -72,14 +77,19 @@ class TeamChange(Struct, frozen=True, kw_only=True):
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
+    """What changed between two runs, as `moot compare --json` prints it."""
+
     version: int = 1
     old: str
     new: str
     measure: Measure
     teams: tuple[TeamChange, ...]
+    """The change in each team that was compared."""
     caveats: tuple[Caveat, ...]
+    """What limits the comparison."""
     fail_if_worse: float | None = None
     gate: Gate | None = None
+    """What came of `fail_if_worse`; None if it was not given."""
     names: dict[str, str] = {}
     """By team, what the text and the tables call it."""
 

@@ -58,6 +58,7 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     """One team's figures."""
 
     team: str
+    """Its spec as typed, or the name that it was given."""
     baseline: bool
     """Added by moot, and run only on the questions with known answers."""
     votes: tuple[str, ...]
@@ -69,17 +70,22 @@ class TeamSummary(Struct, frozen=True, kw_only=True):
     accuracy: float | None
     """The mean score, where the summary's `measure` is not accuracy."""
     ci: tuple[float, float] | None
+    """The confidence interval of `accuracy`."""
     stability: float | None
     """The share of questions answered alike in every trial; None with one trial."""
     calls_per_question: float
     """Like the tokens and cost, taken over the graded questions if there are any."""
     tokens_per_question: float
     cost_per_question: float | None
+    """In US dollars; None where a price is unknown."""
     tied: int
     """This and the next three count every row, those of `ungraded` included."""
     unparsed: int
+    """Rows in which no answer could be read."""
     truncated: int
+    """Rows with no answer because a reply was cut off."""
     failed: int
+    """Rows whose calls failed. The same job retries them."""
     replies: int
     failed_replies: int = 0
     """Calls that failed in a team that went on without that member."""
@@ -150,22 +156,33 @@ class Evidence:
 
 
 class Summary(Struct, frozen=True, kw_only=True):
+    """A run's results, as `--json` prints them."""
+
     teams: tuple[TeamSummary, ...]
+    """Each team's figures, the baselines' included."""
     verdict: Verdict
+    """Which team to use, and whether any beats a vote of the same cost."""
     spend: Spend
+    """What was really paid, over every start of the run."""
     unit: Unit
     """What spend is compared in."""
     vote_curves: tuple[VoteCurve, ...] = ()
+    """How a plain vote's accuracy changes with its size."""
     paper: Paper | None = None
     training: Training | None = None
+    """The result of `train`."""
     probe: Probe | None = None
+    """The result of `probe`."""
     tuning: Tuning | None = None
+    """The result of `tune`."""
     labelling: Labelling | None = None
+    """The result of `label`."""
     best: str | None = None
     """The team that `tune` chose."""
     stopped: str = ""
     """Why the run is unfinished, if a spending cap stopped it."""
     measure: Measure = Measure()
+    """What the teams are scored by: accuracy, or a score of your own."""
     judge_agreement: JudgeAgreement | None = None
     names: dict[str, str] = {}
     """By team, what the text, the tables and the figures call it. The report writes them."""
