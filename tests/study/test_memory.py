@@ -301,12 +301,13 @@ def test_training_a_team_file_again_forgets_the_cases_that_now_test_it(train, se
 
 
 @pytest.mark.parametrize("team", ["single:memory=lessons", "network:layers=1"])
-def test_a_run_on_the_rows_that_taught_a_team_is_pointed_out(train, server, words, caplog, team):
+def test_a_run_on_the_rows_that_taught_a_team_does_not_score_them(train, server, words, team):
     server.script = lambda call: "Well." if call.prompt.startswith("You") else student(call)
     run = train(team, words(WORDS[1::3]), validation=0, baselines=False)
-    assert "too high" not in caplog.text
-    moot.run(words(WORDS), team=run.team_file, baselines=False)
-    assert f"was fitted on {len(WORDS[1::3])} of these" in caplog.text
+    assert run.summary.fitted_on is None
+    summary = moot.run(words(WORDS), team=run.team_file, baselines=False).summary
+    assert summary.fitted_on.questions == len(WORDS[1::3]) == len(WORDS) - summary.teams[0].n
+    assert summary.teams[0].classes.rows == summary.teams[0].n
 
 
 def test_a_fit_leaves_out_the_rows_that_a_history_holds(train):

@@ -66,12 +66,24 @@ def test_training_calibrates_and_every_output_says_so(server, jsonl, cli):
     assert "Accuracy against confidence" in page and "share of rows kept" in page
 
 
-def test_calibration_is_not_reported_on_the_rows_of_the_fit(server, jsonl, caplog):
+def test_no_team_is_scored_on_the_rows_of_a_fit(server, jsonl):
     models, data = settings(server, "fair"), questions(jsonl, 80)
     trained = moot.train(data, team="single:reply=direct", **models)
-    team = moot.run(data, team=trained.team_file, baselines=False, **models).summary.teams[0]
-    assert (team.n, team.confidence.n) == (80, 20)
-    assert "was fitted on 60 of these questions" in caplog.text
+    run = moot.run(data, team=[str(trained.team_file), "single"], baselines=False, **models)
+    team, other = run.summary.teams
+    assert (team.answered, team.n, team.confidence.n, other.n) == (80, 20, 20, 20)
+    assert team.accuracy == trained.summary.teams[0].accuracy
+    assert "leaves out the 60 questions that a team was fitted on" in run.summary.verdict.text
+    assert (len(run.rows()), team.ungraded.answered) == (160, 60)
+
+
+def test_a_score_on_nothing_but_the_rows_of_the_fit_is_called_too_high(server, jsonl):
+    models, data = settings(server, "fair"), questions(jsonl, 60)
+    test = questions(jsonl, 5, 100, "test.jsonl")
+    trained = moot.train(data, test=test, team="single:reply=direct", **models)
+    summary = moot.run(data, team=trained.team_file, baselines=False, **models).summary
+    assert (summary.teams[0].n, summary.teams[0].confidence) == (60, None)
+    assert "may be too high" in summary.verdict.text
 
 
 def test_the_calibration_error_weighs_each_bin_by_its_rows(jsonl):

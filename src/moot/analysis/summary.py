@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from statistics import fmean
 
@@ -134,6 +134,17 @@ class Evidence:
         """Whether a vote may give an answer that no agent gave, and so cannot be recounted."""
         return issubclass(KINDS.get(self.form.kind, object), Composite)
 
+    def without_scores_on(self, ids: Collection[str]) -> "Evidence":
+        """The same answers, with these questions as if nothing could grade them."""
+        questions = [
+            replace(q, answers=(), scored=False) if q.id in ids else q for q in self.questions
+        ]
+        transcripts = {
+            name: [replace(t, right=None, grade=None) if t.id in ids else t for t in rows]
+            for name, rows in self.transcripts.items()
+        }
+        return dataclasses.replace(self, questions=questions, transcripts=transcripts)
+
     def without_unfinished_questions(self) -> "Evidence":
         """Leave out the questions that a spending cap stopped some teams from finishing."""
         cells = {
@@ -153,6 +164,20 @@ class Evidence:
             for name, rows in self.transcripts.items()
         }
         return dataclasses.replace(self, transcripts=kept)
+
+
+class FittedOn(Struct, frozen=True):
+    """The graded questions that some team was fitted on, and would do too well on."""
+
+    questions: int
+    left_out: bool
+    """Whether they count in no team's score. They do count if there are no others."""
+
+
+def fitted_questions(teams: Iterable[Team], questions: Sequence[Question]) -> set[str]:
+    """The ids of the graded questions that any of these teams was fitted on."""
+    graded = [question for question in questions if question.graded]
+    return {question for team in teams for question in team.seen(graded)}
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -188,6 +213,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     """By team, what the text, the tables and the figures call it. The report writes them."""
     parts_are_fields: bool = False
     """Whether the teams' `parts` are the accuracies of a record's fields."""
+    fitted_on: FittedOn | None = None
 
     def team(self, spec: str) -> TeamSummary:
         return {team.team: team for team in self.teams}[spec]

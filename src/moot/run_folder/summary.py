@@ -17,6 +17,7 @@ from moot.analysis import (
 )
 from moot.analysis.judge import JudgeAgreement
 from moot.analysis.labelling import Labelling
+from moot.analysis.summary import FittedOn, fitted_questions
 from moot.analysis.training import with_results
 from moot.questions import check_columns
 from moot.run_folder.folder import RunFolder
@@ -42,10 +43,14 @@ def statistics_of(
         form=folder.dataset.form,
         row_numbers=folder.dataset.row_numbers,
     )
+    labelling = folder.document("labelling", Labelling)
+    # A labelling keeps its own rows apart, and calibrates on some only once they are scored.
+    evidence, fitted_on = (evidence, None) if labelling else _on_unseen_questions(evidence)
     columns = check_columns(by, folder.dataset) or manifest.by
     summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
-    summary = replace(summary, judge_agreement=folder.document("judge_agreement", JudgeAgreement))
-    if labelling := folder.document("labelling", Labelling):
+    agreement = folder.document("judge_agreement", JudgeAgreement)
+    summary = replace(summary, judge_agreement=agreement, fitted_on=fitted_on)
+    if labelling:
         labelling = labelling.with_rows(evidence.row_numbers)
         return replace(summary, verdict=Verdict(recommend=labelling.team), labelling=labelling)
     if teams.keys() >= {CONTROL, *OPPOSITIONS}:
@@ -56,6 +61,15 @@ def statistics_of(
     if training and teams:
         training = with_results(training, evidence.transcripts)
     return replace(summary, training=training)
+
+
+def _on_unseen_questions(evidence: Evidence) -> tuple[Evidence, FittedOn | None]:
+    """Score no team on a question that any was fitted on, so that they are compared alike."""
+    if not (seen := fitted_questions(evidence.teams.values(), evidence.questions)):
+        return evidence, None
+    if len(seen) == sum(question.graded for question in evidence.questions):
+        return evidence, FittedOn(len(seen), left_out=False)
+    return evidence.without_scores_on(seen), FittedOn(len(seen), left_out=True)
 
 
 def _with_search(summary: Summary, tuning: Tuning) -> Summary:

@@ -107,16 +107,9 @@ def plan_study(
         refuse_adversaries(teams, job)
     elif any(team.adversary for team in teams.values()):
         decoys = run_sync(decoys_for_adversaries(dataset, questions, settings.seed))
-    for name, team in teams.items():
-        if job not in ("train", "label"):
+    if job not in ("train", "label"):
+        for name, team in teams.items():
             _prepare_memory(name, team)
-        # Training fits a team anew, and leaves it only its lessons, history or notes.
-        if (job != "train" or team.memory) and (seen := team.seen(questions)):
-            log.warning(
-                "%s was fitted on %s of these questions, so its accuracy on them may be too high.",
-                name,
-                f"{len(seen):,}",
-            )
     manifest = Manifest(
         job=job,
         seed=settings.seed,

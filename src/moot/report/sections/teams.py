@@ -88,6 +88,8 @@ def _results(facts: Findings) -> Table:
     title = "Results"
     if facts.summary.tuning:
         title += " on questions that the search never saw"
+    elif _leaves_out_fitted(facts):
+        title += " on the questions that no team was fitted on"
     elif any(team.ungraded for team in facts.ranked):
         title += " on the questions with known answers"
     return Table(
@@ -103,11 +105,16 @@ def _results(facts: Findings) -> Table:
     )
 
 
+def _leaves_out_fitted(facts: Findings) -> bool:
+    return bool(facts.summary.fitted_on and facts.summary.fitted_on.left_out)
+
+
 def _ungraded(facts: Findings) -> Table:
+    which = "that are not scored" if _leaves_out_fitted(facts) else "with no known answer"
     others = {facts.name(team.team): team.ungraded for team in facts.ranked if team.ungraded}
     return Table(
         "ungraded",
-        "The questions with no known answer",
+        f"The questions {which}",
         ["Team", "Questions", *_PROBLEMS],
         [
             [name, f"{counts.answered:,}", *(_count(of(counts)) for of in _PROBLEMS.values())]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moot.analysis import Summary
+from moot.common.text import counted
 from moot.report.sentences.advice import advice
 from moot.report.sentences.baselines import against_members, against_votes, what_training_gained
 from moot.report.sentences.labelling import labelling_outcome
@@ -19,6 +20,7 @@ def verdict_paragraphs(summary: Summary) -> list[str]:
         paragraphs.append(compared)
     if summary.training:
         paragraphs[-1] += what_training_gained(summary.training, summary.measure)
+    paragraphs[-1] += _fitted_questions(summary)
     if not summary.tuning:
         paragraphs[-1] += _what_to_type(summary)
     return [" ".join(sentences) for sentences in paragraphs]
@@ -27,6 +29,19 @@ def verdict_paragraphs(summary: Summary) -> list[str]:
 def comparisons(summary: Summary) -> list[str]:
     # A verdict with no leader comes from no ranking, such as a labelling's.
     return [*against_members(summary), *against_votes(summary)] if summary.verdict.leader else []
+
+
+def _fitted_questions(summary: Summary) -> Iterator[str]:
+    if not (fitted := summary.fitted_on):
+        return
+    if fitted.left_out:
+        questions = counted(fitted.questions, "question")
+        yield f"Every score leaves out the {questions} that a team was fitted on."
+    else:
+        yield (
+            "A team was fitted on each of these questions, so its score may be too high; "
+            "run it on new ones."
+        )
 
 
 def _what_to_type(summary: Summary) -> Iterator[str]:
