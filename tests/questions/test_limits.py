@@ -76,6 +76,11 @@ def test_cells_scattered_everywhere():
     assert "of the sheet 'Sheet1'" in output
 
 
+def test_one_row_of_millions_of_empty_cells():
+    xlsx(f"<row>{'<c/>' * 20_000_000}</row>")
+    assert "limit of 32 MiB" in read_under_cap("w.xlsx")
+
+
 def test_one_long_text_that_many_cells_share():
     xlsx('<row><c t="s"><v>0</v></c></row>' * 50_000, shared="word " * 6000)
     assert "limit of 256 MiB" in read_under_cap("w.xlsx")

@@ -836,6 +836,13 @@ def test_a_list_of_topics_is_all_of_them_or_any(pairs):
     assert pairs("q.jsonl", kind="labels")[0] == (BEES, "bees; dawn")
 
 
+def test_a_list_of_answers_to_a_pair_is_any_of_them(pairs):
+    rows = records(
+        "premise|hypothesis|answers", (BEES, TIDES, ["no", "neutral"]), (TIDES, BEES, ["no"])
+    )
+    assert pairs("q.jsonl", rows)[0][1:] == ("no", "neutral")
+
+
 def test_chats_that_end_alike_are_no_duplicates(load):
     chats = [
         [say("user", first), say("assistant", "Shall I go on?"), say("user", "Yes")]

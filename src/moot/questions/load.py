@@ -142,7 +142,8 @@ def _complete_form(form: Form, parts: list[Part]) -> Form:
     settle_odd_answers(rows, form, labelled)
     kind = form.kind or _shared_kind(form, parts, rows, labelled)
     if not form.kind and (kind == "label" or (kind == "text" and labelled)):
-        check_one_label_a_row(rows, form.labels, labelled)
+        named = any(part.roles.named_as_classes for part in parts)
+        check_one_label_a_row(rows, form.labels, named)
     labels = form.labels
     if KINDS[kind] is Labels:
         separate_at_hashes(rows, labels)

@@ -14,7 +14,6 @@ from moot.questions.names import (
     UNTRUE_WORDS,
     has_word,
     is_plural,
-    name_key,
     words,
 )
 from moot.questions.nested import field_named, structured
@@ -187,7 +186,7 @@ def _listed_options(cell: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _text_of(option: dict[str, Any]) -> Any:
-    return next((option[k] for k in option if name_key(k) in ("text", "value")), None)
+    return field_named(option, "text", "value")
 
 
 def _split_at_letters(text: str) -> list[str]:

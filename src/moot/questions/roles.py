@@ -74,10 +74,13 @@ class ColumnRoles:
         return self.marked or any(column in self.choices for column in self.answer)
 
     @property
+    def named_as_classes(self) -> bool:
+        return any(has_word(c, CLASS_WORDS) or name_key(c) == "correct" for c in self.answer)
+
+    @property
     def labelled(self) -> bool:
         """Whether the answers are likely to be classes, by their column's name or as a pair's."""
-        named = (has_word(c, CLASS_WORDS) or name_key(c) == "correct" for c in self.answer)
-        return self.captioned or any(named)
+        return self.captioned or self.named_as_classes
 
     @property
     def telling(self) -> list[str]:

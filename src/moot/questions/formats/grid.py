@@ -45,13 +45,9 @@ def sample_texts(lines: list[Line]) -> list[list[str]]:
     return [[as_text(cell) for cell in line.cells] for line in lines[:SAMPLE_ROWS]]
 
 
-def non_blank(lines: list[Line]) -> list[Line]:
-    return [line for line in lines if any(map(as_text, line.cells))]
-
-
 def to_table(source: str, lines: list[Line], hints: Hints, delimiter: str = ",") -> Table:
     """Build a table from lines, finding its header and skipping any title rows and blank ones."""
-    if not (lines := non_blank(lines)):
+    if not (lines := [line for line in lines if any(map(as_text, line.cells))]):
         return Table(source, (), [])
     start, has_header = _find_start(lines, hints)
     if start:

@@ -34,7 +34,7 @@ def outline_ods(archive: ZipFile) -> tuple[list[Outline], dict[str, bytes]]:
     for outline in outlines:
         outline.finish(len(outlines))
     # calamine holds every sheet of this format at once.
-    sizes = [outline.unwritten(len(outline.rows), len(outline.columns)) for outline in outlines]
+    sizes = [outline.sparseness for outline in outlines]
     for count, outline in enumerate(outlines, 1):
         outline.check_unwritten(sum(sizes[:count]), max(outline.rows, default=0) + 1)
     if not any(outline.closed_up for outline in outlines):
@@ -63,6 +63,7 @@ def _add_row(outline: Outline, row: Element, rows: range) -> None:
         check_shape(len(outline.rows) + len(rows) - 2, 1)
         outline.rows.update(rows)
         outline.columns.update(columns)
+        outline.check_unwritten(outline.sparseness, rows.stop)
         if pattern := _pattern(cell.get(f"{_OFFICE}value-type", ""), shown):
             outline.patterns.update(dict.fromkeys(product(rows, columns), pattern))
 

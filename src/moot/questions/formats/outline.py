@@ -15,12 +15,13 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from moot.common.errors import BadInput
-from moot.questions.table import as_text
+from moot.questions.table import as_text, check_bytes
 
 MAX_UNWRITTEN_CELLS = 15_000_000
 """How many cells may be empty or repeats, beyond ten for each cell that the file spells out."""
 
 _MAX_KEPT_EMPTY_CELLS = 5_000_000
+_MAX_ROW_BYTES = 32 * 2**20
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
 _PADDED = re.compile(r"0[-0 ]*0")
 
@@ -42,6 +43,11 @@ class Outline:
     def unwritten(self, height: int, width: int) -> int:
         return height * width - 11 * self.written
 
+    @property
+    def sparseness(self) -> int:
+        """What `unwritten` is once the sheet is closed up."""
+        return self.unwritten(len(self.rows), len(self.columns))
+
     def check_unwritten(self, count: int, last_row: int) -> None:
         if count > MAX_UNWRITTEN_CELLS:
             raise BadInput(
@@ -53,7 +59,7 @@ class Outline:
         """Close up a sheet that a stray cell makes huge, and refuse it if it is still so."""
         height, width = max(self.rows, default=-1) + 1, max(self.columns, default=-1) + 1
         self.closed_up = sheets * self.unwritten(height, width) > _MAX_KEPT_EMPTY_CELLS
-        self.check_unwritten(self.unwritten(len(self.rows), len(self.columns)), height)
+        self.check_unwritten(self.sparseness, height)
 
 
 @lru_cache
@@ -79,9 +85,19 @@ def as_shown(number: Any, pattern: str) -> Any:
 
 def streamed(part: IO[bytes], *tags: str) -> Iterator[Element]:
     """Yield the elements with these tags as each closes, and then free their memory."""
-    for _, element in etree.iterparse(part, tag=tags, resolve_entities=False):
-        yield element
-        element.clear()
+    parser: Any = etree.XMLPullParser(tag=tags, resolve_entities=False)
+    pending = 0
+    while chunk := part.read(2**16):
+        pending += len(chunk)
+        check_bytes(pending, _MAX_ROW_BYTES)
+        parser.feed(chunk)
+        for _, element in parser.read_events():
+            yield element
+            pending = 0
+            element.clear()
+            if (previous := element.getprevious()) is not None:
+                element.getparent().remove(previous)
+    parser.close()
 
 
 def parsed(part: bytes) -> Element:

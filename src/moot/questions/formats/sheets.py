@@ -76,7 +76,11 @@ def _outline_xls(content: bytes) -> Iterator[Outline]:
     import xlrd
 
     book = xlrd.open_workbook(
-        file_contents=content, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+        file_contents=content,
+        ignore_workbook_corruption=True,
+        formatting_info=True,
+        ragged_rows=True,
+        logfile=io.StringIO(),
     )
     formats = (book.format_map.get(style.format_key) for style in book.xf_list)
     by_style = [pattern_of((shown and shown.format_str) or "") for shown in formats]
