@@ -109,17 +109,17 @@ def test_a_kill_during_migration_loses_nothing():
     assert format_version("run") == len(MIGRATIONS)
 
 
-def test_a_methods_prompts_and_options_may_have_names_that_moot_took_later(monkeypatch):
+def test_a_methods_options_may_have_names_that_moot_took_later(monkeypatch):
     monkeypatch.setattr("moot.teams.registry._METHODS", dict(moot.teams.registry._METHODS))
 
-    @moot.method(prompts={"lessons": "Teach {question}"})
+    @moot.method(prompts={"teach": "Teach {question}"})
     async def tutor(task, *, cases: int = 1, memory: str = "short", reply: str = "kind"):
-        asked = task.prompt("lessons") + f" {cases} {memory} {reply}"
+        asked = task.prompt("teach") + f" {cases} {memory} {reply}"
         turns, _ = await task.round([task.agent(0).ask(asked)])
         return await task.vote(turns)
 
     moot.register_provider("fixed", Fixed)
-    options = {"limit": 1, "model": "fixed/small", "prompts": {"lessons": "Show {question}"}}
+    options = {"limit": 1, "model": "fixed/small", "prompts": {"teach": "Show {question}"}}
     run = moot.run("arithmetic", team="tutor:cases=0,memory=long,reply=rude", **options)
     assert run.path.as_posix() == "moot-runs/arithmetic-b560b8"
     assert "single" in {team.team for team in run.summary.teams}

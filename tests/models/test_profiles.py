@@ -20,21 +20,20 @@ PLAIN = """
 """.split()  # noqa: SIM905
 
 
-def test_models_that_think_are_known_by_name_and_the_first_releases_answer_is_kept():
+def test_models_that_think_are_known_by_name():
     profiles = {name: profile_of(name, {}) for name in THINKING + NEWLY_KNOWN + PLAIN}
     assert [name for name in profiles if profiles[name].thinks] == THINKING + NEWLY_KNOWN
-    assert [name for name in profiles if profiles[name].legacy_thinks] == THINKING
 
 
 def test_a_named_model_overrides_only_what_it_sets():
     entry = NamedModel("anthropic/claude-sonnet-5", context=9000, thinks=False)
-    changed = {"context": 9000, "thinks": False, "legacy_thinks": False}
+    changed = {"context": 9000, "thinks": False}
     default = msgspec.structs.asdict(profile_of(entry.model, {}))
     assert profile_of("mine", {"mine": entry}) == Profile(**default | changed)
 
 
 def test_every_field_of_a_profile_can_be_overridden():
-    assert set(Profile.__struct_fields__) - set(NamedModel.__struct_fields__) == {"legacy_thinks"}
+    assert set(Profile.__struct_fields__) <= set(NamedModel.__struct_fields__)
 
 
 def test_a_named_model_is_stored_with_only_the_fields_that_it_sets():

@@ -11,7 +11,6 @@ from openai import OpenAI
 from simulated_models import questions, settings
 
 import moot
-from moot.teams.prompts import LATER_PROMPTS
 
 
 def train(server, jsonl, team, *models, rows=300, tests=400, priced=True, **options):
@@ -251,7 +250,7 @@ def test_a_run_goes_on_for_free_when_its_team_file_gains_a_calibration(server, j
     path = train(server, jsonl, "single:reply=direct", "fair", rows=30, tests=2).team_file
     now = tomllib.loads(path.read_text("utf-8"))
     before = {key: value for key, value in now.items() if key not in ("calibration", "fitted_on")}
-    before["prompts"] = {n: text for n, text in now["prompts"].items() if n not in LATER_PROMPTS}
+    before["prompts"] = {n: text for n, text in now["prompts"].items() if n != "direct_format"}
     outcomes = []
     for values in (before, now):
         path.write_text(tomli_w.dumps(values), "utf-8")

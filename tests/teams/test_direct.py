@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 import moot
+from moot.teams import registry
 
 LABELS = ["card", "card_lost", "top_up_failed", "café"]
 
@@ -161,3 +162,34 @@ def test_anthropic_and_ollama_get_their_own_form_of_the_schema(servers, monkeypa
         ollama.calls[0].body["format"],
     )
     assert [schema["properties"]["answer"]["enum"] for schema in schemas] == [LABELS, LABELS]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "chances"),
+    [
+        # Two labels begin with "card", and none with "The".
+        (
+            [("café", 0.3, {"The": 0.5, "card": 0.1, "top": 0.05})],
+            {"café": 0.6, "card": 0.1, "card_lost": 0.1, "top_up_failed": 0.1},
+        ),
+        (
+            [OPEN, ("card", 0.9, {"top": 0.1}), ('"}', 0.6, {"_lost": 0.4})],
+            {"card": 0.54, "card_lost": 0.36, "top_up_failed": 0.1},
+        ),
+        ([("café", 0.6, {"top": 0.9})], {"café": 0.6}),
+    ],
+)
+def test_rival_tokens_give_the_other_labels_their_probabilities(server, tokens, chances):
+    server.script = lambda call: with_tokens(*tokens)
+    rounds = []
+
+    @moot.method(reply="direct")
+    async def _watch(task):
+        rounds.append(await task.ask_members([0]))
+        return await task.vote(rounds[-1])
+
+    try:
+        ask(server, team="_watch", labels=LABELS)
+    finally:
+        del registry._METHODS["_watch"]
+    assert dict(rounds[-1][0].probabilities) == pytest.approx(chances)

@@ -59,12 +59,19 @@ def test_a_name_can_be_registered_again_and_can_hand_over(stage):
 def test_moots_own_names_are_refused():
     async def vote(task): ...
 
+    async def weighted(task): ...
+
     async def mine(task): ...
 
     with pytest.raises(moot.BadInput, match="method 'vote' of its own"):
         method(vote)
-    with pytest.raises(moot.BadInput, match="prompt 'debate' of its own"):
-        method(prompts={"debate": "Argue."})(mine)
+    with pytest.raises(moot.BadInput, match="method 'weighted' of its own"):
+        method(weighted)
+    for prompt in ("debate", "lessons"):
+        with pytest.raises(moot.BadInput, match=f"prompt '{prompt}' of its own"):
+            method(prompts={prompt: "Argue."})(mine)
+    with pytest.raises(moot.BadInput, match="not a built-in's"):
+        moot.register_kind(type("Mine", (moot.Kind,), {"name": "labels"}))
     with pytest.raises(moot.BadInput, match="async def"):
         method(lambda task: None)
 

@@ -37,17 +37,14 @@ __all__ = [
 K = TypeVar("K", bound=type[Kind])
 
 KINDS: dict[str, type[Kind]] = {
-    kind.name: kind for kind in (Choice, Number, Math, Square, Label, Text)
+    kind.name: kind for kind in (Choice, Number, Math, Square, Label, Text, Labels, Record)
 }
-
-_RESERVED = frozenset(KINDS)
-# A program written for an earlier release may have taken one of these later names.
-KINDS |= {Labels.name: Labels, Record.name: Record}
 
 
 def register_kind(kind: K) -> K:
     """Make a subclass of Kind available to `--kind`, by its `name`."""
-    if getattr(kind, "name", None) in (None, *_RESERVED):
+    name = getattr(kind, "name", None)
+    if name is None or (name in KINDS and KINDS[name].__module__.startswith("moot.answers.")):
         raise BadInput(f"The answer kind {kind.__name__} needs a `name` that is not a built-in's.")
     for method in filter(inspect.iscoroutinefunction, (kind.read, kind.known)):
         raise BadInput(f"{method.__qualname__} is async; of a kind's methods, only `same` may be.")

@@ -35,8 +35,6 @@ class Profile(Struct, frozen=True):
     """The most tokens of prompt and reply together, where that is known."""
     thinks: bool = False
     """Whether it may think before it answers when no level is asked for."""
-    legacy_thinks: bool = False
-    """`thinks` as release 0.1.0 knew it. The token cap chosen from it is in old journal keys."""
     thinking_switch: ThinkingSwitch = "reasoning_effort"
     thinking_levels: tuple[Thinking, ...] = ALL_LEVELS
     """The levels that its switch can express: off and high for a plain on/off switch."""
@@ -102,8 +100,7 @@ class NamedModel(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     @property
     def overrides(self) -> dict[str, Any]:
         """The fields of the profile that this entry sets."""
-        values = {field: getattr(self, field, None) for field in Profile.__struct_fields__}
-        values["legacy_thinks"] = self.thinks
+        values = {field: getattr(self, field) for field in Profile.__struct_fields__}
         return {field: value for field, value in values.items() if value is not None}
 
 
@@ -148,14 +145,14 @@ DEFAULTS: tuple[tuple[str, str, dict[str, Any]], ...] = (
     (_SELF_HOSTED, _ANY, {"thinking_switch": "chat_template", **_ON_OR_OFF}),
     ("ollama", _ANY, {"thinking_switch": "think"}),
     ("local", _ANY, {"price": "0,0"}),
-    # Models that think by default. This row must never change: add a row for a new family.
+    # Models that think by default.
     (
         _ANY,
         r"^o[1-9]\b|^gpt-(?:[5-9]|oss)(?!.*-chat)|^gemini-(?:2\.5|[3-9]|pro-latest|flash-latest)"
         r"|^claude-[a-z]+-[5-9]|^deepseek-v[4-9]|^grok-(?:3-mini|[4-9])(?!.*non-reasoning)"
         r"|^qwen3(?!.*(?:instruct|coder))|^(?:qwq|magistral|smollm3|glm-(?:4\.[5-9]|[5-9])"
         r"|minimax-m)|\br1\b|(?<!non-)(?:reason|think)",
-        {"thinks": True, "legacy_thinks": True},
+        {"thinks": True},
     ),
     (_ANY, r"^gemma-?[4-9]\b|^deepseek-(?:flash|pro)", {"thinks": True}),
     ("ollama", r"^deepseek-v3\.[1-9]", {"thinks": True}),

@@ -298,7 +298,7 @@ def _entry(name: str, named: Mapping[str, NamedModel]) -> NamedModel:
             raise unknown("named model", name, named)
         raise BadInput(
             f"The model {entry.model!r} must be written PROVIDER/NAME, such as openai/gpt-6-luna "
-            f"or {DEFAULT_MODEL}."
+            f"or {DEFAULT_MODEL}; a member of your own needs its --plugin."
         )
     if provider != EMBEDDED and provider not in PROVIDERS:
         with located(f"Model {name}"):

@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import accumulate
 from math import exp, prod
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, NamedTuple
 
 from moot.answers import Choice, Composite, Kind, Label, Number, Record
 from moot.answers.composite import DECODER, json_objects, without_fence
@@ -17,6 +19,8 @@ from moot.models import Reply, TokenLogprob
 MAX_TOKENS = 256
 """The cap on a short direct reply. It is the same in every team, so that teams share calls."""
 
+_ALL_CHANCES = 1.01
+"""The most that true probabilities add up to, once a server has rounded them."""
 _JSON_VALUE = re.compile(r'"answer"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,}]+))')
 _JSON_KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 _PUNCTUATION = " \t\r\n\"'`*.()[]"
@@ -55,8 +59,47 @@ def unwrapped(text: str) -> str:
     return text
 
 
-def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
-    """The probability of the answer's own tokens; None if the server gave none or they are unclear.
+class _Step(NamedTuple):
+    """One token of an answer, or the one that ends it."""
+
+    token: TokenLogprob
+    written: str | None
+    """The part of the answer before it, or None if the token starts before the answer does."""
+    chance: float
+    scale: float
+    """What makes a rival token's raw probability a share of those that are allowed."""
+
+
+def probabilities(reply: Reply, answer: str, kind: Kind) -> dict[str, float]:
+    """The probability of the answer, and of each other option that a rival token would begin.
+
+    Options that begin with the same rival token share its probability equally. It is empty if the
+    server gave no probabilities, or they are unclear.
+    """
+    options = tuple(allowed_answers(kind))
+    steps = list(_steps(reply, answer, kind))
+    rivals: dict[str, float] = defaultdict(float)
+    reached = 1.0
+    for token, written, chance, scale in steps:
+        for text, logprob in token.top:
+            begun = _begun_by((written or "") + text, options) if text != token.token else ()
+            for option in begun:
+                rivals[option] += reached * scale * exp(logprob) / len(begun)
+        reached *= chance
+    rivals.pop(answer, None)
+    if reached + sum(rivals.values()) > _ALL_CHANCES:
+        rivals.clear()
+    return {answer: reached, **rivals} if steps else {}
+
+
+@lru_cache(maxsize=4096)
+def _begun_by(text: str, options: tuple[str, ...]) -> tuple[str, ...]:
+    start = text.strip(' "').casefold()
+    return tuple(option for option in options if start and option.casefold().startswith(start))
+
+
+def _steps(reply: Reply, answer: str, kind: Kind) -> Iterator[_Step]:
+    """The answer's own tokens, whose chances multiply to its probability.
 
     An answer that is the start of another, as "card" is of "card_lost" and 1 is of 12, also
     needs the model to stop there.
@@ -65,25 +108,24 @@ def probability(reply: Reply, answer: str, kind: Kind) -> float | None:
     spelled = "".join(token.token for token in tokens)
     span = _find_answer(spelled, reply.text, answer, kind)
     if not span or _lacks_tokens(reply):
-        return None
+        return
     start, end = span
     others = [other for other in allowed_answers(kind) if other != answer]
     is_prefix = isinstance(kind, Number) or any(other.startswith(answer) for other in others)
     # Only an answer that is spelled as listed can be followed through the list token by token.
     listed = [answer, *others] if others and spelled[start:end] == answer else []
-    factors = []
     ends = list(accumulate(len(token.token) for token in tokens))
     for token, begins, stops in zip(tokens, [0, *ends], ends, strict=False):
         # A token with no text is a part of a character that takes several.
         ends_a_character = begins == stops == end and not answer.isascii()
         if begins >= end and not ends_a_character:
             if begins == end and is_prefix:
-                factors.append(_chance_of_stopping(token, answer, others))
+                yield _Step(token, answer, _chance_of_stopping(token, answer, others), 1.0)
             break
         if stops > start or begins >= start:
             written = spelled[start:begins] if begins >= start else None
-            factors.append(_among_allowed(token, written, listed))
-    return prod(factors) if factors else None
+            raw, chance = exp(token.logprob), _among_allowed(token, written, listed)
+            yield _Step(token, written, chance, chance / raw if raw else 1.0)
 
 
 def probability_of_parts(reply: Reply, kind: Composite) -> tuple[float | None, dict[str, float]]:
@@ -168,7 +210,7 @@ def _among_allowed(token: TokenLogprob, written: str | None, listed: Sequence[st
     ruled_out = sum(
         exp(p) for other, p in token.top if other != token.token and leads_nowhere(other)
     )
-    if chosen + ruled_out > 1.01:
+    if chosen + ruled_out > _ALL_CHANCES:
         return chosen  # The rivals' figures cannot be true.
     return chosen / max(1 - ruled_out, chosen) if chosen else 0.0
 

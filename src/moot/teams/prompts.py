@@ -144,13 +144,6 @@ PROMPTS: Mapping[str, str] = {
     ),
 }
 
-LATER_PROMPTS = {
-    *("direct_format", "lessons", "mistake", "first_lesson", "edit_lessons"),
-    *("repair", "rubric", "reference", "was_scored", "low_score"),
-    *("descriptions", "adversary"),
-}
-"""Added since release 0.1.0, so a user's method may already have its own by the same name."""
-
 # An override may leave out the other placeholders, but without these the method would be a sham.
 _ESSENTIAL = (
     "question",

@@ -12,7 +12,7 @@ import msgspec
 from moot.common.errors import BadInput, unknown
 from moot.common.records import to_record
 from moot.settings import ReplyStyle
-from moot.teams.prompts import LATER_PROMPTS, PROMPTS
+from moot.teams.prompts import PROMPTS
 from moot.teams.team import Team
 from moot.teams.transcript import Decision
 
@@ -24,7 +24,6 @@ FOR_FITTING = "_member"
 """The method that gives one member's answer to a `fit` function."""
 _INTERNAL = ("probe", FOR_FITTING)
 """Methods that a command runs for itself, and that a spec cannot name."""
-_REPLACEABLE = ("weighted", "cascade")
 
 
 @dataclass(frozen=True)
@@ -58,15 +57,12 @@ class Method:
 @cache
 def _list_options(options: type[msgspec.Struct]) -> set[str]:
     """The options that take a list, and not text as well."""
-    fields = msgspec.structs.fields(options)
-    types = {
-        f.name: get_args(f.type) if get_origin(f.type) in _UNIONS else (f.type,) for f in fields
-    }
-    return {
-        name
-        for name, its in types.items()
-        if any(get_origin(t) is list for t in its) and str not in its
-    }
+    names = set()
+    for option in msgspec.structs.fields(options):
+        types = get_args(option.type) if get_origin(option.type) in _UNIONS else (option.type,)
+        if any(get_origin(type_) is list for type_ in types) and str not in types:
+            names.add(option.name)
+    return names
 
 
 _UNIONS = (Union, UnionType)
@@ -101,8 +97,7 @@ def _register(
     function: F, prompts: Mapping[str, str], fit: FitFunction | None, reply: ReplyStyle
 ) -> F:
     name = function.__name__
-    # A program written for an earlier release may have taken one of the later names.
-    if name in _METHODS and _METHODS[name].is_built_in and name not in _REPLACEABLE:
+    if name in _METHODS and _METHODS[name].is_built_in:
         raise BadInput(f"moot has a method {name!r} of its own; give yours another name.")
     if not inspect.iscoroutinefunction(inspect.unwrap(function)):
         raise BadInput(f"The method {name!r} is not async; define it with `async def`.")
@@ -110,7 +105,7 @@ def _register(
         raise BadInput(f"The fit function of {name!r} is async; define it with plain `def`.")
     if reply not in get_args(ReplyStyle):
         raise unknown("reply style", reply, get_args(ReplyStyle))
-    if taken := sorted(prompts.keys() & PROMPTS.keys() - LATER_PROMPTS):
+    if taken := sorted(prompts.keys() & PROMPTS.keys()):
         raise BadInput(f"moot has a prompt {taken[0]!r} of its own; give yours another name.")
     options = list(inspect.signature(function).parameters.values())[1:]
     if any(option.name == "models" for option in options):

@@ -26,7 +26,7 @@ from moot.teams.members import is_predictor
 from moot.teams.memory import Case, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
-from moot.teams.team import DEFAULTS_VERSION, Agents, Team
+from moot.teams.team import Agents, Team
 
 TEAM_FILE_VERSION = 3
 
@@ -47,7 +47,6 @@ class TeamDefaults:
 
     max_tokens: int | None = None
     named_models: Mapping[str, NamedModel] = field(default_factory=dict)
-    version: int = DEFAULTS_VERSION
     temperature: float | None = None
     """The user's own; None leaves it to the team."""
     without_thinking: str = ""
@@ -65,7 +64,7 @@ class TeamDefaults:
         one_each = team.method == "single" or preferred == "direct"
         if team.is_direct and one_each and self.temperature is None:
             team = replace(team, temperature=0.0)
-        return team.with_named_models(self.named_models).with_cap(self.max_tokens, self.version)
+        return team.with_named_models(self.named_models).with_cap(self.max_tokens)
 
 
 _NO_DEFAULTS = TeamDefaults()
@@ -120,13 +119,13 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
         return defaults.applied_to(_with_target(_checked(team), defaults, ()))
 
 
-def read_team(path: Path, defaults: int = DEFAULTS_VERSION, via: tuple[Path, ...] = ()) -> Team:
+def read_team(path: Path, via: tuple[Path, ...] = ()) -> Team:
     """Read a team file. `via` are the team files that named this one as their target."""
     if path.resolve() in map(Path.resolve, via):
         raise BadInput(f"{path} hands questions back to itself; give it another target.")
     values = read_toml(path, TEAM_FILE_VERSION)
     with located(path):
-        return _from_table(values, defaults, (*via, path))
+        return _from_table(values, (*via, path))
 
 
 def write_team(team: Team, path: Path) -> None:
@@ -141,32 +140,25 @@ def write_team(team: Team, path: Path) -> None:
 
 
 def shared_prompts(prompts: Mapping[str, str]) -> dict[str, str]:
-    """Those of these prompts that are moot's, and not the wording of one that a method brings."""
-    brought = {name for known in offered_methods().values() for name in known.prompts}
-    return {
-        name: text
-        for name, text in prompts.items()
-        if name in PROMPTS and (name not in brought or text == PROMPTS[name])
-    }
+    """Those of these prompts that are moot's, and not a method's own."""
+    return {name: text for name, text in prompts.items() if name in PROMPTS}
 
 
 def check_wording(team: Team) -> None:
     """Refuse a prompt or a persona that cannot be used."""
     brought = {n: text for known in offered_methods().values() for n, text in known.prompts.items()}
-    # A team file spells out moot's prompts, and a user's method may have one by the same name.
-    changed = {name: text for name, text in team.prompts.items() if text != PROMPTS.get(name)}
-    check_overrides(changed, {**PROMPTS, **brought, **method_named(team.method).prompts})
+    check_overrides(team.prompts, {**PROMPTS, **brought, **method_named(team.method).prompts})
     for letter in team.personas:
         if not (len(letter) == 1 and letter.islower()):
             raise BadInput(f"A persona is named by one lower-case letter, not {letter!r}.")
 
 
-def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -> Team:
+def _from_table(values: dict[str, Any], files: tuple[Path, ...]) -> Team:
     team = to_record(values, Team)
     cap = team.max_tokens if "max_tokens" in values else None
     if team.target:
         with located("Its target"):
-            team = replace(team, target=_from_table(values["target"], version, files))
+            team = replace(team, target=_from_table(values["target"], files))
     check_wording(team)
     if team.form.schema:
         form = replace(team.form, kind=Record.name, schema=checked_schema(team.form.schema))
@@ -176,7 +168,7 @@ def _from_table(values: dict[str, Any], version: int, files: tuple[Path, ...]) -
     if team.learning and (folder := files[-1].parent / team.learning.embedder).is_dir():
         team = replace(team, learning=replace(team.learning, embedder=str(folder)))
     temperature = team.temperature if "temperature" in values else None
-    defaults = TeamDefaults(cap, team.named_models or {}, version, temperature)
+    defaults = TeamDefaults(cap, team.named_models or {}, temperature)
     return defaults.applied_to(_with_target(_checked(team), defaults, files))
 
 
@@ -244,7 +236,7 @@ def _with_target(team: Team, defaults: TeamDefaults, files: tuple[Path, ...]) ->
         return team
     if is_team_file(named):
         path = (files[-1].parent if files else Path()) / Path(named).expanduser()
-        return replace(team, target=read_team(path, defaults.version, files))
+        return replace(team, target=read_team(path, files))
     if named not in defaults.named_models and ("/" not in named or "=" in named):
         raise BadInput(
             f"{option}={named} should be a model (PROVIDER/NAME) or a team file (.toml)."

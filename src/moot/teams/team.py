@@ -33,9 +33,6 @@ Rounds = Annotated[int, Meta(ge=1, le=MAX_ROUNDS)]
 
 DEFAULT_MAX_TOKENS = 1024
 THINKING_MAX_TOKENS = 16_384
-DEFAULTS_VERSION = 2
-"""Raised when a default changes. A run folder keeps the defaults of its first start."""
-
 _PAPERS_LEARNING = (Learning(("history",)), Learning(("notes",)))
 
 
@@ -145,14 +142,14 @@ class Team(Struct, frozen=True, kw_only=True):
         """Its language models, and those of its target."""
         return self.language_models + (self.target.all_models if self.target else ())
 
-    def thinks(self, model: str, defaults: int = DEFAULTS_VERSION) -> bool:
+    def thinks(self, model: str) -> bool:
         """Whether this model is expected to think before it answers."""
         if self.thinking and self.thinking != "off":
             return True
         profile = profile_of(model, self.named_models or {})
         if self.thinking or self.is_direct:
             return profile.thinks and "off" not in profile.thinking_levels
-        return profile.legacy_thinks if defaults == 1 else profile.thinks
+        return profile.thinks
 
     def thinking_for(self, model: str) -> Thinking | None:
         """The level to ask for. Few models give probabilities while they think."""
@@ -163,25 +160,35 @@ class Team(Struct, frozen=True, kw_only=True):
     def alone(self, model: str) -> "Team":
         """One untrained agent of this model, with the team's settings."""
         prompts = {name: text for name, text in self.prompts.items() if name in PROMPTS}
-        one = replace(self, method="single", options={}, models=(model,), prompts=prompts)
-        one = replace(one.uncalibrated, reply="direct" if self.is_direct else UNSET)
-        one = replace(one, memory={}, target=UNSET, learning=UNSET, cases=UNSET, adversary=UNSET)
-        return one.with_named_models(self.named_models or {})
+        single = Team(
+            method="single",
+            models=(model,),
+            temperature=self.temperature,
+            max_tokens=self.max_tokens,
+            follow_up=self.follow_up,
+            form=self.form,
+            personas=self.personas,
+            prompts=prompts,
+            thinking=self.thinking,
+            reply="direct" if self.is_direct else UNSET,
+        )
+        return single.with_named_models(self.named_models or {})
 
     def member(self, seat: int) -> "Team":
         """The agent of this seat on its own, with what it has learned."""
-        model, learning = self.models[seat], self.learning or Learning()
-        one = self.alone(model)
-        if memory := self.memory.get(agent_name(seat)):
-            one = replace(one, memory={agent_name(0): memory})
+        model = self.models[seat]
         if is_predictor(model):
             # No setting of a language model applies, so that it is the same in any team.
-            blank = Team(method="single", models=(model,), form=self.form)
-            cases = self.cases if blank.keeps_cases else UNSET
-            return replace(blank, cases=cases, learning=Learning(embedder=self.embedder))
-        if "cases" in learning.memory:
-            return replace(one, learning=replace(learning, memory=("cases",)), cases=self.cases)
-        return one
+            single = Team(method="single", models=(model,), form=self.form)
+            cases = self.cases if single.keeps_cases else UNSET
+            return replace(single, cases=cases, learning=Learning(embedder=self.embedder))
+        single = self.alone(model)
+        if memory := self.memory.get(agent_name(seat)):
+            single = replace(single, memory={agent_name(0): memory})
+        if self.learning and "cases" in self.memory_kinds:
+            learning = replace(self.learning, memory=("cases",))
+            single = replace(single, learning=learning, cases=self.cases)
+        return single
 
     def check_members(self) -> None:
         """Refuse a member that cannot be trained to give the team's kind of answer."""
@@ -201,10 +208,10 @@ class Team(Struct, frozen=True, kw_only=True):
         )
         return replace(self, named_models=own or UNSET, target=target)
 
-    def with_cap(self, max_tokens: int | None, defaults: int = DEFAULTS_VERSION) -> "Team":
+    def with_cap(self, max_tokens: int | None) -> "Team":
         """The team with this token cap, or else a default that leaves room for any thinking."""
         if max_tokens is None:
-            thinks = any(self.thinks(model, defaults) for model in self.models)
+            thinks = any(self.thinks(model) for model in self.models)
             contexts = (profile_of(model, self.named_models or {}).context for model in self.models)
             # Half of a context is left for the prompt.
             halves = [max(1, context // 2) for context in contexts if context]

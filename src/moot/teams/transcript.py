@@ -49,7 +49,7 @@ class Turn(Struct, frozen=True, omit_defaults=True):
     recalled: tuple[tuple[str, str], ...] = ()
     """The cases that the agent was shown, each as a question and its answer, nearest first."""
     input_tokens: int | None = None
-    """With those of its follow-up. None if it made no call, or was stored by release 0.1.0."""
+    """With those of its follow-up. None if it made no call."""
     output_tokens: int | None = None
     probabilities: tuple[tuple[str, float], ...] = ()
     """Each option with the probability that the member gave it, as far as it gave any.

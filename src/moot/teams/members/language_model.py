@@ -93,8 +93,14 @@ class LanguageModel(Member):
         answer = (kind.known(text) if exact else None) or kind.read(text, cut_off=turn.cut_off)
         if answer is None:
             return replace(turn, text=text)
-        confidence = direct.probability(reply, answer, self.shortlist or kind)
-        return replace(turn, text=text, answer=answer, confidence=confidence)
+        chances = direct.probabilities(reply, answer, self.shortlist or kind)
+        return replace(
+            turn,
+            text=text,
+            answer=answer,
+            confidence=chances.get(answer),
+            probabilities=tuple(chances.items()),
+        )
 
     async def _ask_again(self, context: Context, prompt: str, unread: Reply) -> Reply:
         """Ask for the bare answer, after a reply from which none could be read."""
@@ -104,7 +110,7 @@ class LanguageModel(Member):
         if isinstance(kind, Record):
             schema, prompt = kind.schema, fill(prompt, reply=kind.problem(unread.text))
         # A model that thinks first needs room to do so again, and an open answer can be long.
-        thinks = unread.reasoning or self.team.thinks(self.name, defaults=1)
+        thinks = unread.reasoning or self.team.thinks(self.name)
         is_long = kind.open_ended or isinstance(kind, Composite)
         room = self.team.max_tokens if thinks or is_long else FOLLOW_UP_TOKENS
         reply, _ = await self._call(context, prompt, 0.0, room, grammar, schema)
