@@ -75,7 +75,7 @@ def test_the_method_cannot_tell_who_it_is_or_what_it_was_told(server, jsonl):
         turns, agents = await task.round(agent.ask("What is 1?") for agent in agents)
         seen.append(
             {
-                (t.role, t.system, t.prompt, a.role, a.system)
+                (t.role, t.system, t.prompt, a.role, a.context.system)
                 for t, a in zip(turns, agents, strict=True)
             }
         )

@@ -130,6 +130,16 @@ def test_a_second_start_pays_for_nothing_and_changes_nothing(train, server):
     assert not list(first.path.glob("team.*.toml"))
 
 
+def test_a_classifier_may_have_an_embedder_of_its_own_beside_the_teams(train):
+    shutil.copytree(_folder_of(DEFAULT_EMBEDDER), "own")
+    run = train("weighted:models=classifier+classifier/own+openai/scripted", baselines=False)
+    usual, own, _ = run.transcripts(run.rows()[0]["id"])[0].turns()
+    assert (own.model, own.answer) == ("classifier/own", usual.answer)
+    Path("empty").mkdir()
+    with pytest.raises(moot.BadInput, match="empty"):
+        train("classifier/empty", out="other")
+
+
 def test_the_classifier_needs_no_language_model(words, cli):
     run = moot.train(words(WORDS), team="classifier")
     (team,) = run.summary.teams

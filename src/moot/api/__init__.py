@@ -36,6 +36,7 @@ from moot.teams import (
     Agent,
     Decision,
     FitData,
+    Predictor,
     Score,
     Task,
     Team,
@@ -43,6 +44,7 @@ from moot.teams import (
     Turn,
     TurnResult,
     method,
+    register_member,
 )
 from moot.workflow.review import Review
 
@@ -56,6 +58,7 @@ __all__ = [
     "Kind",
     "Message",
     "Model",
+    "Predictor",
     "Question",
     "Reply",
     "Request",
@@ -82,6 +85,7 @@ __all__ = [
     "probe",
     "probe_async",
     "register_kind",
+    "register_member",
     "register_provider",
     "review",
     "run",

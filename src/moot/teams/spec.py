@@ -101,8 +101,8 @@ def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
         if is_predictor(name) and name not in offered_methods():
             if options.keys() - {"embedder"} or models is not base.models:
                 raise BadInput(f"The member {name!r} has one option, embedder.")
-            alone = replace(base, method="single", options=options, models=(name,))
-            return _checked(alone).member(0)
+            single = replace(base, method="single", options=options, models=(name,))
+            return _checked(single).alone(name)
         own = method_named(name, internal=False).options.__struct_fields__
         shared = (options.keys() & _Shared.__struct_fields__) - set(own)
         written = {

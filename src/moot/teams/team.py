@@ -158,7 +158,15 @@ class Team(Struct, frozen=True, kw_only=True):
         return self.thinking or None
 
     def alone(self, model: str) -> "Team":
-        """One untrained agent of this model, with the team's settings."""
+        """One untrained agent of this model, with the team's settings.
+
+        A predictor keeps the cases that it cannot answer without, and nothing else, so that it is
+        the same in any team.
+        """
+        if is_predictor(model):
+            single = Team(method="single", models=(model,), form=self.form)
+            cases = self.cases if single.keeps_cases else UNSET
+            return replace(single, cases=cases, learning=Learning(embedder=self.embedder))
         prompts = {name: text for name, text in self.prompts.items() if name in PROMPTS}
         single = Team(
             method="single",
@@ -176,13 +184,9 @@ class Team(Struct, frozen=True, kw_only=True):
 
     def member(self, seat: int) -> "Team":
         """The agent of this seat on its own, with what it has learned."""
-        model = self.models[seat]
-        if is_predictor(model):
-            # No setting of a language model applies, so that it is the same in any team.
-            single = Team(method="single", models=(model,), form=self.form)
-            cases = self.cases if single.keeps_cases else UNSET
-            return replace(single, cases=cases, learning=Learning(embedder=self.embedder))
-        single = self.alone(model)
+        single = self.alone(self.models[seat])
+        if single.predictors:
+            return single
         if memory := self.memory.get(agent_name(seat)):
             single = replace(single, memory={agent_name(0): memory})
         if self.learning and "cases" in self.memory_kinds:
