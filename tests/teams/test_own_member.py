@@ -67,7 +67,7 @@ def test_it_labels_a_sheet_from_the_command_line_with_no_call(cli, jsonl):
     assert "Unknown team method 'word_counts'" in cli(*arguments).err
     assert cli(*arguments, "--plugin", EXAMPLE).code == 0
     run = moot.load("out")
-    assert [row["answer"] for row in run.rows() if "Where" in row["question"]] == ["billing"]
+    assert "invoice?,,billing," in Path("out.csv").read_text("utf-8-sig").splitlines()[-1]
     assert run.summary.spend.calls == 0
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import exp, isfinite, log
+from operator import attrgetter
 from statistics import fmean
 
 from msgspec import Struct
@@ -80,7 +81,7 @@ def fit_calibration(transcripts: Iterable[Transcript]) -> dict[Basis, Calibratio
     """Fit a curve for each basis of confidence that enough graded, uncalibrated rows have."""
     groups: dict[Basis, list[tuple[float, float]]] = defaultdict(list)
     # In one order, so that a resumed job gets the very same numbers.
-    for transcript in sorted(transcripts, key=lambda one: (one.id, one.trial)):
+    for transcript in sorted(transcripts, key=attrgetter("id", "trial")):
         if transcript.score and transcript.answer is not None:
             basis = transcript.confidence_basis
             groups[basis].append((_feature(transcript.confidence, basis), transcript.score.value))

@@ -184,11 +184,11 @@ def _find_answer(spelled: str, text: str, answer: str, kind: Kind) -> tuple[int,
         bare = spelled[after:].strip(None if text == answer else _PUNCTUATION)
         return ((start := spelled.index(bare, after)), start + len(bare)) if bare else None
     mention = re.compile(rf"(?<!\w){re.escape(answer)}(?!\w)", 0 if len(answer) == 1 else re.I)
-    found = list(mention.finditer(spelled, after))
+    mentions = list(mention.finditer(spelled, after))
     # After reasons the answer comes last; before them, first.
-    if found and not spelled[after : found[0].start()].strip(_PUNCTUATION):
-        return found[0].span()
-    return found[-1].span() if found else None
+    if mentions and not spelled[after : mentions[0].start()].strip(_PUNCTUATION):
+        return mentions[0].span()
+    return mentions[-1].span() if mentions else None
 
 
 def _among_allowed(token: TokenLogprob, written: str | None, listed: Sequence[str]) -> float:

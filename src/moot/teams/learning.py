@@ -36,7 +36,7 @@ async def learn(task: Task, teacher: Teacher) -> Team:
     decision = await task.run()
     dropout = task.team.options.get("dropout", 0) if task.team.method == "network" else 0
     speakers = dict(task.speakers)
-    layers = [[turn for turn in its if turn.seat in speakers] for its in layers_of(task.rounds)]
+    layers = [[turn for turn in turns if turn.seat in speakers] for turns in layers_of(task.rounds)]
     answers = {turn.seat: turn for layer in layers for turn in layer}
     leader = Turn(0, "team", "", "answer", text=decision.reply, answer=decision.answer)
 
@@ -52,7 +52,8 @@ async def learn(task: Task, teacher: Teacher) -> Team:
         above, agents = await task.round(give_feedback(speakers[t.seat], above) for t in layer)
         taught = agents + taught
     memories = await settle(_memory(task, agent) for agent in taught)
-    learned = {agent_name(agent.seat): its for agent, its in zip(taught, memories, strict=True)}
+    names = (agent_name(agent.seat) for agent in taught)
+    learned = dict(zip(names, memories, strict=True))
     return replace(task.team, memory=task.team.memory | learned)
 
 

@@ -23,15 +23,15 @@ def vote_by_part(
     chosen, fewest, tied = {}, len(voters), False
     for name in keys[0]:
         groups: dict[object, list[int]] = defaultdict(list)
-        for place, its in enumerate(keys):
-            groups[its[name]].append(place)
+        for place, voter_keys in enumerate(keys):
+            groups[voter_keys[name]].append(place)
         totals = [round(sum(votes[place] for place in group), 9) for group in groups.values()]
         winners = list(groups.values())[totals.index(max(totals))]
         chosen[name] = values[winners[0]][name]
         fewest, tied = min(fewest, len(winners)), tied or totals.count(max(totals)) > 1
     if (answer := kind.from_parts(chosen)) is None:
         return None
-    given = next((turn for turn, its in voters if kind.same(its, answer)), None)
+    given = next((turn for turn, said in voters if kind.same(said, answer)), None)
     answer, reply = (given.answer, given.said) if given else (answer, answer)
     return Decision(answer, "tie" if tied else "ok", fewest / len(turns), reply)
 

@@ -111,7 +111,7 @@ class _Plan:
     def alone(data: FitData, member: int, prices: Sequence[float]) -> "_Plan":
         import numpy as np
 
-        right = np.array([score_of(one.answer, [one]) for one in data.column(member)])
+        right = np.array([score_of(row.answer, [row]) for row in data.column(member)])
         return _Plan([member], [], right, prices[member], fmean(_spends(data, member)))
 
     @property
@@ -143,7 +143,8 @@ def _plans(
     # By row, since the rows that go on tend to be the longer ones.
     spends = np.cumsum([_spends(data, member) for member in order], axis=0)
     every = np.arange(len(data.rows))
-    next_costs = np.maximum(costs[1:], costs.max() / 1e6)
+    # A free member is taken to cost a trifle, since a rate is divided by it.
+    next_costs = np.maximum(costs[1:], (costs.max() or 1.0) / 1e6)
     rates = (1 - confidence[:-1]) / next_costs[:, None]
     plans = []
     for rate in (0, *np.quantile(rates, np.linspace(0, 1, THRESHOLDS_TRIED))):
@@ -205,17 +206,17 @@ def _columns(data: FitData, members: Sequence[int]) -> list[list[Transcript]]:
 def _prices(data: FitData) -> list[float]:
     """What each member costs on a question, or an assumed scale if that is not known."""
     costs = [
-        [one.cost for one in data.column(member) if one.status != "failed"]
+        [row.cost for row in data.column(member) if row.status != "failed"]
         for member in range(len(data.models))
     ]
-    if any(None in its for its in costs) or not any(map(any, costs)):
+    if any(None in column for column in costs) or not any(map(any, costs)):
         return [
             0.0 if is_predictor(model) else float(ASSUMED_PRICE_STEP**member)
             for member, model in enumerate(data.models)
         ]
-    return [fmean([cost or 0.0 for cost in its] or [0.0]) for its in costs]
+    return [fmean([cost or 0.0 for cost in column] or [0.0]) for column in costs]
 
 
 def _spends(data: FitData, member: int) -> list[float]:
     dollars = data.unit == "dollars"
-    return [(one.cost or 0.0) if dollars else one.tokens for one in data.column(member)]
+    return [(row.cost or 0.0) if dollars else row.tokens for row in data.column(member)]

@@ -136,8 +136,8 @@ def fit_weights(rows: Sequence[Sequence[Transcript]]) -> Weights:
     centres = [rounded(mean_log_odds(row[m].confidence for row in rows)) for m in range(size)]
     features, right = [], []
     for row in rows:
-        for answer, its_features in _candidates(row, centres):
-            features.append(its_features)
+        for answer, answer_features in _candidates(row, centres):
+            features.append(answer_features)
             right.append(score_of(answer, row))
     if not features:
         return with_defaults(size, bias=0.0)
@@ -148,8 +148,8 @@ def fit_weights(rows: Sequence[Sequence[Transcript]]) -> Weights:
 
 def _sureness(members: Sequence[Answered], centres: Sequence[float]) -> list[float]:
     return [
-        0.0 if one.confidence is None else log_odds(one.confidence) - centre
-        for one, centre in zip(members, centres, strict=True)
+        0.0 if member.confidence is None else log_odds(member.confidence) - centre
+        for member, centre in zip(members, centres, strict=True)
     ]
 
 
@@ -158,6 +158,6 @@ def _candidates(
 ) -> Iterator[tuple[str, list[float]]]:
     """Each answer, with who is for it (1) or against it (-1), and that times how sure they are."""
     sureness = _sureness(members, centres)
-    for answer in dict.fromkeys(one.answer for one in members if one.answer is not None):
+    for answer in dict.fromkeys(m.answer for m in members if m.answer is not None):
         sides = [0.0 if m.answer is None else 1.0 if m.answer == answer else -1.0 for m in members]
         yield answer, sides + [side * sure for side, sure in zip(sides, sureness, strict=True)]
