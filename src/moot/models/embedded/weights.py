@@ -142,7 +142,14 @@ def download(repository: str, files: list[str], instead: str = _LOCAL_FILE) -> P
 
 @contextmanager
 def hub_errors(repository: str, instead: str = _LOCAL_FILE) -> Iterator[None]:
-    """Turn the hub's errors into sentences. `instead` says how to do without it."""
+    """Wraps every use of the hub: no telemetry, and errors as sentences.
+
+    `instead` says how to do without the hub.
+    """
+    from huggingface_hub import constants
+
+    # Its client would report on each download, and on the programs around it.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         yield
     except BadInput:
