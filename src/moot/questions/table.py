@@ -126,6 +126,8 @@ def as_text(cell: object) -> str:
             return normalize("NFC", cell.strip(_PADDING).replace("\r\n", "\n"))
         case None | list() | dict() if not cell:
             return ""
+        case int() if not isinstance(cell, bool):
+            return str(cell)
         case float():
             # Spreadsheets show 15 digits, which hides the noise in 0.1 + 0.2.
             return format(Decimal(f"{cell:.15g}"), "f")
