@@ -141,11 +141,11 @@ WARNED, REFUSED = "warned", "refused"
 
 # Settings that the job takes, beside others that leave them nothing to do.
 IDLE = [
-    ("serve", "seed", 1, {}, WARNED),
+    ("serve", "seed", 1, {}, REFUSED),
     ("serve", "report", True, {"out": None}, REFUSED),
     ("serve", "ray", "cluster", {}, WARNED),
     ("run", "ray", "cluster", {}, WARNED),
-    ("label", "ray", "cluster", {}, REFUSED),
+    ("label", "ray", "cluster", {}, WARNED),
     ("ask", "rpm", 1, EMBEDDED, WARNED),
     ("ask", "tpm", 1, EMBEDDED, WARNED),
     ("ask", "prices", {"*": "1,1"}, EMBEDDED, WARNED),
@@ -157,49 +157,49 @@ IDLE = [
     ("ask", "models", ["openai/scripted", "openai/other"], {}, WARNED),
     ("ask", "models_file", "../models.toml", {"models": "openai/other"}, WARNED),
     ("ask", "named_models", TOP_K, {"models": "openai/other"}, WARNED),
-    ("ask", "temperature", 0.3, FILE, WARNED),
-    ("run", "temperature", 0.3, {"teams": "single:temperature=1"}, WARNED),
-    ("ask", "max_tokens", 77, FILE, WARNED),
+    ("ask", "temperature", 0.3, FILE, REFUSED),
+    ("run", "temperature", 0.3, {"teams": "single:temperature=1"}, REFUSED),
+    ("ask", "max_tokens", 77, FILE, REFUSED),
     ("ask", "thinking", "low", FILE, REFUSED),
     ("ask", "reply", "direct", FILE, REFUSED),
-    ("serve", "follow_up", False, FILE, WARNED),
-    ("ask", "instruction", "Add them.", FILE, WARNED),
+    ("serve", "follow_up", False, FILE, REFUSED),
+    ("ask", "instruction", "Add them.", FILE, REFUSED),
     ("ask", "instruction_files", "../guide.txt", FILE, REFUSED),
-    ("ask", "prompts", {"system": "Be brief. {persona}"}, FILE, WARNED),
-    ("run", "personas", {"s": "You doubt."}, {"teams": "society:traits=oo,rounds=R"}, WARNED),
-    ("serve", "labels", "4,5", {"kind": "number"}, WARNED),
-    ("ask", "template", "Now: {question}", {"question": "What is 2 + 2?"}, WARNED),
+    ("ask", "prompts", {"system": "Be brief. {persona}"}, FILE, REFUSED),
+    ("run", "personas", {"s": "You doubt."}, {"teams": "society:traits=oo,rounds=R"}, REFUSED),
+    ("serve", "labels", "4,5", {"kind": "number"}, REFUSED),
+    ("ask", "template", "Now: {question}", {"question": "What is 2 + 2?"}, REFUSED),
     ("ask", "method_columns", "topic", {}, REFUSED),
     ("ask", "judge", "openai/judge", {}, REFUSED),
     ("run", "judge", "openai/judge", {}, REFUSED),
-    ("run", "judge", "openai/judge", UNKNOWN | {"kind": "text"}, WARNED),
+    ("run", "judge", "openai/judge", UNKNOWN | {"kind": "text"}, REFUSED),
     ("label", "judge", "openai/judge", UNKNOWN | {"kind": "text"}, REFUSED),
     ("run", "score_column", "stars", {}, REFUSED),
-    ("run", "by", "topic", UNKNOWN, WARNED),
-    ("run", "margin", 50, UNKNOWN, WARNED),
-    ("run", "baselines", True, UNKNOWN, WARNED),
+    ("run", "by", "topic", UNKNOWN, REFUSED),
+    ("run", "margin", 50, UNKNOWN, REFUSED),
+    ("run", "baselines", True, UNKNOWN, REFUSED),
     ("run", "min_accuracy", 50, UNKNOWN, REFUSED),
     ("label", "margin", 50, {}, REFUSED),
     ("train", "stages", 2, FITTED, REFUSED),
     ("train", "stage_size", 2, FITTED, REFUSED),
     ("train", "patience", 2, FITTED, REFUSED),
-    ("train", "patience", 2, GOAL, WARNED),
-    ("train", "validation", 2, GOAL, WARNED),
-    ("train", "check_column", "topic", GOAL, WARNED),
-    ("train", "check", "Is it odd?", {"check_column": "topic"}, WARNED),
+    ("train", "patience", 2, GOAL, REFUSED),
+    ("train", "validation", 2, GOAL, REFUSED),
+    ("train", "check_column", "topic", GOAL, REFUSED),
+    ("train", "check", "Is it odd?", {"check_column": "topic"}, REFUSED),
     ("train", "target", 40, {}, REFUSED),
-    ("train", "target", 40, {"teams": "network:layers=1"}, WARNED),
+    ("train", "target", 40, {"teams": "network:layers=1"}, REFUSED),
     ("train", "teacher_rows", 1, {}, REFUSED),
-    ("run", "sheet", "sums", {}, WARNED),
+    ("run", "sheet", "sums", {}, REFUSED),
     ("run", "encoding", "cp1252", {"data": "../book.xlsx", "sheet": "sums"}, REFUSED),
     ("run", "delimiter", ";", {"data": "../sums.jsonl"}, REFUSED),
-    ("run", "header", False, {"data": "../sums.jsonl"}, WARNED),
-    ("run", "question_column", "other", {"template": "{question}"}, WARNED),
-    ("run", "index_base", 1, {}, WARNED),
-    ("run", "decimal", ",", {"kind": "text"}, WARNED),
+    ("run", "header", False, {"data": "../sums.jsonl"}, REFUSED),
+    ("run", "question_column", "other", {"template": "{question}"}, REFUSED),
+    ("run", "index_base", 1, {}, REFUSED),
+    ("run", "decimal", ",", {"kind": "text"}, REFUSED),
     ("run", "blank", "none", {}, REFUSED),
-    ("run", "id_column", "other", {"data": "arithmetic", "limit": 1}, WARNED),
-    ("run", "kind", "text", {"data": "arithmetic", "limit": 1}, WARNED),
+    ("run", "id_column", "other", {"data": "arithmetic", "limit": 1}, REFUSED),
+    ("run", "kind", "text", {"data": "arithmetic", "limit": 1}, REFUSED),
 ]
 
 
@@ -461,51 +461,36 @@ def test_a_setting_with_nothing_to_do_is_pointed_out(observe, job, name, value, 
         assert seen["requests"] == observe(job, beside)["requests"]
 
 
-# What release 0.1.0 let a job have, and has no use for today.
-LAYOUT = "question_column answer_column id_column choices_columns sheet index_base header decimal"
-TRAINING = "validation stages stage_size patience goal check check_column"
-TUNING = "test target max_tokens_per_question max_cost_per_question"
-OLD_ARGUMENTS = {
-    "ask": f"data baselines margin by {LAYOUT}",
-    "probe": "teams personas baselines margin",
-}
-OLD_KEYS = {
-    "run": f"{TUNING} {TRAINING}",
-    "tune": TRAINING,
-    "probe": f"{OLD_ARGUMENTS['probe']} {TUNING} {TRAINING}",
-}
-
-
 def for_other_jobs(job):
     return {name: EFFECTS[name].value for name in options() if not takes(job, name)}
 
 
 @pytest.mark.parametrize("job", [job for job in JOBS if job != "serve"])
-def test_an_argument_for_another_job_is_refused_unless_the_first_release_took_it(observe, job):
-    others, old = for_other_jobs(job), OLD_ARGUMENTS.get(job, "").split()
-    for name in others.keys() - set(old):
-        assert response_to(name, observe(job, {}, {name: others[name]})) == REFUSED, name
-    seen = observe(job, {}, {name: others[name] for name in old})
-    assert {name: response_to(name, seen) for name in old} == dict.fromkeys(old, WARNED)
-    assert seen | {"warnings": []} == observe(job, {}) | {"warnings": []}
+def test_an_argument_for_another_job_is_refused(observe, job):
+    for name, value in for_other_jobs(job).items():
+        assert response_to(name, observe(job, {}, {name: value})) == REFUSED, name
+
+
+def study_with(observe, **keys):
+    study = observe.folder / f"study-{len(observe.seen)}.toml"
+    study.write_text(tomli_w.dumps({"data": "sums.csv", **keys}))
+    return {"data": f"../{study.name}"}
 
 
 @pytest.mark.parametrize("job", STUDIES.split())
-def test_a_study_files_key_for_another_job_is_refused_unless_the_first_release_took_it(
-    observe, job
-):
-    def with_keys(*names):
-        study = observe.folder / f"{job}-{len(observe.seen)}.toml"
-        study.write_text(tomli_w.dumps({"data": "sums.csv", **{n: others[n] for n in names}}))
-        return observe(job, {"data": f"../{study.name}"})
-
-    others, old = for_other_jobs(job), OLD_KEYS.get(job, "").split()
+def test_a_study_files_key_for_another_job_gets_a_warning(observe, job):
+    others = for_other_jobs(job)
+    others = {name: others[name] for name in others.keys() - {"given", "from_study"}}
     others |= {name: [others[name]] for name in others.keys() & {"teams"}}
-    for name in others.keys() - set(old):
-        assert response_to(name, with_keys(name)) == REFUSED, name
-    seen = with_keys(*old)
-    assert {name: response_to(name, seen) for name in old} == dict.fromkeys(old, WARNED)
+    seen = observe(job, study_with(observe, **others))
+    assert {name: response_to(name, seen) for name in others} == dict.fromkeys(others, WARNED)
     assert seen["requests"] == observe(job, {})["requests"]
+
+
+def test_an_idle_key_of_a_study_file_gets_a_warning_unless_it_is_typed_too(observe):
+    study = study_with(observe, sheet="sums")
+    assert response_to("sheet", observe("run", study)) == WARNED
+    assert response_to("sheet", observe("run", study, {"sheet": "sums"})) == REFUSED
 
 
 @pytest.mark.parametrize("job", JOBS)

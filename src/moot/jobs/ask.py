@@ -26,7 +26,7 @@ def prepare_ask(
     ((name, planned),) = plan.teams.items()
     team, question = with_question(planned, text, choices, settings.method_columns)
     if settings.template and question.text == text.strip():
-        point_out("ask", Unused("template", "the question is not a row in JSON"))
+        point_out(settings, Unused("template", "the question is not a row in JSON"))
     if not (planned.form.kind or planned.form.labels):
         log.info("Answer kind: %s (inferred; change with --kind)", team.form.kind)
     estimator = Estimator.of(plan)

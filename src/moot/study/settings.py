@@ -38,11 +38,10 @@ def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
     """Combine the settings. What is given outranks a study file named as `data`, then a preset."""
     load_installed_plugins()
     values = _normalised(given)
-    arguments, from_study = set(values), set[str]()
+    arguments = set(values)
     if str(values.get("data", "")).lower().endswith(".toml"):
         path = Path(values.pop("data"))
         from_file = _read_study(path)
-        from_study = from_file.keys() - values.keys()
         _check_trust(path, from_file, values)
         for table in ("personas", "prompts", "prices", "named_models", "descriptions"):
             values[table] = from_file.get(table, {}) | values.get(table, {})
@@ -61,7 +60,8 @@ def gather_settings(given: Mapping[str, Any], job: str = "") -> Settings:
     values = {
         name: its for name, its in values.items() if name not in options() or its not in _EMPTY
     }
-    values = taken_by(job, values, arguments)
+    from_study = values.keys() - arguments
+    values = taken_by(job, values, from_study)
     settings = to_record(values | {"given": tuple(values), "from_study": from_study}, Settings)
     return replace(settings, instruction=gather_instructions(settings), instruction_files=())
 
@@ -125,7 +125,7 @@ def _read_study(path: Path) -> dict[str, Any]:
         study = to_record(values, Settings)
 
     def from_folder(name: str) -> str:
-        # Release 0.1.0 took the ~ of `out` as a folder's name, and a run there must still resume.
+        # A folder that is really named ~ may hold a run, which must still resume.
         literal = path.parent / name
         return str(literal if literal.exists() else path.parent / Path(name).expanduser())
 

@@ -1,6 +1,7 @@
-"""Points out each setting that would have no effect: it is refused, or it gets a warning.
+"""Refuses each setting that would have no effect.
 
-A warning is for what release 0.1.0 accepted, since a program written for that must keep running.
+A setting that may be shared with other jobs gets a warning instead: one from a study file or a
+preset, or one that only says which models there are and how to reach them.
 """
 
 import logging
@@ -25,20 +26,16 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("moot")
 
-# What release 0.1.0 had. These never grow.
-_FIRST_JOBS = {"ask", "run", "tune", "train", "probe", "serve"}
-_FIRST_ARGUMENTS_OF_ANY_JOB = {
-    *("data", "teams", "models", "base_urls", "kind", "instruction", "labels", "template", "seed"),
-    *("temperature", "max_tokens", "concurrency", "rpm", "tpm", "ray", "max_cost", "budget_tokens"),
-    *("prices", "follow_up", "baselines", "margin", "by", "personas", "prompts", "question_column"),
-    *("answer_column", "id_column", "choices_columns", "sheet", "index_base", "header", "decimal"),
+_ABOUT_MODELS = {
+    "models",
+    "models_file",
+    "named_models",
+    "base_urls",
+    "prices",
+    "rpm",
+    "tpm",
+    "ray",
 }
-_FIRST_STUDY_KEYS = _FIRST_ARGUMENTS_OF_ANY_JOB | {
-    *("preset", "out", "judge", "limit", "trials", "test", "target", "max_tokens_per_question"),
-    *("max_cost_per_question", "validation", "stages", "stage_size", "patience", "goal", "check"),
-    "check_column",
-}
-
 _KINDS_WITHOUT_LABELS = {kind.name for kind in (Number, Math, Square, Text)}
 _KINDS_WITH_NUMBERS = {kind.name for kind in (Number, Math, Record)}
 
@@ -48,41 +45,43 @@ class Unused(NamedTuple):
     reason: str
     item: str = ""
     """Which of the setting's values it is, if there may be several."""
-    refuse: bool | None = None
-    """None leaves it to whether release 0.1.0 accepted the setting."""
 
 
-def point_out(job: str, unused: Unused, value: object = None) -> None:
-    """Refuse a setting that has no effect on this job, or warn of it."""
-    shown = f"{flag_of(unused.name)} {unused.item}".strip()
-    shown = shown.replace("--", "--no-", 1) if value is False else shown
-    fact = f"{shown} has no effect, as {unused.reason}"
-    is_new = job not in _FIRST_JOBS or unused.name not in _FIRST_STUDY_KEYS
-    if is_new if unused.refuse is None else unused.refuse:
-        raise BadInput(f"{fact}; leave it out.")
-    log.warning("%s.", fact)
+def point_out(settings: Settings, unused: Unused) -> None:
+    """Refuse a setting that has no effect, or warn of it, if the user gave it."""
+    if unused.name in settings.given:
+        _object_to(unused, getattr(settings, unused.name), settings.from_study)
 
 
-def taken_by(job: str, values: Mapping[str, Any], arguments: Collection[str]) -> dict[str, Any]:
-    """The values less those for other jobs. Any not among `arguments` is a file's or a preset's."""
+def taken_by(job: str, values: Mapping[str, Any], from_study: Collection[str]) -> dict[str, Any]:
+    """The values less those for other jobs, each of which is pointed out."""
     others = [name for name in options() if name in values and name not in options(job)]
     for name in others:
-        refuse = name in arguments and name not in _FIRST_ARGUMENTS_OF_ANY_JOB
         commands = options()[name].commands.replace(" ", ", ")
         reason = f"{job} does not take it" + (f" (it is for {commands})" if commands else "")
-        point_out(job, Unused(name, reason, refuse=refuse or None), values[name])
+        _object_to(Unused(name, reason), values[name], from_study)
     return {name: value for name, value in values.items() if name not in others}
 
 
 def check_effects(plan: "Plan") -> None:
     """Point out the settings that the job takes, but that its teams, models or data do not use."""
-    job, settings = plan.manifest.job, plan.settings
     checks = [_for_teams, _for_wording, _for_models, _for_job]
-    for check in checks + [_for_files, _for_answers] * (job in STUDIES.split()):
+    if plan.manifest.job in STUDIES.split():
+        checks += [_for_files, _for_answers]
+    for check in checks:
         for unused in check(plan):
-            if unused.name in settings.given:
-                point_out(job, unused, getattr(settings, unused.name))
+            point_out(plan.settings, unused)
     _warn_of_team_files(plan)
+
+
+def _object_to(unused: Unused, value: object, from_study: Collection[str]) -> None:
+    flag = f"{flag_of(unused.name)} {unused.item}".strip()
+    if value is False:
+        flag = flag.replace("--", "--no-", 1)
+    fact = f"{flag} has no effect, as {unused.reason}"
+    if unused.name not in from_study and unused.name not in _ABOUT_MODELS:
+        raise BadInput(f"{fact}; leave it out.")
+    log.warning("%s.", fact)
 
 
 def _speaking(plan: "Plan") -> list[Team]:
@@ -135,7 +134,7 @@ def _warn_of_team_files(plan: "Plan") -> None:
     for name, spec in plan.settings.named_teams().items():
         if not (is_team_file(spec) and (team := plan.teams.get(name))):
             continue
-        if kept := [one for one in _differences(plan.settings, team) if one not in idle]:
+        if kept := [own for own in _differences(plan.settings, team) if own not in idle]:
             log.warning(
                 "%s keeps its own %s; edit the file to change it.", name, " and ".join(kept)
             )
@@ -176,9 +175,8 @@ def _for_models(plan: "Plan") -> Iterator[Unused]:
         if name not in called:
             yield Unused("models", "no team has a seat for it", name)
     if not any(map(models.is_own, models.names)):
-        # These are lists to choose from, and a flag may outrank the file's own choice.
         for name in ("models_file", "named_models"):
-            yield Unused(name, "none of its models is used", refuse=False)
+            yield Unused(name, "none of its models is used")
     if not models.at_base_url:
         yield Unused("base_urls", "each of the models has an address of its own")
     remote = [name for name in models.names if not models.providers.is_embedded(name)]
@@ -190,9 +188,8 @@ def _for_models(plan: "Plan") -> Iterator[Unused]:
         if name == "*" and not set(remote) - settings.prices.keys():
             yield Unused("prices", "no remote model is left for a price that names no model")
         elif name not in ("*", *models.names):
-            # It still prices that model's calls in the folder, from an earlier start.
             used = ", ".join(models.names) or "no language model"
-            yield Unused("prices", f"this job calls {used}", f"for {name}", refuse=False)
+            yield Unused("prices", f"this job calls {used}", f"for {name}")
 
 
 def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:

@@ -115,8 +115,7 @@ def plan_training(settings: Settings) -> TrainingPlan:
         fit_rows=_fit_rows(settings, team, rows.teaching, rows.choosing),
     )
     for unused in _unused(plan):
-        if unused.name in settings.given:
-            point_out("train", unused)
+        point_out(settings, unused)
     _check_rows(plan, dataset)
     if stages := plan.stages(plan.unlabelled):
         log.info(
@@ -244,19 +243,19 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
 
 
 def _unused(plan: TrainingPlan) -> Iterator[Unused]:
-    """The settings that this training has no use for. Release 0.1.0 trained only networks."""
-    team, refuse = plan.team, plan.team.method != "network"
+    """The settings that this training has no use for."""
+    team = plan.team
     if not learns_from_feedback(team):
         reason = (
             "it is for a team that learns from feedback, such as one with memory=lessons or "
             f"--team {PAPER_NETWORK.name}"
         )
-        yield from (Unused(name, reason, refuse=True) for name in _FOR_STAGES)
+        yield from (Unused(name, reason) for name in _FOR_STAGES)
     elif not plan.validation:
-        yield Unused("patience", "no rows validate the stages", refuse=refuse)
+        yield Unused("patience", "no rows validate the stages")
     if not can_fit(team):
         reason = f"it is for a team that is fitted, such as cascade, and {plan.name} is not"
-        yield from (Unused(name, reason, refuse=refuse) for name in _FOR_FITS)
+        yield from (Unused(name, reason) for name in _FOR_FITS)
     if plan.settings.goal:
         yield Unused("validation", "with a --goal no rows validate the stages")
     if plan.settings.teacher_rows and not plan.unlabelled:
