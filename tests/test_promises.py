@@ -15,6 +15,10 @@ import moot
 from moot.journal.database import MIGRATIONS
 from moot.run_folder import lock_folder, read_folder
 from moot.run_folder.completeness import gaps_of
+from moot.run_folder.manifest import FOLDER_VERSION
+from moot.study.data import load_data
+from moot.study.plan import plan_study
+from moot.study.settings import gather_settings
 from moot.teams.spec import write_team
 
 
@@ -82,13 +86,50 @@ def test_reading_leaves_an_old_journal_as_it_is(expected, cli):
         assert Path(job, "journal.sqlite").read_bytes() == before
 
 
+def test_a_folder_keeps_the_default_model_that_it_began_with(monkeypatch):
+    monkeypatch.delenv("MOOT_MODEL")
+    first_default = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    shutil.unpack_archive(ARCHIVES / "0.1.0.zip")
+    with closing(sqlite3.connect("probe/journal.sqlite")) as journal, journal:
+        rename = "UPDATE documents SET body = replace(body, 'fixed/small', ?)"
+        journal.execute(rename, (first_default,))
+    settings = gather_settings({"data": "questions.csv", "out": "probe"}, "probe")
+    for _ in ("as stored", "migrated"):
+        plan = plan_study("probe", settings, load_data(settings))
+        assert plan.manifest.base.models == (first_default,)
+        with lock_folder(Path("probe")):
+            pass
+
+
+def test_a_migrated_folder_holds_what_a_reader_was_shown(expected):
+    def contents(job):
+        with read_folder(Path(job)) as folder:
+            transcripts = [folder.transcripts(question.id) for question in folder.questions()]
+            return folder.manifest, gaps_of(folder), transcripts
+
+    for job in expected["rows"]:
+        shown = contents(job)
+        with lock_folder(Path(job)) as folder:
+            assert folder.version_of("manifest") == FOLDER_VERSION
+        assert contents(job) == shown
+        assert shown[2][0][0].rounds[0][0].input_tokens == 40
+
+
+def test_a_folder_of_a_later_release_is_refused():
+    shutil.unpack_archive(ARCHIVES / "0.2.0.zip")
+    with lock_folder(Path("run")) as folder:
+        folder.update_manifest(version=FOLDER_VERSION + 1)
+    with pytest.raises(moot.BadInput, match="upgrade moot"):
+        moot.load("run")
+
+
 KILLED_IN_MIGRATION = """
-import os, pathlib, sqlite3
+import os, pathlib, sqlite3, sys
 from moot.run_folder import lock_folder
 
 def connect(*arguments, real=sqlite3.connect, **options):
     connection = real(*arguments, **options)
-    connection.set_trace_callback(lambda sql: "user_version =" in sql and os._exit(9))
+    connection.set_trace_callback(lambda sql: sys.argv[1] in sql and os._exit(9))
     return connection
 
 sqlite3.connect = connect
@@ -97,13 +138,16 @@ with lock_folder(pathlib.Path("run")):
 """
 
 
-def test_a_kill_during_migration_loses_nothing():
+@pytest.mark.parametrize(
+    ("statement", "version"), [("user_version =", 1), ("INTO transcripts", 2), ("'inherited'", 2)]
+)
+def test_a_kill_during_migration_loses_nothing(statement, version):
     shutil.unpack_archive(ARCHIVES / "0.1.0.zip")
     moot.register_provider("fixed", Fixed)
     before = moot.load("run")
     paid, rows = before.summary.spend.calls, before.rows()
-    assert subprocess.run([sys.executable, "-c", KILLED_IN_MIGRATION]).returncode == 9
-    assert (moot.load("run").rows(), format_version("run")) == (rows, 1)
+    assert subprocess.run([sys.executable, "-c", KILLED_IN_MIGRATION, statement]).returncode == 9
+    assert (moot.load("run").rows(), format_version("run")) == (rows, version)
     run = moot.run("run.toml")
     assert (run.rows(), run.summary.spend.calls) == (rows, paid)
     assert format_version("run") == len(MIGRATIONS)

@@ -255,7 +255,7 @@ def test_named_models_are_served_at_their_own_address(serve, server, servers):
     assert [m["role"] for m in own.calls[0].messages[1:]] == ["user", "assistant", "user"]
 
 
-def test_a_setting_that_no_team_can_use_is_pointed_out(serve):
+def test_a_setting_that_no_team_can_use_is_pointed_out(serve, cli, server):
     shared = ("--persona", "s=You doubt.")
-    assert "--persona s has no effect" in serve("vote", *shared).notices
+    assert "--persona s has no effect" in cli("serve", "vote", *shared, *server.flags).err
     assert "no effect" not in serve("society:traits=ss", *shared).notices

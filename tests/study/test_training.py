@@ -74,7 +74,7 @@ def test_employees_get_their_own_outcome_and_their_leaders_feedback(train, serve
 
 def test_dropout_withholds_at_its_rate_in_training_only_and_never_everything(train, server):
     team = "network:layers=4-4-1,dropout=0.4,memory=notes"
-    train(team=team, stages=1, stage_size=40, validation=0, limit=2)
+    train(team=team, stages=1, stage_size=40, validation=0, patience=None, limit=2)
     heard = {"test": [], "forward": [], "backward": []}
     for call in server.calls:
         if "Your team replied" in call.prompt:
@@ -117,6 +117,7 @@ def test_notes_keep_the_cost_of_an_example_flat(server, items):
         stages=20,
         stage_size=10,
         validation=0,
+        patience=None,
         baselines=False,
         **server.settings,
     )
@@ -140,7 +141,7 @@ def test_a_bad_reply_never_replaces_good_notes(train, server, bad):
         return bad() if rewriting and "Lesson" in call.system else learner(call)
 
     server.script = script
-    run = train(team="network:layers=1,memory=notes", stages=2, validation=0)
+    run = train(team="network:layers=1,memory=notes", stages=2, validation=0, patience=None)
     notes = tomllib.loads(run.team_file.read_text())["memory"]["agent1"]["notes"]
     assert LESSON.fullmatch(notes).groups() in COLOURS.items()
 
@@ -149,7 +150,7 @@ def test_a_history_that_outgrows_the_context_loses_its_oldest_whole_examples(tra
     server.script = lambda call: (
         error(400, "context_length_exceeded") if len(call.messages) > 14 else learner(call)
     )
-    run = train(stages=3, validation=0)
+    run = train(stages=3, validation=0, patience=None)
     taught = list(dict.fromkeys(c.messages[-3]["content"][:8] for c in feedback_calls(server)))
     history = tomllib.loads(run.team_file.read_text())["memory"]["agent1"]["history"]
     assert [example["exchanges"][0]["prompt"][:8] for example in history] == taught[-3:]
@@ -181,7 +182,7 @@ def test_the_stage_is_chosen_on_validation_though_the_test_prefers_another(train
 
 
 def test_the_team_file_makes_the_very_calls_that_were_tested_and_is_left_unchanged(train, server):
-    run = train(stages=2, validation=0)
+    run = train(stages=2, validation=0, patience=None)
     tested = {(call.everything, call.body["seed"]) for call in server.calls}
     before = run.team_file.read_bytes()
     server.calls.clear()

@@ -51,10 +51,13 @@ def read_folder(path: Path) -> Iterator[RunFolder]:
     raise BadInput(f"{path} holds no run; name the --out folder of one.")
 
 
-def stored_manifest(path: Path) -> Manifest | None:
-    """The manifest of the run in this folder, if there is one and it has made a call."""
+def stored_manifest(path: Path, *, with_calls: bool = True) -> Manifest | None:
+    """The manifest of the run in this folder, if there is one. By default it must have a call.
+
+    A fault of the folder shows when a job opens it.
+    """
     with suppress(BadInput), read_folder(path) as folder:
-        return folder.manifest if folder.journal.ledger.calls() else None
+        return folder.manifest if folder.journal.ledger.calls() or not with_calls else None
     return None
 
 

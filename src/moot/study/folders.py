@@ -3,16 +3,19 @@
 import os
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
 from moot.questions import Dataset, Form
-from moot.run_folder import Manifest, stored_manifest
+from moot.run_folder import JOURNAL_FILE, Manifest, RunFolder, read_folder, stored_manifest
+from moot.run_folder.corrections import corrections_of
 from moot.settings import JobName, Settings
-from moot.study.going_on import earlier_labelling
 from moot.study.models import definitions_of
 from moot.study.teams import TeamBuilder
 
@@ -31,7 +34,7 @@ def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> Path:
     for path, manifest in others.items():
         if path == _default_folder(job, with_defaults_of(manifest, settings), dataset):
             return path
-    if job == "label" and (earlier := earlier_labelling(RUNS_FOLDER, _name_of(dataset), dataset)):
+    if job == "label" and (earlier := _earlier_labelling(dataset)):
         return earlier
     if not (settings.kind or settings.labels or settings.descriptions or settings.schema):
         for path, manifest in others.items():
@@ -47,6 +50,57 @@ def with_defaults_of(manifest: Manifest | None, settings: Settings) -> Settings:
     if manifest.default_model and not (settings.models or os.environ.get("MOOT_MODEL")):
         settings = replace(settings, models=(manifest.default_model,))
     return replace(settings, max_tokens=settings.max_tokens or manifest.default_max_tokens)
+
+
+class _Labelling(NamedTuple):
+    """A folder that labels a sheet. The greatest is the one to go on in."""
+
+    has_corrections: bool
+    has_calls: bool
+    last_written: float
+    path: Path
+
+
+def _earlier_labelling(dataset: Dataset) -> Path | None:
+    """Of the folders that label this sheet, the one with corrections, or else the latest."""
+    name = "rows" if _was_in_memory(dataset) else _name_of(dataset)
+    labellings = []
+    for path in RUNS_FOLDER.glob(f"label-{name}-*"):
+        with suppress(BadInput), read_folder(path) as folder:
+            if folder.manifest.job == "label" and _is_of_sheet(folder, dataset):
+                written = (path / JOURNAL_FILE).stat().st_mtime
+                corrections, calls = corrections_of(folder).by_id, folder.journal.ledger.calls()
+                labellings.append(_Labelling(bool(corrections), bool(calls), written, path))
+    corrected = sorted(str(labelling.path) for labelling in labellings if labelling.has_corrections)
+    if len(corrected) > 1:
+        raise BadInput(
+            f"{' and '.join(corrected)} each hold corrections of {dataset.source}, under other "
+            "settings; name the one to go on in with --out."
+        )
+    return max(labellings).path if labellings else None
+
+
+def _is_of_sheet(folder: RunFolder, dataset: Dataset) -> bool:
+    """Whether the folder is of this file and answer column, and some rows are still the same."""
+    stored = folder.dataset
+    if len({stored.answer_columns, dataset.answer_columns} - {()}) > 1:
+        return False
+    texts = {question.text for question in stored.questions if question.text}
+    remaining = texts.intersection(question.text for question in dataset.questions)
+    if _was_in_memory(stored) and _was_in_memory(dataset):
+        return len(remaining) > len(texts) / 2
+    if Path(stored.source).resolve() != Path(dataset.source).resolve():
+        return False
+    if remaining:
+        return True
+    # Another template or column makes other texts of the same rows.
+    rows = {encode(question.row) for question in stored.questions if question.text}
+    return any(encode(question.row) in rows for question in dataset.questions)
+
+
+def _was_in_memory(dataset: Dataset) -> bool:
+    """Whether the rows came from Python. Any edit of those gives their file another name."""
+    return bool(re.fullmatch(r"rows-[0-9a-f]{10}\.jsonl", Path(dataset.source).name))
 
 
 def _check_read_as_before(

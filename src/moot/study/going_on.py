@@ -1,19 +1,14 @@
-"""A labelling keeps its folder when its settings change: with it, its corrections and its cap."""
+"""Whether a labelling may go on in its folder, with its corrections and cap, under new settings."""
 
 import logging
-import re
 import shlex
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
-
-from msgspec.json import encode
 
 from moot.common.errors import BadInput
 from moot.common.text import brief, counted
 from moot.questions import Dataset, Form
-from moot.run_folder import JOURNAL_FILE, Manifest, RunFolder, read_folder
+from moot.run_folder import Manifest, RunFolder, read_folder, stored_manifest
 from moot.run_folder.corrections import corrections_of
 from moot.settings import Settings
 
@@ -22,43 +17,14 @@ log = logging.getLogger("moot")
 _FOUND_IN_THE_SHEET = {"kind", "labels"}
 
 
-class _Earlier(NamedTuple):
-    has_corrections: bool
-    has_calls: bool
-    last_written: float
-    path: Path
-
-
-def earlier_labelling(runs: Path, name: str, dataset: Dataset) -> Path | None:
-    """Of the folders that label this sheet, the one with corrections, or else the latest."""
-    earlier = []
-    for path in runs.glob(f"label-{'rows' if _was_in_memory(dataset) else name}-*"):
-        with suppress(BadInput), read_folder(path) as folder:
-            if folder.manifest.job == "label" and _is_of_sheet(folder, dataset):
-                written = (path / JOURNAL_FILE).stat().st_mtime
-                corrections, calls = corrections_of(folder).by_id, folder.journal.ledger.calls()
-                earlier.append(_Earlier(bool(corrections), bool(calls), written, path))
-    if len(corrected := sorted(str(e.path) for e in earlier if e.has_corrections)) > 1:
-        raise BadInput(
-            f"{' and '.join(corrected)} each hold corrections of {dataset.source}, under other "
-            "settings; name the one to go on in with --out."
-        )
-    return max(earlier).path if earlier else None
-
-
 def check_going_on(settings: Settings, dataset: Dataset, manifest: Manifest, out: Path) -> None:
     """Refuse a change that would lose corrections, or that the user did not ask to pay for."""
-    with ExitStack() as stack:
-        try:
-            folder = stack.enter_context(read_folder(out))
-        except BadInput:  # A first start. Any other fault shows when the job opens the folder.
-            return
-        if folder.manifest.job != "label":
-            return
-        changed, paid = folder.manifest.changed_settings(manifest), folder.journal.ledger.calls()
-        if changed:
-            _check_corrections(folder, dataset)
-        if not (changed and paid):
+    stored = stored_manifest(out, with_calls=False)
+    if not (stored and stored.job == "label" and (changed := stored.changed_settings(manifest))):
+        return
+    with read_folder(out) as folder:
+        _check_corrections(folder, dataset)
+        if not (paid := folder.journal.ledger.calls()):
             return
         if not _is_asked_for(changed, settings):
             raise _not_asked_for(changed, folder, dataset.form)
@@ -69,29 +35,6 @@ def check_going_on(settings: Settings, dataset: Dataset, manifest: Manifest, out
         ", ".join(changed),
         counted(paid, "call"),
     )
-
-
-def _is_of_sheet(folder: RunFolder, dataset: Dataset) -> bool:
-    """Whether the folder is of this file and answer column, and some rows are still the same."""
-    stored = folder.dataset
-    if len({stored.answer_columns, dataset.answer_columns} - {()}) > 1:
-        return False
-    texts = {question.text for question in stored.questions if question.text}
-    remaining = texts.intersection(question.text for question in dataset.questions)
-    if _was_in_memory(stored) and _was_in_memory(dataset):
-        return len(remaining) > len(texts) / 2
-    if Path(stored.source).resolve() != Path(dataset.source).resolve():
-        return False
-    if remaining:
-        return True
-    # Another template or column makes other texts of the same rows.
-    rows = {encode(question.row) for question in stored.questions if question.text}
-    return any(encode(question.row) in rows for question in dataset.questions)
-
-
-def _was_in_memory(dataset: Dataset) -> bool:
-    """Whether the rows came from Python. Any edit of those gives their file another name."""
-    return bool(re.fullmatch(r"rows-[0-9a-f]{10}\.jsonl", Path(dataset.source).name))
 
 
 def _check_corrections(folder: RunFolder, dataset: Dataset) -> None:
