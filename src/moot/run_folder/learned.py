@@ -3,21 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from moot.analysis import Training
 from moot.analysis.training_log import TrainingLog
 from moot.questions import Question
 from moot.run_folder.folder import RunFolder
-from moot.teams import Team, Turn, agent_name
+from moot.teams import Turn, agent_name
 from moot.teams.memory import Memory
-from moot.teams.task import without_model
 
 
 @dataclass(frozen=True)
 class Learned:
     log: TrainingLog
-    """Empty where release 0.1.0 did the training."""
+    """Empty if the folder has none."""
     memory: Mapping[str, Memory]
     """That of the trained team, or of the latest stage while training is unfinished."""
     first_turns: Mapping[str, tuple[Question, Turn]]
@@ -31,10 +28,10 @@ def learned_of(folder: RunFolder, training: Training | None) -> Learned | None:
     team = folder.manifest.teams.get(training.team)
     if training.chosen is None or team is None:
         return Learned(log, log.stages[-1].memory if log.stages else {}, {})
-    return Learned(log, team.memory, _first_turns(folder, training.team, team))
+    return Learned(log, team.memory, _first_turns(folder, training.team))
 
 
-def _first_turns(folder: RunFolder, name: str, team: Team) -> dict[str, tuple[Question, Turn]]:
+def _first_turns(folder: RunFolder, name: str) -> dict[str, tuple[Question, Turn]]:
     def turns(question: Question, *, texts: bool) -> list[Turn]:
         own = (t for t in folder.transcripts(question.id, texts=texts) if t.team == name)
         return [turn for transcript in own for turn in transcript.turns()]
@@ -45,12 +42,4 @@ def _first_turns(folder: RunFolder, name: str, team: Team) -> dict[str, tuple[Qu
         if any(turn.seat not in first for turn in turns(question, texts=False)):
             for turn in turns(question, texts=True):
                 first.setdefault(turn.seat, (question, turn))
-    if team.method == "network" and not team.cases:
-        # Release 0.1.0 stored no system messages. Seating an agent gives its own, with no call.
-        for seat, (question, turn) in first.items():
-            task = without_model(folder.manifest.runnable(team), question)
-            first[seat] = (
-                question,
-                replace(turn, system=turn.system or task.agent(seat).context.system),
-            )
     return {agent_name(seat): opening for seat, opening in first.items()}

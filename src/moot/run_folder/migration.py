@@ -13,12 +13,14 @@ import msgspec
 from msgspec.structs import replace
 
 from moot.common.errors import located, too_new
+from moot.questions import Question
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.run_folder.folder import RunFolder
 from moot.run_folder.inherited import Inherited, marks
 from moot.run_folder.manifest import FOLDER_VERSION, Manifest
 from moot.run_folder.turn_tokens import TurnTokens
-from moot.teams import Transcript
+from moot.teams import Transcript, Turn
+from moot.teams.task import without_model
 
 _OLD_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OLD_DEFAULT_MAX_TOKENS = 1024
@@ -62,8 +64,26 @@ class OldFolder(RunFolder):
     def transcripts(self, question: str, *, texts: bool = True) -> list[Transcript]:
         transcripts = super().transcripts(question, texts=texts)
         if texts and self.began_with_0_1_0:
-            return list(map(self._turn_tokens.added_to, transcripts))
+            counted = map(self._turn_tokens.added_to, transcripts)
+            return list(map(self._with_system_messages, counted))
         return transcripts
+
+    def _with_system_messages(self, transcript: Transcript) -> Transcript:
+        """A trained network's system messages hold its notes. Seating an agent gives its own."""
+        team = self.manifest.teams.get(transcript.team)
+        if self.manifest.job != "train" or team is None or team.method != "network" or team.cases:
+            return transcript
+        task = without_model(self.manifest.runnable(team), self._questions[transcript.id])
+
+        def filled(turn: Turn) -> Turn:
+            return replace(turn, system=turn.system or task.agent(turn.seat).context.system)
+
+        rounds = tuple(tuple(map(filled, turns)) for turns in transcript.rounds)
+        return replace(transcript, rounds=rounds)
+
+    @cached_property
+    def _questions(self) -> dict[str, Question]:
+        return {question.id: question for question in self.dataset.questions}
 
     @cached_property
     def _turn_tokens(self) -> TurnTokens:
