@@ -19,6 +19,7 @@ import typer
 import moot
 from moot.cli import app
 from moot.serve import ServerConfig, serving
+from moot.serve.server import SERVE
 from moot.settings import Settings
 from moot.study.plan import plan_requests
 from moot.study.settings import gather_settings
@@ -82,7 +83,7 @@ def public_surface():
 
 async def serve_once():
     settings = gather_settings({"team": "vote:agents=2", "model": "fixed/small", "out": "serve"})
-    plan = plan_requests("serve", settings)
+    plan = plan_requests(SERVE, settings)
     body = {"model": "vote:agents=2", "messages": [{"role": "user", "content": "What is 1 + 2?"}]}
     config = ServerConfig("127.0.0.1", 0, "", 1, 1000)
     async with serving(plan, config) as url, aiohttp.ClientSession() as client:

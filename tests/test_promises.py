@@ -12,12 +12,13 @@ import pytest
 from releases import ARCHIVES, Fixed, public_surface, start
 
 import moot
+from moot.jobs.probe import PROBE
 from moot.journal.database import MIGRATIONS
 from moot.run_folder import lock_folder, read_folder
 from moot.run_folder.completeness import gaps_of
 from moot.run_folder.manifest import FOLDER_VERSION
 from moot.study.data import load_data
-from moot.study.plan import plan_study
+from moot.study.plan import plan_job
 from moot.study.settings import gather_settings
 from moot.teams.spec import write_team
 
@@ -95,7 +96,7 @@ def test_a_folder_keeps_the_default_model_that_it_began_with(monkeypatch):
         journal.execute(rename, (first_default,))
     settings = gather_settings({"data": "questions.csv", "out": "probe"}, "probe")
     for _ in ("as stored", "migrated"):
-        plan = plan_study("probe", settings, load_data(settings))
+        plan = plan_job(PROBE, settings, load_data(settings))
         assert plan.manifest.base.models == (first_default,)
         with lock_folder(Path("probe")):
             pass

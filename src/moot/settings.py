@@ -20,9 +20,9 @@ Count = Annotated[int, Meta(ge=1)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
 ReplyStyle = Literal["direct", "reasoned"]
 
-JobName = Literal["ask", "run", "tune", "train", "probe", "label", "serve"]
-STUDIES = "run tune train probe label"
-ALL_JOBS = f"ask serve {STUDIES}"
+ON_DATA = "run tune train probe label"
+"""The jobs that work on a dataset."""
+ALL_JOBS = f"ask serve {ON_DATA}"
 SCORED = "ask serve run tune train label"
 
 
@@ -49,32 +49,32 @@ class Option:
 class Layout(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The settings that say how a file is laid out. moot works out any that are left empty."""
 
-    question_column: Annotated[str, Option(STUDIES, "NAME", "The column with the questions.")] = ""
-    answer_column: Annotated[str, Option(STUDIES, "NAME", "The column with the known answers.")] = (
+    question_column: Annotated[str, Option(ON_DATA, "NAME", "The column with the questions.")] = ""
+    answer_column: Annotated[str, Option(ON_DATA, "NAME", "The column with the known answers.")] = (
         ""
     )
-    id_column: Annotated[str, Option(STUDIES, "NAME", "The column with the ids.")] = ""
+    id_column: Annotated[str, Option(ON_DATA, "NAME", "The column with the ids.")] = ""
     choices_columns: Annotated[
-        tuple[str, ...], Option(STUDIES, "A,B,C", "The columns with the options.", commas=True)
+        tuple[str, ...], Option(ON_DATA, "A,B,C", "The columns with the options.", commas=True)
     ] = ()
-    sheet: Annotated[str, Option(STUDIES, "NAME", "The workbook's sheet.")] = ""
+    sheet: Annotated[str, Option(ON_DATA, "NAME", "The workbook's sheet.")] = ""
     index_base: Annotated[
-        Literal[0, 1] | None, Option(STUDIES, "0|1", "The number that means the first option.")
+        Literal[0, 1] | None, Option(ON_DATA, "0|1", "The number that means the first option.")
     ] = None
-    header: Annotated[bool | None, Option(STUDIES, None, "Whether a row names the columns.")] = None
+    header: Annotated[bool | None, Option(ON_DATA, None, "Whether a row names the columns.")] = None
     decimal: Annotated[
         Literal[".", ","] | None,
-        Option(STUDIES, ".|,", "The decimal mark, where a file leaves it open."),
+        Option(ON_DATA, ".|,", "The decimal mark, where a file leaves it open."),
     ] = None
     encoding: Annotated[
-        str, Option(STUDIES, "NAME", "The text's encoding, such as utf-8, cp1252 or gbk.")
+        str, Option(ON_DATA, "NAME", "The text's encoding, such as utf-8, cp1252 or gbk.")
     ] = ""
     delimiter: Annotated[
-        str, Option(STUDIES, "CHAR", "What separates the cells: a character, tab, space or none.")
+        str, Option(ON_DATA, "CHAR", "What separates the cells: a character, tab, space or none.")
     ] = ""
     blank: Annotated[
         Literal["none", "unknown"] | None,
-        Option(STUDIES, "none|unknown", "With --kind labels, what an empty answer cell means."),
+        Option(ON_DATA, "none|unknown", "With --kind labels, what an empty answer cell means."),
     ] = None
 
 
@@ -82,7 +82,7 @@ class Settings(Layout, frozen=True, kw_only=True):
     """All the settings of a job."""
 
     # What to run
-    data: Annotated[str, Option(STUDIES, "DATA", "The questions.", flag=None)] = ""
+    data: Annotated[str, Option(ON_DATA, "DATA", "The questions.", flag=None)] = ""
     teams: Annotated[
         tuple[str, ...] | dict[str, str],
         Option(
@@ -101,14 +101,14 @@ class Settings(Layout, frozen=True, kw_only=True):
     ] = ""
     out: Annotated[
         str,
-        Option(f"{STUDIES} serve demo", "DIR", "The run's folder; the same command resumes there."),
+        Option(f"{ON_DATA} serve demo", "DIR", "The run's folder; the same command resumes there."),
     ] = ""
     report: Annotated[
         bool,
-        Option(f"{STUDIES} serve demo", None, "Write DIR/report.html at the end (default: do)."),
+        Option(f"{ON_DATA} serve demo", None, "Write DIR/report.html at the end (default: do)."),
     ] = True
     limit: Annotated[
-        Count | None, Option(STUDIES, "N", "Only the first N questions of one seeded order.")
+        Count | None, Option(ON_DATA, "N", "Only the first N questions of one seeded order.")
     ] = None
     trials: Annotated[
         int,

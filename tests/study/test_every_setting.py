@@ -9,7 +9,6 @@ from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
-from typing import get_args
 
 import aiohttp
 import msgspec
@@ -22,13 +21,13 @@ from typer.main import get_command
 import moot
 import moot.cli.jobs
 from moot.models import limits
-from moot.serve.server import serving
-from moot.settings import STUDIES, JobName, flag_of, options
+from moot.serve.server import SERVE, serving
+from moot.settings import ALL_JOBS, ON_DATA, flag_of, options
 from moot.study import presets, scorers
 from moot.study.plan import plan_requests
 from moot.teams import registry
 
-JOBS = get_args(JobName)
+JOBS = ALL_JOBS.split()
 QUESTION = json.dumps({"question": "What is 2 + 2?", "topic": "sums", "other": "And 1 + 3?"})
 BASE = {
     "data": "../sums.csv",
@@ -342,7 +341,7 @@ def perform(job, given, question):
 
     async def serve_one_request(settings, config):
         async with (
-            serving(plan_requests("serve", settings), config) as url,
+            serving(plan_requests(SERVE, settings), config) as url,
             aiohttp.ClientSession() as client,
         ):
             chat = {"model": "team", "messages": [{"role": "user", "content": question}]}
@@ -477,7 +476,7 @@ def study_with(observe, **keys):
     return {"data": f"../{study.name}"}
 
 
-@pytest.mark.parametrize("job", STUDIES.split())
+@pytest.mark.parametrize("job", ON_DATA.split())
 def test_a_study_files_key_for_another_job_gets_a_warning(observe, job):
     others = for_other_jobs(job)
     others = {name: others[name] for name in others.keys() - {"given", "from_study"}}

@@ -81,7 +81,7 @@ class Run:
             return folder.transcripts(question_id)
 
     def _labelled(self, folder: RunFolder, team: str | None) -> tuple[list[str], Iterable[Row]]:
-        if folder.manifest.job != "label":
+        if not folder.manifest.contents.sheet:
             return labelled_table(folder, team)
         check_team(folder, team)
         return labelled_rows(folder, self._given)

@@ -11,9 +11,9 @@ from moot.jobs.tune import prepare_tune
 from moot.settings import Settings
 from moot.study.job import Job
 
-__all__ = ["STUDIES", "prepare_ask", "prepare_run"]
+__all__ = ["JOBS", "prepare_ask", "prepare_run"]
 
-STUDIES: dict[str, Callable[[Settings], Job[None]]] = {
+JOBS: dict[str, Callable[[Settings], Job[None]]] = {
     "run": prepare_run,
     "tune": prepare_tune,
     "train": prepare_train,

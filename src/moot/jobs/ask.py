@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
+from moot.run_folder import Contents
 from moot.settings import Settings
 from moot.study.estimate import Estimator
 from moot.study.job import Job
+from moot.study.job_type import JobType
 from moot.study.plan import plan_requests
 from moot.study.runner import Runner, Step
 from moot.study.teams import with_question
@@ -17,12 +19,15 @@ from moot.teams import OnRound, Transcript
 log = logging.getLogger("moot")
 
 
+ASK = JobType("ask", Contents(requests=True))
+
+
 def prepare_ask(
     settings: Settings, text: str, choices: Sequence[str], on_round: OnRound | None = None
 ) -> Job[Transcript]:
     if len(settings.named_teams()) > 1:
         raise BadInput("ask takes one team; to compare several, use run.")
-    plan = plan_requests("ask", settings)
+    plan = plan_requests(ASK, settings)
     ((name, planned),) = plan.teams.items()
     team, question = with_question(planned, text, choices, settings.method_columns)
     if settings.template and question.text == text.strip():

@@ -14,13 +14,15 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset
+from moot.run_folder import Contents
 from moot.settings import Settings
 from moot.study.data import load_data
 from moot.study.decoys import Decoys
 from moot.study.estimate import Estimator, typical
 from moot.study.evaluate import evaluate
 from moot.study.job import Job
-from moot.study.plan import plan_study
+from moot.study.job_type import JobType
+from moot.study.plan import plan_job
 from moot.study.runner import Runner, Step
 from moot.teams import OnRound, Team, Transcript
 
@@ -34,6 +36,9 @@ _SIDES = {CONTROL: ()} | {
 }
 
 
+PROBE = JobType("probe", Contents(conditions=True))
+
+
 def prepare_probe(settings: Settings) -> Job[None]:
     if len(set(settings.models)) > 1:
         raise BadInput("The probe tests one model at a time; give --model once.")
@@ -42,7 +47,7 @@ def prepare_probe(settings: Settings) -> Job[None]:
     dataset = load_data(settings)
     decoys = run_sync(_find_decoys(dataset, settings))
     questions = [q for q in dataset.sample(None, settings.seed) if q.id in decoys]
-    plan = plan_study("probe", settings, dataset, questions, _conditions)
+    plan = plan_job(PROBE, settings, dataset, questions, teams_from_base=_conditions)
     plan = dataclasses.replace(plan, decoys=decoys)
     estimator = Estimator.of(plan)
     question = typical(questions)

@@ -9,12 +9,15 @@ from moot.study.data import load_data
 from moot.study.estimate import Estimator, estimate_question
 from moot.study.evaluate import evaluate
 from moot.study.job import Job
-from moot.study.plan import plan_study
+from moot.study.job_type import JobType
+from moot.study.plan import plan_job
 from moot.study.runner import Runner
+
+RUN = JobType("run", names_folder=False, compares_instructions=True, takes_adversaries=True)
 
 
 def prepare_run(settings: Settings, dataset: Dataset | None = None) -> Job[None]:
-    plan = plan_study("run", settings, dataset or load_data(settings))
+    plan = plan_job(RUN, settings, dataset or load_data(settings))
     graded = sum(question.graded for question in plan.questions)
     if settings.min_accuracy and not graded:
         raise BadInput("--min-accuracy needs known answers, a rubric or a scorer.")

@@ -109,7 +109,7 @@ def _compare(
 def _candidates(folder: RunFolder, named: str | None) -> list[str]:
     """The team that was named, or else the job's result, or else all but the baselines."""
     manifest = folder.manifest
-    if manifest.job in ("probe", "serve"):
+    if manifest.contents.conditions or manifest.contents.requests:
         raise BadInput(
             f"{folder.path} is a folder of moot {manifest.job}; compare takes those of run, tune, "
             "train and label."

@@ -158,7 +158,7 @@ def _turn_rows(transcript: Transcript, question: str) -> Iterator[Row]:
 def labelled_table(folder: RunFolder, team: str | None) -> tuple[list[str], Iterator[Row]]:
     """Return the user's rows, in order, with one team's answers from its first finished trial."""
     check_team(folder, team)
-    if folder.manifest.job == "label":
+    if folder.manifest.contents.sheet:
         return Sheet(folder).table()
     name = team or _default_team(folder)
     scored = SCORE_COLUMNS if folder.manifest.rubric or folder.manifest.scorer else ()

@@ -28,7 +28,7 @@ class Sheet:
     """The user's rows, each with its correction, else its text's known answer, else the team's."""
 
     def __init__(self, folder: RunFolder) -> None:
-        if folder.manifest.job != "label":
+        if not folder.manifest.contents.sheet:
             raise BadInput(
                 f"{folder.path} is a folder of moot {folder.manifest.job}, not of label."
             )

@@ -9,7 +9,7 @@ from moot.analysis.paper import Paper, Significance
 from moot.report.sentences.names import readable_names
 from moot.report.sentences.search import search_outcome
 from moot.report.sentences.verdict import comparisons, verdict_paragraphs
-from moot.run_folder import RunFolder, statistics_of
+from moot.run_folder import Contents, RunFolder, statistics_of
 from moot.teams import Team
 
 ANOVA_CAVEAT = (
@@ -22,7 +22,7 @@ def summary_of(folder: RunFolder, margin: float | None = None, by: Sequence[str]
     """Summarise a run. `margin` and `by` default to those that it was last started with."""
     summary = _with_names(statistics_of(folder, margin, by), folder.manifest.teams)
     # Only a plain run is told that nothing was graded: other jobs have results of their own.
-    if summary.verdict.recommend or folder.manifest.job == "run":
+    if summary.verdict.recommend or folder.manifest.contents == Contents():
         summary = with_verdict_text(summary)
     if summary.tuning:
         outcome = " ".join(search_outcome(summary))

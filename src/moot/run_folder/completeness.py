@@ -1,9 +1,7 @@
 """Whether a folder holds all that its job set out to do."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from moot.analysis import Training, Tuning
-from moot.analysis.labelling import Labelling
 from moot.run_folder.copies import repeated_answers
 from moot.run_folder.corrections import corrections_of
 from moot.run_folder.folder import RunFolder
@@ -19,30 +17,23 @@ class Gaps(NamedTuple):
 
 
 def gaps_of(run: RunFolder) -> Gaps:
-    # A folder of an earlier release has no mark, but some jobs store a result only at their end.
     under_way = not has_result(run) or bool(run.document("under_way", bool))
     return Gaps(_lacking(run), run.manifest.stopped, under_way)
 
 
 def has_result(run: RunFolder) -> bool:
     """False until a job that makes a team has one. Any stored teams are then an earlier start's."""
-    match run.manifest.job:
-        case "tune":
-            return bool((tuning := run.document("tuning", Tuning)) and tuning.best)
-        case "train":
-            training = run.document("training", Training)
-            return training is not None and training.chosen is not None
-        case "label":
-            return run.document("labelling", Labelling) is not None
-    return True
+    document, _, field = run.manifest.contents.result.partition(".")
+    return not document or (run.document(document, dict[str, Any]) or {}).get(field) is not None
 
 
 def _lacking(run: RunFolder) -> int:
     manifest, questions = run.manifest, run.questions()
-    if manifest.job in ("train", "tune", "serve"):
+    contents = manifest.contents
+    if contents.requests or (contents.result and not contents.sheet):
         return len(run.journal.finished(failed=True))  # These choose their work as they go.
     finished = run.journal.finished()
-    if manifest.job == "label":
+    if contents.sheet:
         corrected = corrections_of(run).answers(run.dataset.questions)
         repeats = repeated_answers(run.dataset.questions, corrected)
         done = {*(name for _, name, _ in finished), *corrected, *repeats}

@@ -56,12 +56,12 @@ class RunFolder:
         # A folder with no calls, as after a mistyped model name, takes any new settings.
         if not self.journal.ledger.calls():
             self.journal.drop_transcripts(self.journal.answered())
-        elif manifest.job == self.manifest.job == "serve":
+        elif manifest.job == self.manifest.job and manifest.contents.requests:
             # Requests are a log and not a comparison, so a team may be edited between starts.
             manifest = replace(manifest, teams=self.manifest.teams | manifest.teams)
         else:
             # A person's corrections and the spend outlive a labelling's settings.
-            is_labelling = manifest.job == self.manifest.job == "label"
+            is_labelling = manifest.job == self.manifest.job and manifest.contents.sheet
             resettled = is_labelling and self.manifest.changed_settings(manifest)
             stored = self.manifest.with_settings_of(manifest) if resettled else self.manifest
             with located(self.path):
@@ -218,7 +218,7 @@ class RunFolder:
 
     def questions(self) -> list[Question]:
         """The run's questions, in the file's order."""
-        if self.manifest.job == "serve":
+        if self.manifest.contents.requests:
             return list(self.dataset.questions)
         chosen = set(self.manifest.questions)
         return [question for question in self.dataset.questions if question.id in chosen]

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
-from moot.settings import DEFAULT_MARGIN, JobName
+from moot.run_folder.contents import Contents
+from moot.settings import DEFAULT_MARGIN
 from moot.teams import Team, method_named
 
 FOLDER_VERSION = 2
@@ -20,7 +21,9 @@ _ADVICE = "use the same settings to extend that run, or another --out for a new 
 
 class Manifest(Struct, frozen=True, kw_only=True):
     version: int = FOLDER_VERSION
-    job: JobName = "run"
+    job: str = "run"
+    """The name of the command that made the folder."""
+    contents: Contents = Contents()
     seed: int
     trials: int
     base: Team

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 
 from moot.common.errors import located, too_new
 from moot.questions import Question
+from moot.run_folder.completeness import has_result
+from moot.run_folder.contents import Contents
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.run_folder.folder import RunFolder
 from moot.run_folder.inherited import Inherited, marks
@@ -24,6 +26,14 @@ from moot.teams.task import without_model
 
 _OLD_DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _OLD_DEFAULT_MAX_TOKENS = 1024
+_CONTENTS = {
+    "tune": Contents(result="tuning.best"),
+    "train": Contents(result="training.chosen"),
+    "label": Contents(result="labelling.team", sheet=True),
+    "probe": Contents(conditions=True),
+    "serve": Contents(requests=True),
+}
+"""What the jobs of those releases kept in their folders, which their manifests did not say."""
 
 
 def is_old(folder: RunFolder) -> bool:
@@ -100,8 +110,10 @@ def _fields(old: OldFolder, name: str) -> dict[str, Any]:
 
 
 def _manifest(old: OldFolder) -> Manifest:
-    """With the values that 0.1.0's defaults resolved to, and the rows that sized its votes."""
-    manifest = replace(old.as_stored.manifest, version=FOLDER_VERSION, migrated=True)
+    """With its contents, the values that 0.1.0's defaults resolved to, and its votes' rows."""
+    stored = old.as_stored.manifest
+    contents = _CONTENTS.get(stored.job, Contents())
+    manifest = replace(stored, version=FOLDER_VERSION, migrated=True, contents=contents)
     if not old.began_with_0_1_0:
         return manifest
     if manifest.base.models == (_OLD_DEFAULT_MODEL,):
@@ -125,14 +137,7 @@ def _gave_no_room_to_think(manifest: Manifest) -> bool:
 
 def _under_way(old: OldFolder) -> bool:
     """No mark was kept of an interrupted start, but some jobs store a result only at their end."""
-    if old.as_stored.document("under_way", bool):
-        return True
-    results = {
-        "tune": _fields(old, "tuning").get("best") or None,
-        "train": _fields(old, "training").get("chosen"),
-        "label": _fields(old, "labelling") or None,
-    }
-    return results.get(old.as_stored.manifest.job, True) is None
+    return bool(old.as_stored.document("under_way", bool)) or not has_result(old)
 
 
 def _corrections(old: OldFolder) -> Corrections | None:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from moot.analysis import (
-    CONTROL,
-    OPPOSITIONS,
     Evidence,
     Summary,
     Training,
@@ -20,6 +18,7 @@ from moot.analysis.labelling import Labelling
 from moot.analysis.summary import FittedOn, fitted_questions
 from moot.analysis.training import with_results
 from moot.questions import check_columns
+from moot.run_folder.completeness import has_result
 from moot.run_folder.folder import RunFolder
 
 
@@ -29,9 +28,9 @@ def statistics_of(
     """A run's summary, less the names and sentences that `report.summary_of` adds."""
     manifest = folder.manifest
     tuning, training = folder.document("tuning", Tuning), folder.document("training", Training)
-    # Until a search or a training has its result, any stored teams are from an earlier start.
-    outdated = {"tune": not tuning, "train": not training or training.chosen is None}
-    teams = {} if outdated.get(manifest.job) else manifest.teams
+    # Until a job has made its team, any stored teams are from an earlier start.
+    is_current = has_result(folder) or tuning or manifest.contents.sheet
+    teams = manifest.teams if is_current else {}
     evidence = Evidence(
         teams=teams,
         transcripts=folder.by_team() if teams else {},
@@ -43,18 +42,18 @@ def statistics_of(
         form=folder.dataset.form,
         row_numbers=folder.dataset.row_numbers,
     )
-    labelling = folder.document("labelling", Labelling)
-    # A labelling keeps its own rows apart, and calibrates on some only once they are scored.
-    evidence, fitted_on = (evidence, None) if labelling else _on_unseen_questions(evidence)
+    fitted_on = None
+    # A sheet's team is calibrated on the rows that check it, but only once they are scored.
+    if not manifest.contents.sheet:
+        evidence, fitted_on = _on_unseen_questions(evidence)
     columns = check_columns(by, folder.dataset) or manifest.by
     summary = summarise(evidence, manifest.margin if margin is None else margin, columns)
     agreement = folder.document("judge_agreement", JudgeAgreement)
     summary = replace(summary, judge_agreement=agreement, fitted_on=fitted_on)
-    if labelling:
+    if labelling := folder.document("labelling", Labelling):
         labelling = labelling.with_rows(evidence.row_numbers)
         return replace(summary, verdict=Verdict(recommend=labelling.team), labelling=labelling)
-    if teams.keys() >= {CONTROL, *OPPOSITIONS}:
-        # A probe's conditions are stored as teams, but there is no choosing among them.
+    if manifest.contents.conditions:
         return replace(summary, verdict=Verdict(), probe=probe_of(evidence.transcripts))
     if tuning:
         return _with_search(summary, tuning)

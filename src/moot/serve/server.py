@@ -7,7 +7,7 @@ import os
 import signal
 import time
 import traceback
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -21,6 +21,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from moot.answers.schema import SlowSchema, seconds_to_validate
 from moot.common.errors import BadInput
+from moot.run_folder import Contents
 from moot.serve.monitoring import (
     CALLER_HUNG_UP,
     Monitor,
@@ -33,9 +34,11 @@ from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
 from moot.serve.service import TeamService
 from moot.settings import Settings
 from moot.study.estimate import Estimator
+from moot.study.job_type import JobType
 from moot.study.plan import Plan, plan_requests
 from moot.study.runner import open_runner
 from moot.study.teams import with_question
+from moot.study.unused import Unused
 
 log = logging.getLogger("moot")
 
@@ -222,6 +225,15 @@ def _json(body: Json) -> web.Response:
     return web.Response(body=msgspec.json.encode(body), content_type="application/json")
 
 
+def _unused(plan: Plan) -> Iterator[Unused]:
+    yield Unused("seed", "each request is a new draw")
+    if plan.settings.report and not plan.settings.out:
+        yield Unused("report", "there is no --out for the page")
+
+
+SERVE = JobType("serve", Contents(requests=True), unused=_unused)
+
+
 @asynccontextmanager
 async def serving(
     plan: Plan, config: ServerConfig, dropped_lines: Callable[[], int] = int
@@ -232,7 +244,7 @@ async def serving(
         team, question = with_question(planned, "Why?")
         await estimator.teams({name: team}, question)
     monitor = Monitor(plan.teams, dropped_lines, log_content=config.log_content)
-    async with open_runner(plan, monitor, estimator.width) as opened:
+    async with open_runner(plan, monitor, estimator.width, serving=True) as opened:
         service = TeamService(opened, config.max_queue, bare=config.bare)
         runner = web.AppRunner(
             Routes(service, config, monitor).application(),
@@ -260,7 +272,7 @@ async def _listen(runner: web.AppRunner, config: ServerConfig) -> str:
 
 
 def serve_until_stopped(settings: Settings, config: ServerConfig) -> None:
-    plan = plan_requests("serve", settings)
+    plan = plan_requests(SERVE, settings)
 
     async def run(output: QueuedOutput) -> None:
         stop = asyncio.Event()

@@ -3,29 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
-from msgspec import Struct
-
 from moot.analysis import Entry
 from moot.settings import ReplyStyle
-
-
-class Spec(Struct, frozen=True):
-    """A team as a user would name it: a method, and its options in the order of the name."""
-
-    method: str
-    options: dict[str, object] = {}
-
-    def having(self, **options: object) -> "Spec":
-        return Spec(self.method, self.options | options)
-
-    @property
-    def name(self) -> str:
-        pairs = (
-            f"{option}={'+'.join(value) if isinstance(value, tuple) else value}"
-            for option, value in self.options.items()
-        )
-        return f"{self.method}:{','.join(pairs)}".rstrip(":")
-
+from moot.teams.spec import Spec
 
 MAX_MEMBERS = 4
 """Of more models, this many are picked for each method, and all their subsets are tried."""

@@ -94,7 +94,7 @@ def _with_a_part_changed(kind: Composite, known: str, others: Sequence[str]) -> 
     """The known labels or record, with one label or field as another answer has it."""
     own = kind.parts(known)
     theirs = (part for other in others for part in kind.parts(other).items())
-    changed = (kind.from_parts(own | {name: its}) for name, its in theirs if its != own[name])
+    changed = (kind.from_parts(own | {name: part}) for name, part in theirs if part != own[name])
     return list(filter(None, changed))
 
 

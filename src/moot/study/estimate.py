@@ -93,10 +93,10 @@ class Estimator:
     async def baselines(self, teams: Mapping[str, Team], question: Question) -> Usage:
         """What the baselines would add, once the teams themselves have been estimated."""
         for voter, names in voters_of(teams):
-            one = await self.answer(voter, question)
+            single = await self.answer(voter, question)
             rivals = [await self.answer(teams[name], question) for name in names]
-            unit = unit_of([one, *rivals])
-            size = max(spend_of([rival], unit) for rival in rivals) / spend_of([one], unit)
+            unit = unit_of([single, *rivals])
+            size = max(spend_of([rival], unit) for rival in rivals) / spend_of([single], unit)
             agents = min(MAX_VOTE_SIZE, max(1, ceil(round(size, 6))))
             await self.answer(vote_of(voter, agents), question)
         return self.take()
@@ -107,11 +107,12 @@ class Estimator:
             never = {"thresholds": [1.0] * (len(team.models) - 1)}
             team = replace(team, options=team.options | never)
         team = replace(team, follow_up=False)
-        done = await answer("", team, question, self.model, trial=trial, decoy="x")
+        transcript = await answer("", team, question, self.model, trial=trial, decoy="x")
         if (rubric := self._rubric) and (judge := self._judge):
-            asked = replace(question, text=f"{question.text} {rubric} {done.reply} {done.calls}")
+            reply = f"{transcript.reply} {transcript.calls}"
+            asked = replace(question, text=f"{question.text} {rubric} {reply}")
             await answer("", replace(judge, form=Form("text"), follow_up=False), asked, self.model)
-        return done
+        return transcript
 
 
 async def estimate_question(

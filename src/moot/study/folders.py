@@ -15,14 +15,15 @@ from moot.common.hashing import digest
 from moot.questions import Dataset, Form
 from moot.run_folder import JOURNAL_FILE, Manifest, RunFolder, read_folder, stored_manifest
 from moot.run_folder.corrections import corrections_of
-from moot.settings import JobName, Settings
+from moot.settings import Settings
+from moot.study.job_type import JobType
 from moot.study.models import definitions_of
 from moot.study.teams import TeamBuilder
 
 RUNS_FOLDER = Path("moot-runs")
 
 
-def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> Path:
+def find_folder(job: JobType, settings: Settings, dataset: Dataset) -> Path:
     """The folder that is named, or the one that the same command used before, or a new one."""
     if settings.out:
         return Path(settings.out).expanduser()
@@ -34,12 +35,12 @@ def find_folder(job: JobName, settings: Settings, dataset: Dataset) -> Path:
     for path, manifest in others.items():
         if path == _default_folder(job, with_defaults_of(manifest, settings), dataset):
             return path
-    if job == "label" and (earlier := _earlier_labelling(dataset)):
+    if job.contents.sheet and (earlier := _earlier_labelling(job, dataset)):
         return earlier
     if not (settings.kind or settings.labels or settings.descriptions or settings.schema):
         for path, manifest in others.items():
             if manifest.migrated:
-                _check_read_as_before(settings, dataset, path, manifest)
+                _check_read_as_before(job, settings, dataset, path, manifest)
     return usual
 
 
@@ -61,13 +62,13 @@ class _Labelling(NamedTuple):
     path: Path
 
 
-def _earlier_labelling(dataset: Dataset) -> Path | None:
+def _earlier_labelling(job: JobType, dataset: Dataset) -> Path | None:
     """Of the folders that label this sheet, the one with corrections, or else the latest."""
     name = "rows" if _was_in_memory(dataset) else _name_of(dataset)
     labellings = []
-    for path in RUNS_FOLDER.glob(f"label-{name}-*"):
+    for path in RUNS_FOLDER.glob(f"{job.name}-{name}-*"):
         with suppress(BadInput), read_folder(path) as folder:
-            if folder.manifest.job == "label" and _is_of_sheet(folder, dataset):
+            if folder.manifest.job == job.name and _is_of_sheet(folder, dataset):
                 written = (path / JOURNAL_FILE).stat().st_mtime
                 corrections, calls = corrections_of(folder).by_id, folder.journal.ledger.calls()
                 labellings.append(_Labelling(bool(corrections), bool(calls), written, path))
@@ -104,12 +105,12 @@ def _was_in_memory(dataset: Dataset) -> bool:
 
 
 def _check_read_as_before(
-    settings: Settings, dataset: Dataset, path: Path, manifest: Manifest
+    job: JobType, settings: Settings, dataset: Dataset, path: Path, manifest: Manifest
 ) -> None:
     """Refuse to start anew if this command made the folder, and the file now reads otherwise."""
     old, new = manifest.base.form, dataset.form
     as_before = replace(dataset, form=replace(new, kind=old.kind, labels=old.labels))
-    if path != _default_folder(manifest.job, with_defaults_of(manifest, settings), as_before):
+    if path != _default_folder(job, with_defaults_of(manifest, settings), as_before):
         return
     change = "other labels" if old.kind == new.kind else f"{new.kind} answers, not {old.kind}"
     raise BadInput(
@@ -128,11 +129,11 @@ def _name_of(dataset: Dataset) -> str:
     return re.sub(r"[^\w-]+", "-", Path(dataset.source).stem)
 
 
-def _prefix(job: JobName, dataset: Dataset) -> str:
-    return _name_of(dataset) if job == "run" else f"{job}-{_name_of(dataset)}"
+def _prefix(job: JobType, dataset: Dataset) -> str:
+    return f"{job.name}-{_name_of(dataset)}" if job.names_folder else _name_of(dataset)
 
 
-def _default_folder(job: JobName, settings: Settings, dataset: Dataset) -> Path:
+def _default_folder(job: JobType, settings: Settings, dataset: Dataset) -> Path:
     """A folder named after the data and the settings, so that the same command resumes."""
     source = Path(dataset.source)
     place = str(source.resolve()) if source.exists() else dataset.source

@@ -20,7 +20,9 @@ _FOUND_IN_THE_SHEET = {"kind", "labels"}
 def check_going_on(settings: Settings, dataset: Dataset, manifest: Manifest, out: Path) -> None:
     """Refuse a change that would lose corrections, or that the user did not ask to pay for."""
     stored = stored_manifest(out, with_calls=False)
-    if not (stored and stored.job == "label" and (changed := stored.changed_settings(manifest))):
+    if stored is None or stored.job != manifest.job:
+        return
+    if not (changed := stored.changed_settings(manifest)):
         return
     with read_folder(out) as folder:
         _check_corrections(folder, dataset)

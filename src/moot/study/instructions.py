@@ -8,7 +8,6 @@ from moot.common.records import read_text
 from moot.settings import Settings
 
 MAX_INSTRUCTION_BYTES = 1_000_000
-_COMPARING_JOBS = ("run", "tune")
 _DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf", ".xlsx")
 
 
@@ -34,7 +33,7 @@ def gather_instructions(settings: Settings) -> str | dict[str, str]:
 
 
 def refuse_several_instructions(settings: Settings, job: str) -> None:
-    if job not in _COMPARING_JOBS and (count := len(settings.named_instructions())) > 1:
+    if (count := len(settings.named_instructions())) > 1:
         raise BadInput(
             f"{job} takes one instruction, and {count} are given; compare them with run or tune, "
             "and then give the better one."

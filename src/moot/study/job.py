@@ -2,10 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import (
-    Awaitable,
-    Callable,
-)
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -33,8 +30,6 @@ class Job(Generic[T]):
     estimate: Usage
     width: int
     """The most agents that speak at once on one question."""
-    fills_sheet: bool = False
-    """Whether its result is the user's own rows with their answers, for a person to review."""
 
     @property
     def out(self) -> Path:

@@ -92,7 +92,7 @@ def _mentions_answers(filled: Sequence[tuple[str, Question]], form: Form) -> boo
 
     def share(texts: list[str]) -> float:
         pairs = zip(texts, answers, strict=True)
-        return sum(any(one in text for one in its) for text, its in pairs) / len(texts)
+        return sum(any(way in text for way in ways) for text, ways in pairs) / len(texts)
 
     return share(cells) >= (1 + share(cells[1:] + cells[:1])) / 2
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,11 +12,12 @@ from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.questions import Dataset, Form, Question, check_columns
 from moot.run_folder import Manifest, stored_manifest
-from moot.settings import JobName, Settings
+from moot.settings import Settings
 from moot.study.decoys import decoys_for_adversaries, refuse_adversaries
 from moot.study.folders import find_folder, with_defaults_of
 from moot.study.going_on import check_going_on
 from moot.study.instructions import refuse_several_instructions
+from moot.study.job_type import JobType
 from moot.study.models import JobModels
 from moot.study.scorers import Scorer, scorer_named
 from moot.study.teams import TeamBuilder
@@ -24,12 +25,14 @@ from moot.study.unused import check_effects
 from moot.study.user_scores import UserScore, user_scores
 from moot.teams import PROMPTS, Team
 from moot.teams.recall import prepare
+from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
+    job: JobType
     settings: Settings
     dataset: Dataset
     questions: Sequence[Question]
@@ -40,10 +43,10 @@ class Plan:
     manifest: Manifest
     out: Path | None
     """None if nothing is stored."""
-    teacher: Team | None = None
-    scorer: Scorer | None = None
-    user_scores: Sequence[UserScore] = ()
-    decoys: Mapping[str, str] = field(default_factory=dict)
+    teacher: Team | None
+    scorer: Scorer | None
+    user_scores: Sequence[UserScore]
+    decoys: Mapping[str, str]
     """By question, the wrong answer that an adversary or the probe's peers give."""
 
     @property
@@ -52,8 +55,10 @@ class Plan:
         return f"{counted(len(self.questions), 'question')}, {trials}"
 
 
-def _with_judge(settings: Settings, kind: str, *, known: bool) -> Settings:
+def _checked(job: JobType, settings: Settings, kind: str, *, known: bool) -> Settings:
     """The settings with a rubric's default judge. Refuses a way of scoring that cannot work."""
+    if not job.compares_instructions:
+        refuse_several_instructions(settings, job.name)
     if settings.scorer and (settings.rubric or settings.judge or settings.goal):
         raise BadInput("--scorer and a judge are two ways to score; leave one out.")
     if settings.goal and settings.rubric:
@@ -78,45 +83,75 @@ def _with_judge(settings: Settings, kind: str, *, known: bool) -> Settings:
     return settings
 
 
-def plan_study(
-    job: JobName,
+def plan_job(
+    job: JobType,
     settings: Settings,
     dataset: Dataset,
     questions: Sequence[Question] | None = None,
+    *,
+    candidates: Sequence[Spec] = (),
     teams_from_base: Callable[[Team], dict[str, Team]] | None = None,
 ) -> Plan:
     """Plan a job that keeps a folder of results on a dataset.
 
-    By default the questions are the first `limit`, and the teams are those in the settings.
+    By default the questions are the first `limit`. The teams are those in the settings and the
+    job's own `candidates`, unless it makes them all from the base team.
     """
     known = any(question.answers for question in dataset.questions)
-    settings = _with_judge(settings, dataset.form.kind, known=known)
-    refuse_several_instructions(settings, job)
+    settings = _checked(job, settings, dataset.form.kind, known=known)
     out = find_folder(job, settings, dataset)
     settings = with_defaults_of(stored_manifest(out), settings)
-    builder = TeamBuilder(settings)
+    builder = TeamBuilder(settings, candidates)
     base = builder.base.with_form(dataset.form)
     teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
+    if questions is None:
+        questions = dataset.sample(settings.limit, settings.seed)
+    plan = _plan(job, settings, dataset, questions, base, teams, out)
+    if job.contents.sheet:
+        check_going_on(settings, dataset, plan.manifest, out)
+    return plan
+
+
+def plan_requests(job: JobType, settings: Settings) -> Plan:
+    """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
+    settings = _checked(job, settings, "", known=False)
+    builder = TeamBuilder(settings)
+    teams = builder.independent_teams()
+    builder.reads_columns()
+    dataset = Dataset("requests", Form(), ("id", "question"), ())
+    out = Path(settings.out).expanduser() if settings.out else None
+    return _plan(job, settings, dataset, (), builder.base, teams, out)
+
+
+def _plan(
+    job: JobType,
+    settings: Settings,
+    dataset: Dataset,
+    questions: Sequence[Question],
+    base: Team,
+    teams: dict[str, Team],
+    out: Path | None,
+) -> Plan:
+    if not job.takes_adversaries:
+        refuse_adversaries(teams, job.name)
+    builder = TeamBuilder(settings)
     judge = builder.judge() if settings.judge else None
     teacher = builder.teacher(dataset.form) if settings.teacher else None
     models = JobModels(settings, [*teams.values(), *filter(None, [judge, teacher])])
-    if questions is None:
-        questions = dataset.sample(settings.limit, settings.seed)
     decoys = {}
-    if job != "run":
-        refuse_adversaries(teams, job)
-    elif any(team.adversary for team in teams.values()):
+    if any(team.adversary for team in teams.values()):
         decoys = run_sync(decoys_for_adversaries(dataset, questions, settings.seed))
-    if job not in ("train", "label"):
+    if not job.teaches:
         for name, team in teams.items():
             _prepare_memory(name, team)
     manifest = Manifest(
-        job=job,
+        job=job.name,
+        contents=job.contents,
         seed=settings.seed,
         trials=settings.trials,
         base=base,
-        # A search or a training adds its result to the folder once it has one.
-        teams={} if job in ("tune", "train", "label") else teams,
+        # A job that makes its own team adds that to the folder once it has one.
+        teams={} if job.contents.result else teams,
         questions=tuple(question.id for question in questions),
         judge=settings.judge,
         margin=settings.margin,
@@ -126,55 +161,21 @@ def plan_study(
         rubric=settings.rubric,
         scorer=settings.scorer,
     )
-    scorer = scorer_named(settings.scorer) if settings.scorer else None
-    scored = user_scores(dataset, settings.score_column) if settings.score_column else ()
     plan = Plan(
-        settings,
-        dataset,
-        questions,
-        teams,
-        judge,
-        models,
-        manifest,
-        out,
-        teacher,
-        scorer,
-        scored,
-        decoys,
-    )
-    check_effects(plan)
-    if job == "label":
-        check_going_on(settings, dataset, manifest, out)
-    return plan
-
-
-def plan_requests(job: JobName, settings: Settings) -> Plan:
-    """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
-    settings = _with_judge(settings, "", known=False)
-    refuse_several_instructions(settings, job)
-    builder = TeamBuilder(settings)
-    teams = builder.independent_teams()
-    refuse_adversaries(teams, job)
-    builder.reads_columns()
-    for name, team in teams.items():
-        _prepare_memory(name, team)
-    manifest = Manifest(
         job=job,
-        seed=settings.seed,
-        trials=1,
-        base=builder.base,
+        settings=settings,
+        dataset=dataset,
+        questions=questions,
         teams=teams,
-        questions=(),
-        default_prompts=dict(PROMPTS),
-        rubric=settings.rubric,
-        scorer=settings.scorer,
+        judge=judge,
+        teacher=teacher,
+        models=models,
+        manifest=manifest,
+        out=out,
+        scorer=scorer_named(settings.scorer) if settings.scorer else None,
+        user_scores=user_scores(dataset, settings.score_column) if settings.score_column else (),
+        decoys=decoys,
     )
-    dataset = Dataset("requests", Form(), ("id", "question"), ())
-    out = Path(settings.out).expanduser() if settings.out else None
-    judge = builder.judge() if settings.judge else None
-    models = JobModels(settings, [*teams.values(), *filter(None, [judge])])
-    scorer = scorer_named(settings.scorer) if settings.scorer else None
-    plan = Plan(settings, dataset, (), teams, judge, models, manifest, out, scorer=scorer)
     check_effects(plan)
     return plan
 

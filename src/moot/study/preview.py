@@ -45,7 +45,7 @@ def _chat_before(question: Question) -> list[str]:
 
 def _known(question: Question) -> str:
     texts = {chr(ord("A") + n): choice for n, choice in enumerate(question.choices)}
-    shown = (f"{one}) {texts[one]}" if one in texts else one for one in question.answers)
+    shown = (f"{key}) {texts[key]}" if key in texts else key for key in question.answers)
     return " or ".join(shown) or "none"
 
 

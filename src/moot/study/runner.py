@@ -2,13 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import (
-    AsyncIterator,
-    Callable,
-    Iterable,
-    Mapping,
-    Sequence,
-)
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -93,7 +87,7 @@ class Runner:
             self.judge,
             settings.rubric,
             plan.scorer,
-            "label" if plan.manifest.job == "label" else needing,
+            plan.job.name if plan.job.contents.sheet else needing,
             # An answer that the user has scored may be a poor one.
             shows_known=not plan.user_scores or EXPORTED_ANSWER in plan.dataset.columns,
         )
@@ -124,7 +118,7 @@ class Runner:
             on_round=on_round,
             decoy=self.plan.decoys.get(question.id),
         )
-        if self.plan.manifest.job in ("ask", "serve") and (self.plan.judge or self.plan.scorer):
+        if self.plan.job.contents.requests and (self.plan.judge or self.plan.scorer):
             question = structs.replace(question, scored=True)
         return await self.grader.grade(transcript, question, team.form)
 
@@ -198,10 +192,13 @@ class Runner:
 
 
 @asynccontextmanager
-async def open_runner(plan: Plan, progress: Progress, width: int) -> AsyncIterator[Runner]:
+async def open_runner(
+    plan: Plan, progress: Progress, width: int, *, serving: bool = False
+) -> AsyncIterator[Runner]:
     """Open the plan's folder and connect its models. `width` agents speak at once on a question.
 
-    On leaving, calls that have been sent are given time to finish and be stored.
+    On leaving, calls that have been sent are given time to finish and be stored. While `serving`,
+    a caller may hang up, and a call that the cap refuses fails only its own request.
     """
     cut_off: set[str] = set()
 
@@ -216,7 +213,6 @@ async def open_runner(plan: Plan, progress: Progress, width: int) -> AsyncIterat
                 f"{reply.output_tokens or request.max_tokens:,}",
             )
 
-    serving = plan.manifest.job == "serve"
     with lock_folder(plan.out) as folder:
         folder.start(plan.manifest, plan.dataset)
         async with plan.models.connect(folder.journal) as (provider, budget):

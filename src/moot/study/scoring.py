@@ -69,7 +69,7 @@ class Judge:
 
     def _task(self, prompt: str, labels: tuple[str, ...]) -> Task:
         team = replace(self.agent, form=Form("label", labels), follow_up=True)
-        # One draw for every team and trial, so that the same case gets the same verdict.
+        # One draw for every team and trial, so that the same answer gets the same verdict.
         return Task(team, Question(content_id(prompt), ""), self.model, seed=0, trial=0)
 
 
@@ -99,13 +99,14 @@ class Grader:
             given = [answer for answer in others if answer not in (None, transcript.answer)]
             scoring = (self.score(answer, question, form) for answer in given)
             slow = self.judge or self.scorer or form.kind_for(question).slow
-            scores = await settle(scoring) if slow else [await one for one in scoring]
+            scores = await settle(scoring) if slow else [await score for score in scoring]
         except CallFailed as failure:
             return replace(transcript, status="failed", error=f"The judge failed: {failure}")
         except ScorerFailed as failure:
             return replace(transcript, status="failed", error=str(failure))
-        values = zip([transcript.answer, *given], [own, *(its for its, _ in scores)], strict=True)
-        right = tuple(answer for answer, its in values if answer is not None and its.value == 1)
+        values = [own.value, *(score.value for score, _ in scores)]
+        pairs = zip([transcript.answer, *given], values, strict=True)
+        right = tuple(answer for answer, value in pairs if answer is not None and value == 1)
         says_more = own.explanation or own.parts or not outright
         return replace(
             transcript, right=right if outright else None, grade=own if says_more else None
@@ -153,8 +154,8 @@ class Grader:
         if answer is None:
             return Score(0.0)
         try:
-            for one in question.answers:
-                if await kind.matches(one, answer):
+            for known_answer in question.answers:
+                if await kind.matches(known_answer, answer):
                     return Score(1.0)
         except MootError:
             raise

@@ -18,12 +18,15 @@ from moot.models.embedded import DEFAULT_MODEL
 from moot.models.providers import default_model
 from moot.questions import Form, Question, single_question
 from moot.settings import DEFAULT_TEMPERATURE, Settings
+from moot.study.candidates import reply_styles, society
 from moot.study.method_columns import with_readable_row
 from moot.study.models import named_models, without_secrets
 from moot.teams import PROMPTS, Team
 from moot.teams.registry import has_own_method
 from moot.teams.spec import (
+    Spec,
     TeamDefaults,
+    build_team,
     check_wording,
     is_team_file,
     parse_spec,
@@ -33,9 +36,7 @@ from moot.teams.spec import (
 
 log = logging.getLogger("moot")
 
-SHORT_KINDS = ("label", "labels", "choice")
-"""The kinds whose answers are picked from a list, and so suit a direct reply."""
-DEFAULT_TEAM = "society:traits=ooe,rounds=DD"
+DEFAULT_TEAM = society("ooe", "DD")
 _WORDING = ("instruction", "descriptions")
 """The parts of a form in which the teams of one run may differ."""
 
@@ -43,8 +44,9 @@ _WORDING = ("instruction", "descriptions")
 class TeamBuilder:
     """Makes teams from specs and team files, under a job's settings."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, candidates: Sequence[Spec] = ()) -> None:
+        """The `candidates` are the job's own teams, which join any that the settings name."""
+        self._settings, self._candidates = settings, candidates
         self._instructions = settings.named_instructions()
         named = {name: without_secrets(model) for name, model in named_models(settings).items()}
         models, without_thinking = settings.models or (default_model(),), ""
@@ -87,19 +89,24 @@ class TeamBuilder:
         return self._defaults.applied_to(agent)
 
     def teacher(self, form: Form) -> Team:
-        """The agent that writes lessons and labels rows, directly where the answer is a choice."""
-        short = form.kind in SHORT_KINDS and self._settings.reply != "reasoned"
+        """The agent that writes lessons and labels rows, directly where the answer is short."""
+        short = reply_styles(form.kind)[0] == "direct" and self._settings.reply != "reasoned"
         agent = replace(self._plain, models=(self._settings.teacher,), temperature=0.0)
         agent = replace(agent, reply="direct" if short else agent.reply)
         return self._defaults.applied_to(agent).with_form(form)
 
-    def team(self, spec: str) -> Team:
+    def team(self, spec: str | Spec) -> Team:
+        if isinstance(spec, Spec):
+            return build_team(spec, self._template, self._defaults)
         if is_team_file(spec):
             return read_team(Path(spec))
         return parse_spec(spec, self._template, self._defaults)
 
-    def specs(self) -> dict[str, str]:
-        return self._settings.named_teams() or {DEFAULT_TEAM: DEFAULT_TEAM}
+    def specs(self) -> Mapping[str, str | Spec]:
+        named = self._settings.named_teams()
+        taken = {*named, *named.values()}
+        added = {spec.name: spec for spec in self._candidates if spec.name not in taken}
+        return {**named, **added} or {DEFAULT_TEAM.name: DEFAULT_TEAM}
 
     def teams(self, form: Form) -> dict[str, Team]:
         """The job's teams by name, set to answer questions of this form."""
@@ -113,24 +120,25 @@ class TeamBuilder:
             )
         return teams
 
-    def per_instruction(self, name: str, spec: str, form: Form) -> dict[str, Team]:
+    def per_instruction(self, name: str, spec: str | Spec, form: Form) -> dict[str, Team]:
         """The team by its name, or a copy for each instruction if several are compared."""
         team = self.team(spec)
-        if len(self._instructions) == 1 or (is_team_file(spec) and team.form.instruction):
+        has_its_own = isinstance(spec, str) and is_team_file(spec) and team.form.instruction
+        if len(self._instructions) == 1 or has_its_own:
             return {name: team.with_form(form)}
         copies = {}
         for title, text in self._instructions.items():
             builder = TeamBuilder(replace(self._settings, instruction=text))
-            its_form = replace(form, instruction=text)
-            copies[f"{name} ({title})"] = builder.team(spec).with_form(its_form)
+            instructed = replace(form, instruction=text)
+            copies[f"{name} ({title})"] = builder.team(spec).with_form(instructed)
         return copies
 
-    def form(self, specs: Mapping[str, str]) -> Form:
+    def form(self, specs: Mapping[str, str | Spec]) -> Form:
         """The form of the questions, as far as the settings and these teams' files say."""
         form = self._template.form
         for name, spec in specs.items():
             team = self.team(spec)
-            if is_team_file(spec):
+            if isinstance(spec, str) and is_team_file(spec):
                 _check_agreement(form, team.form, spec)
                 form = _filled(form, team.form)
                 models = ", ".join(dict.fromkeys([*team.models, *team.all_models]))
@@ -141,13 +149,13 @@ class TeamBuilder:
 
     def reads_columns(self) -> bool:
         """Whether a team has a user's method. Refuses --method-columns if none has."""
-        found = any(has_own_method(self.team(spec)) for spec in self.specs().values())
-        if self._settings.method_columns and not found:
+        reads = any(has_own_method(self.team(spec)) for spec in self.specs().values())
+        if self._settings.method_columns and not reads:
             raise BadInput(
                 "--method-columns is for a method of your own, and no team has one; to put "
                 "columns into the question, use --template."
             )
-        return found
+        return reads
 
     def independent_teams(self) -> dict[str, Team]:
         """The job's teams, each with its own form, for questions that come one at a time."""

@@ -14,10 +14,10 @@ from moot.common.errors import BadInput
 from moot.questions import Form
 from moot.questions.formats import FORMAT_SETTINGS, settings_used
 from moot.questions.generate import GENERATED
-from moot.settings import STUDIES, Layout, Settings, flag_of, options
+from moot.settings import Layout, Settings, flag_of, options
 from moot.study.teams import TeamBuilder
 from moot.teams import Team
-from moot.teams.registry import has_own_method, method_named
+from moot.teams.registry import has_own_method
 from moot.teams.seating import seated_models
 from moot.teams.spec import is_team_file
 
@@ -65,8 +65,8 @@ def taken_by(job: str, values: Mapping[str, Any], from_study: Collection[str]) -
 
 def check_effects(plan: "Plan") -> None:
     """Point out the settings that the job takes, but that its teams, models or data do not use."""
-    checks = [_for_teams, _for_wording, _for_models, _for_job]
-    if plan.manifest.job in STUDIES.split():
+    checks = [_for_teams, _for_wording, _for_models, plan.job.unused, _for_judging]
+    if not plan.job.contents.requests:
         checks += [_for_files, _for_answers]
     for check in checks:
         for unused in check(plan):
@@ -194,22 +194,14 @@ def _for_models(plan: "Plan") -> Iterator[Unused]:
 
 def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:
     """The team's models, less those beyond its last seat, unless the job compares with those."""
-    job = plan.manifest.job
-    compared = team.method == "single" and plan.settings.baselines and "baselines" in options(job)
-    own = team.models if job == "label" or compared else seated_models(team)
+    has_baselines = plan.settings.baselines and "baselines" in options(plan.job.name)
+    compared = plan.job.contents.sheet or (has_baselines and team.method == "single")
+    own = team.models if compared else seated_models(team)
     return own + (team.target.all_models if team.target else ())
 
 
-def _for_job(plan: "Plan") -> Iterator[Unused]:
-    job, settings = plan.manifest.job, plan.settings
-    if job == "serve":
-        yield Unused("seed", "each request is a new draw")
-        if settings.report and not settings.out:
-            yield Unused("report", "there is no --out for the page")
-    if job == "label" and "teams" in settings.given:
-        ((name, team),) = plan.teams.items()
-        if team.fitted_on or not method_named(team.method).fit:
-            yield Unused("margin", f"there is nothing to choose or fit for {name}")
+def _for_judging(plan: "Plan") -> Iterator[Unused]:
+    settings = plan.settings
     if not settings.goal:
         yield Unused("check", "it belongs to the judge of a --goal, and there is none")
     if not (settings.goal and settings.check):
@@ -256,7 +248,7 @@ def _for_answers(plan: "Plan") -> Iterator[Unused]:
         return
     reason = "no answer is known or scored"
     # An audit's corrections give a sheet to label its known answers.
-    if plan.manifest.job != "label":
+    if not plan.job.contents.sheet:
         yield from (Unused(name, reason) for name in ("by", "margin"))
     if not settings.goal:
         yield Unused("judge", "no answer is known to compare with, and there is no --rubric")

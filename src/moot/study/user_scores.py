@@ -19,7 +19,7 @@ class UserScore(NamedTuple):
 def user_scores(dataset: Dataset, column: str) -> list[UserScore]:
     """The scored answers: those of an earlier export, or else the known ones."""
     (column,) = check_columns([column], dataset)
-    found = []
+    scored = []
     for question in dataset.questions:
         if not (question.text and (cell := as_text(question.row.get(column)))):
             continue
@@ -38,7 +38,7 @@ def user_scores(dataset: Dataset, column: str) -> list[UserScore]:
                 f"The score {brief(cell)!r} of the row {brief(question.text, 40)!r} is neither a "
                 "number nor yes or no; correct it, or give another --score-column."
             )
-        found.append(UserScore(question, answer, float(_WORDS.get(cell.casefold(), cell))))
-    if not found:
+        scored.append(UserScore(question, answer, float(_WORDS.get(cell.casefold(), cell))))
+    if not scored:
         raise BadInput(f"The column {column!r} holds no scores; give another --score-column.")
-    return found
+    return scored

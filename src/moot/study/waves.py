@@ -1,9 +1,6 @@
 """Splits the questions into waves, so that a spending cap leaves whole questions."""
 
-from collections.abc import (
-    Callable,
-    Iterator,
-)
+from collections.abc import Callable, Iterator
 
 from moot.models.usage import Usage, UsageLimit
 

@@ -31,6 +31,24 @@ from moot.teams.team import Agents, Team
 TEAM_FILE_VERSION = 3
 
 
+class Spec(msgspec.Struct, frozen=True):
+    """A team as a user would name it: a method, and its options in the order of the name."""
+
+    method: str
+    options: dict[str, Any] = {}
+
+    def having(self, **options: object) -> "Spec":
+        return Spec(self.method, self.options | options)
+
+    @property
+    def name(self) -> str:
+        pairs = (
+            f"{option}={'+'.join(value) if isinstance(value, tuple) else value}"
+            for option, value in self.options.items()
+        )
+        return f"{self.method}:{','.join(pairs)}".rstrip(":")
+
+
 class _Shared(msgspec.Struct):
     """The options that any spec takes, unless its method has its own of the same name."""
 
@@ -83,40 +101,47 @@ def relative_to(spec: str, folder: Path) -> str:
     )
 
 
-def parse_spec(spec: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> Team:
+def parse_spec(text: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> Team:
     """Read `METHOD:key=value,key=value`. Whatever the spec does not say comes from `base`."""
-    name, _, rest = map(str.strip, spec.partition(":"))
-    options: dict[str, str] = {}
-    with located(f"Team {brief(spec, 200)!r}"):
+    method, _, rest = map(str.strip, text.partition(":"))
+    options: dict[str, Any] = {}
+    with located(f"Team {brief(text, 200)!r}"):
         for pair in filter(str.strip, rest.split(",")):
             key, equals, value = map(str.strip, pair.partition("="))
             if not equals:
                 raise BadInput(f"{key!r} should be key=value, as in vote:agents=5.")
             if key in options:
                 raise BadInput(f"The option {key} is given twice.")
-            options[key] = value
-        models = base.models
-        if "models" in options:
-            models = tuple(map(str.strip, options.pop("models").split("+")))
-        if is_predictor(name) and name not in offered_methods():
-            if options.keys() - {"embedder"} or models is not base.models:
-                raise BadInput(f"The member {name!r} has one option, embedder.")
-            single = replace(base, method="single", options=options, models=(name,))
-            return _checked(single).alone(name)
-        own = method_named(name, internal=False).options.__struct_fields__
-        shared = (options.keys() & _Shared.__struct_fields__) - set(own)
-        written = {
-            k: options.pop(k).split("+") if k == "adversary" else options.pop(k) for k in shared
-        }
-        given = asdict(to_record(written, _Shared, "option"))
-        sampling = {key: given[key] for key in shared}
-        team = replace(base, method=name, options=options, models=models, **sampling)
-        defaults = dataclasses.replace(
-            defaults,
-            max_tokens=sampling.get("max_tokens", defaults.max_tokens),
-            temperature=sampling.get("temperature", defaults.temperature),
-        )
-        return defaults.applied_to(_with_target(_checked(team), defaults, ()))
+            options[key] = tuple(map(str.strip, value.split("+"))) if key == "models" else value
+        return _built(Spec(method, options), base, defaults)
+
+
+def build_team(spec: Spec, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> Team:
+    """The team of a spec that moot made. Whatever that does not say comes from `base`."""
+    with located(f"Team {brief(spec.name, 200)!r}"):
+        return _built(spec, base, defaults)
+
+
+def _built(spec: Spec, base: Team, defaults: TeamDefaults) -> Team:
+    name, options = spec.method, dict(spec.options)
+    if is_predictor(name) and name not in offered_methods():
+        if options.keys() - {"embedder"}:
+            raise BadInput(f"The member {name!r} has one option, embedder.")
+        single = replace(base, method="single", options=options, models=(name,))
+        return _checked(single).alone(name)
+    models = options.pop("models", base.models)
+    own = method_named(name, internal=False).options.__struct_fields__
+    shared = (options.keys() & _Shared.__struct_fields__) - set(own)
+    written = {k: options.pop(k).split("+") if k == "adversary" else options.pop(k) for k in shared}
+    given = asdict(to_record(written, _Shared, "option"))
+    sampling = {key: given[key] for key in shared}
+    team = replace(base, method=name, options=options, models=models, **sampling)
+    defaults = dataclasses.replace(
+        defaults,
+        max_tokens=sampling.get("max_tokens", defaults.max_tokens),
+        temperature=sampling.get("temperature", defaults.temperature),
+    )
+    return defaults.applied_to(_with_target(_checked(team), defaults, ()))
 
 
 def read_team(path: Path, via: tuple[Path, ...] = ()) -> Team:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from moot.analysis import Summary
-from moot.jobs import STUDIES
+from moot.jobs import JOBS
 from moot.report import summary_of
 from moot.report.destination import check_destination, refuse_review_file
 from moot.report.ending import leave_page
@@ -29,7 +29,7 @@ def start_job(name: str, settings: Settings, *, dry_run: bool = False) -> Job[No
     if to := _destination(settings):
         check_destination(to, settings.data)
         refuse_review_file(to)
-    job = STUDIES[name](settings)
+    job = JOBS[name](settings)
     if not dry_run:
         refuse_paying_again(job)
     return job
@@ -39,7 +39,7 @@ def end_job(job: Job[None], show: Callable[[Ending], None] | None = None) -> Sum
     """Write the sheet, `show` the summary, leave the page, and raise unless the gate passes."""
     settings = job.plan.settings
     to = _destination(settings)
-    written = job.fills_sheet and finish_labelling(job.out, to)
+    written = job.plan.job.contents.sheet and finish_labelling(job.out, to)
     with read_folder(job.out) as folder:
         summary = summary_of(folder)
     if show:

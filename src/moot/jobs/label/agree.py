@@ -11,9 +11,9 @@ from moot.common.hashing import digest
 from moot.jobs.label.plan import LabelPlan
 from moot.models.usage import Usage
 from moot.questions import Question
-from moot.study.candidates import Spec
 from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
+from moot.teams.spec import Spec
 
 
 class _Answer(NamedTuple):

@@ -9,14 +9,12 @@ from moot.questions import Dataset
 from moot.run_folder import read_folder
 from moot.run_folder.corrections import Corrections, corrections_of
 from moot.run_folder.typed import earlier_sheet
-from moot.settings import Settings
-from moot.study.folders import find_folder
 
 
-def stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
+def stored_corrections(out: Path, to: str, dataset: Dataset) -> Corrections:
     """The folder's corrections, with those typed into the `--to` file since it was written."""
-    corrections = _in_folder(settings, dataset).as_of(dataset)
-    if not settings.to or not (typed := earlier_sheet(Path(settings.to).expanduser(), dataset)):
+    corrections = _in_folder(out).as_of(dataset)
+    if not to or not (typed := earlier_sheet(Path(to).expanduser(), dataset)):
         return corrections
     if problems := typed.problems:
         more = f" ({counted(len(problems), 'row')} in all)" if len(problems) > 1 else ""
@@ -27,8 +25,7 @@ def stored_corrections(settings: Settings, dataset: Dataset) -> Corrections:
     return corrections.updated(typed.corrections)
 
 
-def _in_folder(settings: Settings, dataset: Dataset) -> Corrections:
-    out = find_folder("label", settings, dataset)
+def _in_folder(out: Path) -> Corrections:
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(read_folder(out))

@@ -32,7 +32,7 @@ log = logging.getLogger("moot")
 def prepare_label(settings: Settings) -> Job[None]:
     plan = plan_labelling(settings)
     title, estimate = _estimate(plan.within_cap(cap_of(settings)))
-    return Job(plan, partial(_label, plan), title, estimate, plan.width, fills_sheet=True)
+    return Job(plan, partial(_label, plan), title, estimate, plan.width)
 
 
 async def _label(plan: LabelPlan, runner: Runner) -> None:

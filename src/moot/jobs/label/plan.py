@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,17 +16,22 @@ from moot.jobs.label.corrections import stored_corrections
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.models.usage import Usage, UsageLimit
 from moot.questions import Dataset, Question, as_text
+from moot.run_folder import Contents
 from moot.run_folder.copies import wording_of
 from moot.settings import Settings, share_of
-from moot.study.candidates import Spec, reply_styles, single_agents
+from moot.study.candidates import reply_styles, single_agents
 from moot.study.data import load_data
 from moot.study.estimate import Estimator, typical
 from moot.study.fit import can_fit, rows_needed, with_cases
-from moot.study.plan import Plan, plan_study
+from moot.study.folders import find_folder
+from moot.study.job_type import JobType
+from moot.study.plan import Plan, plan_job
 from moot.study.split import after, split
 from moot.study.teams import TeamBuilder
+from moot.study.unused import Unused
 from moot.teams import Team
 from moot.teams.members import predictors_for
+from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
 
@@ -92,7 +97,7 @@ class LabelPlan(Plan):
 
     def team(self, spec: Spec) -> Team:
         builder = TeamBuilder(self.settings)
-        return with_cases(builder.team(spec.name).with_form(self.dataset.form), self.rows.teaching)
+        return with_cases(builder.team(spec).with_form(self.dataset.form), self.rows.teaching)
 
     def on_new_rows(self, sample: Sequence[Usage]) -> Usage:
         """The usage of all the new rows, at the mean of these."""
@@ -103,6 +108,17 @@ def by_price(usage: Usage) -> tuple[float, int]:
     return usage.cost or 0, usage.tokens
 
 
+def _unused(plan: Plan) -> Iterator[Unused]:
+    for name, team in plan.teams.items():
+        if plan.settings.teams and (team.fitted_on or not can_fit(team)):
+            yield Unused("margin", f"there is nothing to choose or fit for {name}")
+
+
+LABEL = JobType(
+    "label", Contents(result="labelling.team", sheet=True), teaches=True, unused=_unused
+)
+
+
 def plan_labelling(settings: Settings) -> LabelPlan:
     _check_settings(settings)
     if "margin" not in settings.given:
@@ -110,13 +126,12 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     dataset = load_data(replace(settings, blank=settings.blank or "unknown"))
     by_score = any(row.scored for row in dataset.questions)
     _check_sheet(settings, dataset, by_score=by_score)
-    corrections = stored_corrections(settings, dataset)
+    corrections = stored_corrections(find_folder(LABEL, settings, dataset), settings.to, dataset)
     rows = SheetRows.of(dataset, dataset.sample(settings.limit, settings.seed), corrections)
 
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
     agents = _single_agents(settings, models, dataset.form.kind, has_cases=bool(rows.teaching))
-    specs = settings.teams or tuple(spec.name for spec in agents)
-    plan = plan_study("label", replace(settings, teams=specs), dataset)
+    plan = plan_job(LABEL, settings, dataset, candidates=[] if named else agents)
     teams = {name: with_cases(team, rows.teaching) for name, team in plan.teams.items()}
     plan, first = dataclasses.replace(plan, teams=teams), next(iter(teams.values()))
     estimates, width = run_sync(_estimate_each(plan))

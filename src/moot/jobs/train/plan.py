@@ -11,17 +11,20 @@ from msgspec.structs import replace
 from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.questions import Dataset, Question
+from moot.run_folder import Contents
 from moot.settings import Settings, flag_of
-from moot.study.candidates import SINGLE, Spec, reply_styles, vote
+from moot.study.candidates import SINGLE, reply_styles, vote
 from moot.study.data import load_data, load_graded, subset
 from moot.study.fit import can_fit, rows_for_members, rows_needed
-from moot.study.plan import Plan, plan_study
+from moot.study.job_type import JobType
+from moot.study.plan import Plan, plan_job
 from moot.study.split import Split, first, last, split, without_copies_of
 from moot.study.teams import TeamBuilder
 from moot.study.unused import Unused, point_out
 from moot.teams import Team, method_named
 from moot.teams.members import predictors_for
 from moot.teams.methods.network import DEFAULT_PAGE
+from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
 
@@ -34,6 +37,9 @@ LESSON_BATCH = 20
 MIN_ROWS_FOR_LESSONS = 4
 _FOR_STAGES = ("stages", "stage_size", "patience")
 _FOR_FITS = ("target", "max_tokens_per_question", "max_cost_per_question")
+
+
+TRAIN = JobType("train", Contents(result="training.chosen"), teaches=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,15 +97,14 @@ def plan_training(settings: Settings) -> TrainingPlan:
     if len(settings.named_teams()) > 1:
         raise BadInput("train takes one team; to choose among several, use tune.")
     if settings.goal:
-        settings = replace(settings, teams=settings.teams or (PAPER_NETWORK.name,))
-        (team,) = map(TeamBuilder(settings).team, settings.named_teams().values())
+        (spec,) = settings.named_teams().values() or [PAPER_NETWORK]
+        team = TeamBuilder(settings).team(spec)
         settings = replace(settings, judge=settings.judge or team.models[-1])
     dataset = load_data(settings, default_kind="text" if settings.goal else "")
     _check_judging(settings, dataset)
     test, rows = _split(settings, dataset)
-    if not settings.teams:
-        settings = replace(settings, teams=(_default_team(settings, test, rows.teaching).name,))
-    common = plan_study("train", settings, test)
+    default = [] if settings.teams else [_default_team(settings, test, rows.teaching)]
+    common = plan_job(TRAIN, settings, test, candidates=default)
     ((name, team),) = common.teams.items()
     _check_settings(settings, name, team)
     team = _without_cases_of(test.questions, name, team)
@@ -171,6 +176,8 @@ def _fit_rows(
 
 def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) -> Spec:
     """The design that did best in moot's measurements, as far as the task and its rows allow."""
+    if settings.goal:
+        return PAPER_NETWORK
     base = TeamBuilder(settings).base
     models, kind = base.models, test.form.kind
     if len(models) == 1 and base.predictors:

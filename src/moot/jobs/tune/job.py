@@ -87,9 +87,9 @@ class _SearchRules(Rules):
             ]
             members = {plan.teams[e.name].models[0]: e for e in standings.entries(singles)}
             options = {} if style == (plan.settings.reply or "direct") else {"reply": style}
-            for spec in (spec.having(**options).name for spec in combined(members)):
-                name = f"{spec} ({title})" if title else spec
-                teams[name] = builder.per_instruction(spec, spec, plan.dataset.form)[name]
+            for spec in (spec.having(**options) for spec in combined(members)):
+                name = f"{spec.name} ({title})" if title else spec.name
+                teams[name] = builder.per_instruction(spec.name, spec, plan.dataset.form)[name]
         rows = len(standings.rows)
         enough = {name: team for name, team in teams.items() if rows >= rows_needed(team)}
         if teams and not enough:

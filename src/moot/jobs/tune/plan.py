@@ -4,22 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from msgspec.structs import replace
-
 from moot.analysis import Aim, Race
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
+from moot.run_folder import Contents
 from moot.settings import Settings
-from moot.study.candidates import SINGLE, Spec, on_each_model, plain_teams, reply_styles, survey
+from moot.study.candidates import SINGLE, on_each_model, plain_teams, reply_styles, survey
 from moot.study.data import load_data, load_graded, subset
 from moot.study.estimate import Estimator, typical
 from moot.study.fit import aim_of, can_fit, rows_needed
-from moot.study.plan import Plan, plan_study
+from moot.study.job_type import JobType
+from moot.study.plan import Plan, plan_job
 from moot.study.split import Split, split, two_in_five
+from moot.teams.spec import Spec
 
 MIN_QUESTIONS = 5
+
+
+TUNE = JobType("tune", Contents(result="tuning.best"), compares_instructions=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +48,7 @@ class SearchPlan(Plan):
 
 def plan_search(settings: Settings) -> SearchPlan:
     held_out, rows = _split(settings, load_data(settings))
-    specs = settings.named_teams()
-    added = [spec.name for spec in _candidates(settings, held_out)]
-    specs = specs | {spec: spec for spec in added if spec not in {*specs, *specs.values()}}
-    plan = plan_study("tune", replace(settings, teams=specs), held_out)
+    plan = plan_job(TUNE, settings, held_out, candidates=_candidates(settings, held_out))
     _check_rows(plan, len(rows.choosing))
     estimator = Estimator.of(plan)
     each = run_sync(estimator.teams(plan.teams, typical(plan.questions)))

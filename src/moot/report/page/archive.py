@@ -49,7 +49,7 @@ class Archive:
     def __init__(self, run: RunFolder, names: Mapping[str, str], spool: IO[bytes]) -> None:
         """Start an archive, with the teams' readable names. Finished chunks go to `spool`."""
         manifest, dataset = run.manifest, run.dataset
-        self._answers = Answers(manifest.base.form if manifest.job == "serve" else dataset.form)
+        self._answers = Answers(manifest.base.form if manifest.contents.requests else dataset.form)
         self._names = names
         self._columns, self._answer_columns = dataset.columns, dataset.answer_columns
         self._numbered = bool(dataset.row_numbers)

@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 def rows_of(run: RunFolder, labelling: Labelling | None) -> Iterator[tuple[Question, list[Row]]]:
     """Yield each question that has something to show, in the file's order."""
-    if run.manifest.job == "label":
+    if run.manifest.contents.sheet:
         yield from _sheet_rows(run, labelling)
         return
     for question in run.questions():

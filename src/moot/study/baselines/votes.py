@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from moot.run_folder import Manifest
 from moot.settings import DEFAULT_TEMPERATURE
-from moot.study.candidates import Spec
 from moot.teams import Team, method_named
 from moot.teams.seating import seated_models
-from moot.teams.spec import shared_prompts
+from moot.teams.spec import Spec, shared_prompts
 
 
 def vote_of(voter: Team, size: int) -> Team:
