@@ -33,7 +33,7 @@ def test_own_prompts_are_overridden_by_a_study_and_kept_in_a_team_file(stage):
     assert stage.calls(2)[0].prompt.startswith("Well?")
     base = Team(method="single", models=("openai/scripted",), prompts=prompts)
     write_team(parse_spec("audit:agents=2", base), Path("team.toml"))
-    stage.play("team.toml", [4], [5], ["?", "?"])
+    stage.play("team.toml", [4], [5], ["?", "?"], follow_up=None)
     assert stage.calls(2)[0].prompt.startswith("Well?")
     with pytest.raises(moot.BadInput, match=r"must contain \{reply}"):
         stage.play("audit", prompts={"audit": "{question}"})
