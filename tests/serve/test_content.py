@@ -181,5 +181,7 @@ def test_a_json_row_needs_every_column_of_the_template(serve, server, cli):
         served.chat("single", text)
         assert asked in server.calls[0].prompt and "secret" not in server.calls[0].everything
     assert "names no column" in cli("serve", "single", "--template", "title", *server.flags).err
-    filled_in = cli("ask", '{"t": "x"}', "--template", '{{"t": "{title}"}}', *server.flags)
-    assert (filled_in.code, '{"t": "x"}' in server.calls[-1].everything) == (0, True)
+    filled_in = serve("single", "--template", '{{"t": "{title}"}}')
+    server.calls.clear()
+    filled_in.chat("single", '{"t": "x"}')
+    assert '{"t": "x"}' in server.calls[0].prompt
