@@ -28,8 +28,8 @@ from moot.analysis.guarantees import (
     PrecisionTest,
     leaving_least_review,
 )
+from moot.engine.fit import FOLDS
 from moot.jobs.label.plan import DEFAULT_MARGIN, rows_to_choose
-from moot.study.fit import FOLDS
 from moot.teams import FitData, Transcript
 from moot.teams.confidence import fit_calibration, logistic
 from moot.teams.methods import cascade

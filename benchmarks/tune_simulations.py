@@ -14,15 +14,15 @@ from scipy.special import ndtri
 from moot.analysis.ranking import Entry
 from moot.analysis.tuning import Aim, Race
 from moot.analysis.verdict import decide
+from moot.engine.candidates import plain_teams
+from moot.engine.estimate import Estimator
+from moot.engine.settings import gather_settings
+from moot.engine.split import two_in_five
+from moot.engine.teams import TeamBuilder
 from moot.journal import call_key
 from moot.models.prices import Prices
 from moot.questions import Form, Question
 from moot.settings import DEFAULT_MARGIN
-from moot.study.candidates import plain_teams
-from moot.study.estimate import Estimator
-from moot.study.settings import gather_settings
-from moot.study.split import two_in_five
-from moot.study.teams import TeamBuilder
 from moot.teams import answer
 
 QUESTIONS = 600

@@ -18,11 +18,11 @@ import typer
 
 import moot
 from moot.cli import app
+from moot.engine.plan import plan_requests
+from moot.engine.settings import gather_settings
 from moot.serve import ServerConfig, serving
 from moot.serve.server import SERVE
 from moot.settings import Settings
-from moot.study.plan import plan_requests
-from moot.study.settings import gather_settings
 
 ARCHIVES = Path(__file__).parent / "releases"
 

@@ -12,14 +12,14 @@ import pytest
 from releases import ARCHIVES, Fixed, public_surface, start
 
 import moot
+from moot.engine.data import load_data
+from moot.engine.plan import plan_job
+from moot.engine.settings import gather_settings
 from moot.jobs.probe import PROBE
 from moot.journal.database import MIGRATIONS
 from moot.run_folder import lock_folder, read_folder
 from moot.run_folder.completeness import gaps_of
 from moot.run_folder.manifest import FOLDER_VERSION
-from moot.study.data import load_data
-from moot.study.plan import plan_job
-from moot.study.settings import gather_settings
 from moot.teams.spec import write_team
 
 

@@ -90,7 +90,7 @@ def test_a_record_gets_each_fields_accuracy(run):
 def test_a_score_on_its_own_scale_is_never_called_accuracy_or_a_percentage(
     run, cli, monkeypatch, job, flags
 ):
-    monkeypatch.setattr("moot.study.scorers._SCORERS", {})
+    monkeypatch.setattr("moot.engine.scorers._SCORERS", {})
 
     @moot.scorer
     def closeness(answer, row):

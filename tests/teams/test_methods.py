@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 import moot
 from moot.analysis.social import social_of
+from moot.engine.estimate import Estimator
 from moot.models import Reply
 from moot.models.prices import Prices
 from moot.questions import Form, Question
-from moot.study.estimate import Estimator
 from moot.teams import Team, answer
 from moot.teams.spec import parse_spec
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import moot
-from moot.study import plugins
+from moot.engine import plugins
 from moot.teams import registry as methods
 from moot.teams.members import registry
 

@@ -18,6 +18,7 @@ from moot.api.jobs import (
     tune_async,
 )
 from moot.api.results import Run, compare, load, review
+from moot.engine.scorers import scorer
 from moot.models import (
     CallFailed,
     ContextOverflow,
@@ -31,7 +32,6 @@ from moot.models import (
 from moot.models.catalog import register_provider
 from moot.models.scripted import scripted
 from moot.questions import Question
-from moot.study.scorers import scorer
 from moot.teams import (
     Agent,
     Decision,

@@ -17,12 +17,12 @@ from moot.answers import Label, Number
 from moot.common.errors import BadInput
 from moot.common.files import replacing
 from moot.common.hashing import digest
+from moot.engine.folders import RUNS_FOLDER
 from moot.questions import Dataset, as_text
 from moot.report.review import BLANK_CELLS, Sheet
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
 from moot.run_folder.stamps import ANSWER, own_names
-from moot.study.folders import RUNS_FOLDER
 
 TEXT_COLUMN = "text"
 """The column of texts that came with no name."""

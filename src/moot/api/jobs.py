@@ -26,11 +26,11 @@ from moot.api.keywords import (
     TuneKeywords,
 )
 from moot.api.results import Run
+from moot.engine.job import Job
+from moot.engine.runner import Progress
+from moot.engine.settings import gather_settings
 from moot.jobs import prepare_ask
 from moot.run_folder import read_folder
-from moot.study.job import Job
-from moot.study.runner import Progress
-from moot.study.settings import gather_settings
 from moot.teams import Transcript
 from moot.workflow.jobs import end_job, start_job
 

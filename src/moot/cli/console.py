@@ -12,12 +12,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from moot.common.text import counted, dollars
+from moot.engine.estimate import describe_estimate
+from moot.engine.runner import Progress
 from moot.models import Reply
 from moot.models.usage import Usage
 from moot.report import plain
 from moot.report.spreadsheets import write_json_lines
-from moot.study.estimate import describe_estimate
-from moot.study.runner import Progress
 
 SECONDS_BETWEEN_UPDATES = 0.05
 SECONDS_BETWEEN_LOG_LINES = 30

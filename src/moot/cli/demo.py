@@ -35,11 +35,11 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     from msgspec.structs import replace
 
     from moot.cli.console import notice, out, print_json, progress_bar
+    from moot.engine.settings import gather_settings
     from moot.jobs import prepare_run
     from moot.questions import arithmetic
     from moot.report import plain, question_view, summary_view, transcript_view
     from moot.run_folder import read_folder
-    from moot.study.settings import gather_settings
     from moot.workflow.jobs import end_job, start_job
 
     settings = gather_settings(DEMO | flags)

@@ -72,8 +72,8 @@ def settings_from(
     job: str, flags: dict[str, Any], plugins: list[Path] | None, **arguments: Any
 ) -> Settings:
     """Load the plugins, and gather the settings from a command's flags and arguments."""
-    from moot.study.plugins import load_plugin
-    from moot.study.settings import gather_settings
+    from moot.engine.plugins import load_plugin
+    from moot.engine.settings import gather_settings
 
     for path in plugins or ():
         load_plugin(path)

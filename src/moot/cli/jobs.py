@@ -26,9 +26,9 @@ def ask(
 ) -> None:
     """Put one question to one team, and watch the rounds."""
     from moot.cli.console import err, out, print_estimate, print_json
+    from moot.engine.runner import Progress
     from moot.jobs import prepare_ask
     from moot.report import decision_view, round_view, transcript_row
-    from moot.study.runner import Progress
 
     console, settings = err if json else out, settings_from("ask", flags, plugins)
     job = prepare_ask(settings, question, choices or (), lambda r: console.print(round_view(r)))

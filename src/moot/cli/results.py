@@ -36,12 +36,12 @@ def report(
 ) -> None:
     """Print a run's tables, and write DIR/report.html. Calls no model."""
     from moot.cli.console import notice, out, print_json
+    from moot.engine.settings import gather_settings
     from moot.report import summary_of
     from moot.report.files import NotWritable
     from moot.report.publishing import open_report
     from moot.report.terminal import sections_view
     from moot.run_folder import read_folder
-    from moot.study.settings import gather_settings
 
     settings = gather_settings(flags)
     with read_folder(folder) as run:

@@ -6,10 +6,10 @@ from moot.analysis import Summary
 from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
 from moot.common.errors import MootError
 from moot.common.text import counted
+from moot.engine.job import Job
 from moot.report import summary_view
 from moot.run_folder import TEAM_FILE
 from moot.settings import Settings
-from moot.study.job import Job
 from moot.workflow.jobs import Ending, end_job, start_job
 
 

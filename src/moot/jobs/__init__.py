@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from moot.engine.job import Job
 from moot.jobs.ask import prepare_ask
 from moot.jobs.label import prepare_label
 from moot.jobs.probe import prepare_probe
@@ -9,7 +10,6 @@ from moot.jobs.run import prepare_run
 from moot.jobs.train import prepare_train
 from moot.jobs.tune import prepare_tune
 from moot.settings import Settings
-from moot.study.job import Job
 
 __all__ = ["JOBS", "prepare_ask", "prepare_run"]
 

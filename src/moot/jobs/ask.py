@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
+from moot.engine.estimate import Estimator
+from moot.engine.job import Job
+from moot.engine.job_type import JobType
+from moot.engine.plan import plan_requests
+from moot.engine.runner import Runner, Step
+from moot.engine.teams import with_question
+from moot.engine.unused import Unused, point_out
 from moot.run_folder import Contents
 from moot.settings import Settings
-from moot.study.estimate import Estimator
-from moot.study.job import Job
-from moot.study.job_type import JobType
-from moot.study.plan import plan_requests
-from moot.study.runner import Runner, Step
-from moot.study.teams import with_question
-from moot.study.unused import Unused, point_out
 from moot.teams import OnRound, Transcript
 
 log = logging.getLogger("moot")

@@ -13,17 +13,17 @@ from moot.analysis import CONTROL, OPPOSITIONS
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.engine.data import load_data
+from moot.engine.decoys import Decoys
+from moot.engine.estimate import Estimator, typical
+from moot.engine.evaluate import evaluate
+from moot.engine.job import Job
+from moot.engine.job_type import JobType
+from moot.engine.plan import plan_job
+from moot.engine.runner import Runner, Step
 from moot.questions import Dataset
 from moot.run_folder import Contents
 from moot.settings import Settings
-from moot.study.data import load_data
-from moot.study.decoys import Decoys
-from moot.study.estimate import Estimator, typical
-from moot.study.evaluate import evaluate
-from moot.study.job import Job
-from moot.study.job_type import JobType
-from moot.study.plan import plan_job
-from moot.study.runner import Runner, Step
 from moot.teams import OnRound, Team, Transcript
 
 log = logging.getLogger("moot")

@@ -3,15 +3,15 @@
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.engine.data import load_data
+from moot.engine.estimate import Estimator, estimate_question
+from moot.engine.evaluate import evaluate
+from moot.engine.job import Job
+from moot.engine.job_type import JobType
+from moot.engine.plan import plan_job
+from moot.engine.runner import Runner
 from moot.questions import Dataset
 from moot.settings import Settings
-from moot.study.data import load_data
-from moot.study.estimate import Estimator, estimate_question
-from moot.study.evaluate import evaluate
-from moot.study.job import Job
-from moot.study.job_type import JobType
-from moot.study.plan import plan_job
-from moot.study.runner import Runner
 
 RUN = JobType("run", names_folder=False, compares_instructions=True, takes_adversaries=True)
 

@@ -19,10 +19,10 @@ from prometheus_client import (
     Summary,
 )
 
+from moot.engine.runner import Progress
 from moot.models import Reply
 from moot.models.usage import Usage
 from moot.serve.protocol import ApiError, ChatRequest, Json, TeamReply
-from moot.study.runner import Progress
 from moot.teams import Transcript
 
 request_log = logging.getLogger("moot.requests")

@@ -21,6 +21,12 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from moot.answers.schema import SlowSchema, seconds_to_validate
 from moot.common.errors import BadInput
+from moot.engine.estimate import Estimator
+from moot.engine.job_type import JobType
+from moot.engine.plan import Plan, plan_requests
+from moot.engine.runner import open_runner
+from moot.engine.teams import with_question
+from moot.engine.unused import Unused
 from moot.run_folder import Contents
 from moot.serve.monitoring import (
     CALLER_HUNG_UP,
@@ -33,12 +39,6 @@ from moot.serve.output import QueuedOutput, queued_output
 from moot.serve.protocol import ApiError, Completion, Json, TeamReply, read_chat
 from moot.serve.service import TeamService
 from moot.settings import Settings
-from moot.study.estimate import Estimator
-from moot.study.job_type import JobType
-from moot.study.plan import Plan, plan_requests
-from moot.study.runner import open_runner
-from moot.study.teams import with_question
-from moot.study.unused import Unused
 
 log = logging.getLogger("moot")
 

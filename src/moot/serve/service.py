@@ -10,13 +10,13 @@ from msgspec.structs import replace
 from moot.answers.schema import SlowSchema
 from moot.common.errors import BadInput, MootError, unknown
 from moot.common.text import brief
+from moot.engine.runner import Runner, Step
+from moot.engine.teams import with_question
 from moot.journal import BudgetSpent, WriteFailed
 from moot.models import CallFailed, ContextOverflow, Model, Reply, Request
 from moot.serve.content import Content, team_for_format
 from moot.serve.monitoring import RequestRecord
 from moot.serve.protocol import ApiError, ChatRequest, TeamReply
-from moot.study.runner import Runner, Step
-from moot.study.teams import with_question
 from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")

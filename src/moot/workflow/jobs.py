@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from moot.analysis import Summary
+from moot.engine.job import Job
+from moot.engine.rehearsal import refuse_paying_again
 from moot.jobs import JOBS
 from moot.report import summary_of
 from moot.report.destination import check_destination, refuse_review_file
@@ -13,8 +15,6 @@ from moot.report.gates import require_accuracy
 from moot.report.labelled import finish_labelling
 from moot.run_folder import read_folder
 from moot.settings import Settings
-from moot.study.job import Job
-from moot.study.rehearsal import refuse_paying_again
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from moot.analysis.guarantees import AgreementTest
 from moot.analysis.labelling import Labelling
 from moot.common.hashing import digest
+from moot.engine.runner import Runner, Step
 from moot.jobs.label.plan import LabelPlan
 from moot.models.usage import Usage
 from moot.questions import Question
-from moot.study.runner import Runner, Step
 from moot.teams import Team, Transcript
 from moot.teams.spec import Spec
 

@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
+from moot.engine.runner import Runner
+from moot.engine.standings import mean_usage
 from moot.jobs.label.plan import SHARE_FOR_CHOOSING, LabelPlan, by_price
 from moot.models.usage import Usage, UsageLimit
 from moot.questions import Question
-from moot.study.runner import Runner
-from moot.study.standings import mean_usage
 from moot.teams import Team
 
 SAFE_SHARE = 0.9

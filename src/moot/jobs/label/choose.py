@@ -12,17 +12,17 @@ from moot.analysis import Aim, Entry
 from moot.analysis.classes import LEAST_RECALL, given_up, labels_without_rows, recalls_of
 from moot.analysis.guarantees import leaving_least_review
 from moot.analysis.labelling import Tried
+from moot.engine.candidates import combined, debate
+from moot.engine.fit import rows_needed
+from moot.engine.runner import Runner
+from moot.engine.select import Rules, select
+from moot.engine.standings import Standings
 from moot.jobs.label.allowance import Allowance
 from moot.jobs.label.plan import LabelPlan, by_price
 from moot.jobs.label.rows import distinct
 from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import share_of
-from moot.study.candidates import combined, debate
-from moot.study.fit import rows_needed
-from moot.study.runner import Runner
-from moot.study.select import Rules, select
-from moot.study.standings import Standings
 from moot.teams import Team, Transcript
 from moot.teams.answering import with_calibration
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.guarantees import OWN_ROWS_RISK, RISK
+from moot.engine.runner import Runner
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.questions import Question
-from moot.study.runner import Runner
 from moot.teams import Team, Transcript
 from moot.teams.memory import Learning
 

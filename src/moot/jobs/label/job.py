@@ -8,6 +8,11 @@ from msgspec.structs import replace
 
 from moot.analysis.labelling import Labelling
 from moot.common.text import counted
+from moot.engine.evaluate import evaluate
+from moot.engine.fit import calibrated
+from moot.engine.job import Job
+from moot.engine.models import cap_of
+from moot.engine.runner import Runner
 from moot.jobs.label.agree import label_by_agreement
 from moot.jobs.label.choose import Choice, choose_team
 from moot.jobs.label.evidence import Evidence, weigh_evidence
@@ -18,11 +23,6 @@ from moot.models.usage import Usage
 from moot.run_folder import RunFolder
 from moot.run_folder.copies import by_wording
 from moot.settings import Settings, share_of
-from moot.study.evaluate import evaluate
-from moot.study.fit import calibrated
-from moot.study.job import Job
-from moot.study.models import cap_of
-from moot.study.runner import Runner
 from moot.teams import Team, Transcript
 from moot.teams.answering import with_calibration
 

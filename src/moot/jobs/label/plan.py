@@ -12,6 +12,16 @@ from moot.analysis.classes import LabelledRows
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.engine.candidates import reply_styles, single_agents
+from moot.engine.data import load_data
+from moot.engine.estimate import Estimator, typical
+from moot.engine.fit import can_fit, rows_needed, with_cases
+from moot.engine.folders import find_folder
+from moot.engine.job_type import JobType
+from moot.engine.plan import Plan, plan_job
+from moot.engine.split import after, split
+from moot.engine.teams import TeamBuilder
+from moot.engine.unused import Unused
 from moot.jobs.label.corrections import stored_corrections
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.models.usage import Usage, UsageLimit
@@ -19,16 +29,6 @@ from moot.questions import Dataset, Question, as_text
 from moot.run_folder import Contents
 from moot.run_folder.copies import wording_of
 from moot.settings import Settings, share_of
-from moot.study.candidates import reply_styles, single_agents
-from moot.study.data import load_data
-from moot.study.estimate import Estimator, typical
-from moot.study.fit import can_fit, rows_needed, with_cases
-from moot.study.folders import find_folder
-from moot.study.job_type import JobType
-from moot.study.plan import Plan, plan_job
-from moot.study.split import after, split
-from moot.study.teams import TeamBuilder
-from moot.study.unused import Unused
 from moot.teams import Team
 from moot.teams.members import predictors_for
 from moot.teams.spec import Spec

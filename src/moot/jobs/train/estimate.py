@@ -4,11 +4,11 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from moot.engine.baselines.ablations import ablations
+from moot.engine.estimate import Estimator, typical
 from moot.jobs.train.plan import TrainingPlan
 from moot.models.usage import Usage
 from moot.questions import Question
-from moot.study.baselines.ablations import ablations
-from moot.study.estimate import Estimator, typical
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, learn
 from moot.teams.memory import Case, Learning

@@ -10,6 +10,12 @@ from moot.analysis import Ablation, Aim, Training
 from moot.analysis.training_log import TrainingLog, reseated
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.engine.baselines.ablations import ablations, add_ablations, classifier_baseline
+from moot.engine.baselines.equal_spend import add_singles
+from moot.engine.evaluate import evaluate, evaluate_in_turn
+from moot.engine.fit import MemberAnswers, aim_of, fit, with_cases
+from moot.engine.job import Job
+from moot.engine.runner import Runner
 from moot.jobs.train.estimate import estimate_training
 from moot.jobs.train.paper import compare_as_in_paper
 from moot.jobs.train.plan import TrainingPlan, learns_from_feedback, plan_training
@@ -18,12 +24,6 @@ from moot.jobs.train.stages import train_in_stages
 from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import Settings
-from moot.study.baselines.ablations import ablations, add_ablations, classifier_baseline
-from moot.study.baselines.equal_spend import add_singles
-from moot.study.evaluate import evaluate, evaluate_in_turn
-from moot.study.fit import MemberAnswers, aim_of, fit, with_cases
-from moot.study.job import Job
-from moot.study.runner import Runner
 from moot.teams import Team
 
 log = logging.getLogger("moot")

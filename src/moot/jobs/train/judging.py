@@ -5,9 +5,9 @@ from statistics import fmean
 
 from moot.analysis import Contest
 from moot.common.tasks import gather_some
+from moot.engine.runner import Runner
+from moot.engine.scoring import Judge
 from moot.questions import Question
-from moot.study.runner import Runner
-from moot.study.scoring import Judge
 from moot.teams import Transcript
 from moot.teams.prompts import quotation
 from moot.teams.wording import question_text

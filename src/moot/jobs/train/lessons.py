@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from moot.analysis import Trial, scores
 from moot.analysis.training_log import FeedbackGiven, feedback_given
+from moot.engine.runner import Runner
 from moot.models import CallFailed
 from moot.questions import Question
-from moot.study.runner import Runner
 from moot.teams import Team, Transcript
 from moot.teams.lessons import merged, propose
 

@@ -5,13 +5,13 @@ from itertools import chain
 from msgspec.structs import replace
 
 from moot.analysis import Training
+from moot.engine.baselines.ablations import GIVEN_FEEDBACK, leader_alone, paper_baselines
+from moot.engine.evaluate import evaluate_in_turn
+from moot.engine.runner import Runner
 from moot.jobs.train.judging import answers_by_id, contest, share_passing
 from moot.jobs.train.plan import TrainingPlan
 from moot.jobs.train.trainer import StopOnOutage, Trainer
 from moot.questions import Question
-from moot.study.baselines.ablations import GIVEN_FEEDBACK, leader_alone, paper_baselines
-from moot.study.evaluate import evaluate_in_turn
-from moot.study.runner import Runner
 from moot.teams import Team
 
 

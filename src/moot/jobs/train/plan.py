@@ -10,17 +10,17 @@ from msgspec.structs import replace
 
 from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
+from moot.engine.candidates import SINGLE, reply_styles, vote
+from moot.engine.data import load_data, load_graded, subset
+from moot.engine.fit import can_fit, rows_for_members, rows_needed
+from moot.engine.job_type import JobType
+from moot.engine.plan import Plan, plan_job
+from moot.engine.split import Split, first, last, split, without_copies_of
+from moot.engine.teams import TeamBuilder
+from moot.engine.unused import Unused, point_out
 from moot.questions import Dataset, Question
 from moot.run_folder import Contents
 from moot.settings import Settings, flag_of
-from moot.study.candidates import SINGLE, reply_styles, vote
-from moot.study.data import load_data, load_graded, subset
-from moot.study.fit import can_fit, rows_for_members, rows_needed
-from moot.study.job_type import JobType
-from moot.study.plan import Plan, plan_job
-from moot.study.split import Split, first, last, split, without_copies_of
-from moot.study.teams import TeamBuilder
-from moot.study.unused import Unused, point_out
 from moot.teams import Team, method_named
 from moot.teams.members import predictors_for
 from moot.teams.methods.network import DEFAULT_PAGE

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from moot.analysis import Aim, Fit, Member, scores
-from moot.study.fit import Fitted, new_seats
+from moot.engine.fit import Fitted, new_seats
 from moot.teams import Team, Transcript
 
 log = logging.getLogger("moot")

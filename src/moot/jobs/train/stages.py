@@ -13,14 +13,14 @@ from moot.analysis import (
     stages_without_gain,
 )
 from moot.analysis.training_log import StageLog, TrainingLog
+from moot.engine.fit import calibrated
+from moot.engine.runner import Runner
 from moot.jobs.train.judging import Answers, answers_by_id, contest
 from moot.jobs.train.lessons import LessonTrainer
 from moot.jobs.train.plan import TrainingPlan
 from moot.jobs.train.trainer import StopOnOutage, Trainer
 from moot.journal import BudgetSpent
 from moot.questions import Question
-from moot.study.fit import calibrated
-from moot.study.runner import Runner
 from moot.teams import Team
 
 log = logging.getLogger("moot")

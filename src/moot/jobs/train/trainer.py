@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from moot.analysis.training_log import FeedbackGiven, feedback_given
 from moot.common.errors import MootError
+from moot.engine.runner import Runner
+from moot.engine.scoring import Grader, Judge, ScorerFailed
 from moot.models import CallFailed, Model, Reply, Request, TryAgain
 from moot.models.usage import Meter
 from moot.questions import Question
-from moot.study.runner import Runner
-from moot.study.scoring import Grader, Judge, ScorerFailed
 from moot.teams import Task, Team, Turn
 from moot.teams.learning import Feedback, Teacher, known_text, learn, score_text
 from moot.teams.prompts import quotation

@@ -11,22 +11,22 @@ from moot.analysis import Entry, Measure, Tuning, scores
 from moot.common.errors import MootError
 from moot.common.tasks import run_sync
 from moot.common.text import counted
+from moot.engine.aim import describe_aim
+from moot.engine.candidates import combined
+from moot.engine.estimate import Estimator, estimate_question
+from moot.engine.evaluate import evaluate
+from moot.engine.fit import calibrated, rows_needed
+from moot.engine.job import Job
+from moot.engine.race import Pace
+from moot.engine.runner import Runner
+from moot.engine.select import Rules, cascades_last, select
+from moot.engine.standings import Standings
+from moot.engine.teams import TeamBuilder
 from moot.jobs.tune.plan import SearchPlan, estimate_search, plan_search
 from moot.journal import BudgetSpent
 from moot.models.usage import Meter, Usage
 from moot.run_folder import RunFolder, statistics_of
 from moot.settings import Settings
-from moot.study.aim import describe_aim
-from moot.study.candidates import combined
-from moot.study.estimate import Estimator, estimate_question
-from moot.study.evaluate import evaluate
-from moot.study.fit import calibrated, rows_needed
-from moot.study.job import Job
-from moot.study.race import Pace
-from moot.study.runner import Runner
-from moot.study.select import Rules, cascades_last, select
-from moot.study.standings import Standings
-from moot.study.teams import TeamBuilder
 from moot.teams import Team
 
 log = logging.getLogger("moot")

@@ -7,17 +7,17 @@ from math import ceil
 from moot.analysis import Aim, Race
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
+from moot.engine.candidates import SINGLE, on_each_model, plain_teams, reply_styles, survey
+from moot.engine.data import load_data, load_graded, subset
+from moot.engine.estimate import Estimator, typical
+from moot.engine.fit import aim_of, can_fit, rows_needed
+from moot.engine.job_type import JobType
+from moot.engine.plan import Plan, plan_job
+from moot.engine.split import Split, split, two_in_five
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
 from moot.run_folder import Contents
 from moot.settings import Settings
-from moot.study.candidates import SINGLE, on_each_model, plain_teams, reply_styles, survey
-from moot.study.data import load_data, load_graded, subset
-from moot.study.estimate import Estimator, typical
-from moot.study.fit import aim_of, can_fit, rows_needed
-from moot.study.job_type import JobType
-from moot.study.plan import Plan, plan_job
-from moot.study.split import Split, split, two_in_five
 from moot.teams.spec import Spec
 
 MIN_QUESTIONS = 5

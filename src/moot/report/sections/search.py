@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from moot.analysis.tuning import Candidate
 from moot.common.text import counted
+from moot.engine.aim import describe_aim
 from moot.report.content import XY, Block, Cell, Excerpt, Figure, Paragraph, Point, Series, Table
 from moot.report.sections.findings import Findings, left_out, spend_cell
-from moot.study.aim import describe_aim
 
 MAX_LINES = 8
 MAX_SUMMARY_ROWS = 12

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from moot.analysis import Fit, Measure
 from moot.analysis.training import Contest, Scores, Stage, Training
 from moot.common.text import counted
+from moot.engine.aim import describe_aim
 from moot.report.content import (
     XY,
     Bars,
@@ -23,7 +24,6 @@ from moot.report.sections.findings import (
     p_value,
     percent,
 )
-from moot.study.aim import describe_aim
 
 _MEMBER_COLOURS: tuple[Colour, ...] = ("orange", "green", "purple", "red", "teal", "gold", "pink")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from moot.analysis import Summary, TeamSummary
 from moot.common.text import counted, dollars
+from moot.engine.aim import describe_aim
 from moot.report.sentences.phrases import quoted, spends, with_interval
-from moot.study.aim import describe_aim
 
 
 def search_outcome(summary: Summary) -> Iterator[str]:

@@ -1,0 +1,121 @@
+"""The baselines of a trained team. Each lacks one part of it, to show what helped."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from moot.analysis import Ablation
+from moot.common.errors import MootError
+from moot.engine.fit import can_fit
+from moot.questions import Question
+from moot.run_folder import RunFolder
+from moot.teams import Team, method_named
+from moot.teams.members import predictors_for
+from moot.teams.memory import (
+    Case,
+    Example,
+    Exchange,
+    Learning,
+    Memory,
+    agent_name,
+)
+from moot.teams.recall import prepare
+from moot.teams.task import without_model
+from moot.teams.wording import question_text
+
+log = logging.getLogger("moot")
+
+GIVEN_FEEDBACK = "one agent given feedback"
+
+
+def ablations(
+    trained: Team, given: Team, known: Sequence[Question], *, with_classifier: bool = True
+) -> dict[Ablation, Team]:
+    """The trained team less its parts, one agent that has them, and the classifier."""
+    kinds, teams = trained.memory_kinds, dict[Ablation, Team]()
+    models = given.language_models
+    if kinds and models:
+        blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
+        method = method_named(given.method)
+        if method.is_built_in and method.fit:
+            # Weights and thresholds are a training's work, and are for the seats that it had.
+            blank = replace(blank, options={"samples": given.options["samples"]})
+        teams["untrained"] = replace(blank, models=models)
+    if "cases" in kinds and models and (known := [q for q in known if q.answers]):
+        shown = known[: (trained.learning or Learning()).cases]
+        teams["fixed examples"] = _with_examples(trained.alone(models[-1]), shown)
+        if len(kinds) > 1:
+            teams["without lessons"] = replace(trained.uncalibrated, memory={})
+        if not can_fit(trained):
+            agent = replace(trained, models=(models[-1],), memory={})
+            teams["one agent with cases"] = agent.member(0)
+    return teams | (classifier_baseline(trained, known) if with_classifier else {})
+
+
+def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablation, Team]:
+    """The classifier, fitted on the same rows, if the task has labels."""
+    predictors = predictors_for(trained.form.kind)
+    if not predictors or not (known := [q for q in known if q.answers]):
+        return {}
+    cases = trained.cases or tuple(map(Case.of, known))
+    team = replace(trained, models=predictors, cases=cases, memory={}).member(0)
+    try:
+        prepare(team)
+    except MootError as error:
+        log.warning("The classifier is left out of the baselines. %s", error)
+        return {}
+    return {"classifier": team}
+
+
+def add_ablations(
+    folder: RunFolder, teams: Mapping[Ablation, Team], taken: Collection[str]
+) -> dict[Ablation, str]:
+    """Store these baselines. Returns each one's name, which is that of any stored team like it."""
+    names = {}
+    for part, team in teams.items():
+        if (name := folder.manifest.name_of(team)) is None:
+            name = f"{part} (baseline)" if part in taken else part
+            folder.add_baseline(name, team)
+        names[part] = name
+    return names
+
+
+def leader_alone(network: Team) -> Team:
+    """An untrained network of one agent, on the model of this one's leader."""
+    depth = network.options["layers"].count("-")
+    models = network.language_models or network.models
+    leader = replace(
+        network.uncalibrated,
+        models=(models[depth % len(models)],),
+        cases=UNSET,
+        options=network.options | {"layers": "1"},
+        memory={},
+    )
+    return leader.with_named_models(network.named_models or {})
+
+
+def paper_baselines(leader: Team, taught: Team, examples: Sequence[Question]) -> dict[str, Team]:
+    """The rivals in the network's paper: its leader `taught` alone, or shown the examples."""
+    history = []
+    for row in examples:
+        task = without_model(taught, row)
+        history.append(Example((Exchange(task.prompt("opening"), task.as_reply(row.answers[0])),)))
+
+    def vote(agents: int) -> Team:
+        seats = range(agents if history else 0)
+        memory = {agent_name(seat): Memory(history=tuple(history)) for seat in seats}
+        return replace(leader, method="vote", options={"agents": agents}, memory=memory)
+
+    shown = " shown the examples" if history else ""
+    return {f"one agent{shown}": vote(1), GIVEN_FEEDBACK: taught, f"vote of three{shown}": vote(3)}
+
+
+def _with_examples(agent: Team, examples: Sequence[Question]) -> Team:
+    """The agent, shown these rows on every question in the form that recalled cases have."""
+    history = []
+    for row in examples:
+        reply = without_model(agent, row).as_reply(row.answers[0])
+        history.append(Example((Exchange(question_text(row, ""), reply),)))
+    return replace(agent, memory={agent_name(0): Memory(history=tuple(history))})
