@@ -38,9 +38,12 @@ def with_marks(
     unsupported = set[str]()
     if neighbours:
         has_labels = plan.dataset.form.kind == "label"
-        given = {answer.id: answer.answer for answer in (*checked, *new) if has_labels}
+        given = {answer.id: answer.answer for answer in (*held_out, *checked, *new) if has_labels}
         unlike, unsupported = neighbours.strangers(rows, evidence.fair, given)
         marked |= dict.fromkeys(unlike, "unlike")
+        # Where meaning says little of the label, as with sentiment, such rows are no worse.
+        if not _errs_more_on(unsupported, held_out):
+            unsupported = set()
     certify = partial(_with_threshold, plan, evidence, checked, new, unsupported)
     record = certify(replace(record, marked=marked))
     if neighbours and (lost := _lost_labels(record, plan, [*held_out, *checked])):
@@ -54,6 +57,13 @@ def with_marks(
         record = replace(again, threshold=max(passed) if len(passed) == 2 else None)
     in_order = {row.id: record.marked[row.id] for row in plan.rows.new if row.id in record.marked}
     return replace(record, marked=in_order)
+
+
+def _errs_more_on(ids: set[str], answers: Sequence[Transcript]) -> bool:
+    """Whether the team is wrong over twice as often on these rows as on the others."""
+    inside = [score_value(answer) < 1 for answer in answers if answer.id in ids]
+    outside = [score_value(answer) < 1 for answer in answers if answer.id not in ids]
+    return sum(inside) * len(outside) > 2 * sum(outside) * len(inside)
 
 
 def _unvouched_copies(plan: LabelPlan, fair: int) -> Iterable[str]:

@@ -17,7 +17,7 @@ MIN_KNOWN_ROWS = 10
 NEAREST = 3
 UNLIKE_SHARE = 0.015
 """A row is unlike the known rows if no more than this share of those lie as far from the others."""
-UNSUPPORTED_SHARE = 0.04
+UNSUPPORTED_SHARE = 0.12
 """The same for the known rows of the label that it was given."""
 CROWD_WEIGHT = 0.5
 """A row with many close neighbours, none of them known, is stranger than one that has none."""
