@@ -18,7 +18,7 @@ import typer
 
 import moot
 from moot.cli import app
-from moot.engine.plan import plan_requests
+from moot.engine.planning import plan_requests
 from moot.engine.settings import gather_settings
 from moot.serve import ServerConfig, serving
 from moot.serve.server import SERVE

@@ -13,7 +13,7 @@ from releases import ARCHIVES, Fixed, public_surface, start
 
 import moot
 from moot.engine.data import load_data
-from moot.engine.plan import plan_job
+from moot.engine.planning import plan_job
 from moot.engine.settings import gather_settings
 from moot.jobs.probe import PROBE
 from moot.journal.database import MIGRATIONS

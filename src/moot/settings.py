@@ -107,6 +107,10 @@ class Settings(Layout, frozen=True, kw_only=True):
         bool,
         Option(f"{ON_DATA} serve demo", None, "Write DIR/report.html at the end (default: do)."),
     ] = True
+    pay_again: Annotated[
+        bool,
+        Option(ON_DATA, None, "In a folder of an earlier release, pay for calls that changed."),
+    ] = False
     limit: Annotated[
         Count | None, Option(ON_DATA, "N", "Only the first N questions of one seeded order.")
     ] = None

@@ -57,7 +57,7 @@ def append(file, text):
 
 def assert_refused(study, **settings):
     before = {path: path.read_bytes() for path in Path(study).iterdir()}
-    with pytest.raises(moot.BadInput, match=f"create the empty file {study}/pay-again"):
+    with pytest.raises(moot.BadInput, match="add --pay-again"):
         start(study, **settings)
     assert {path: path.read_bytes() for path in Path(study).iterdir()} == before
 
@@ -71,15 +71,15 @@ def test_finished_work_is_paid_for_again_only_with_consent(release, study):
     reword(study)
     before = paid(study)
     assert_refused(study)
-    Path(study, "pay-again").touch()
-    assert start(study).summary.spend.calls > before
+    paid_again = start(study, pay_again=True).summary.spend.calls
+    assert before < paid_again == start(study).summary.spend.calls
 
 
 def test_the_command_refuses_too(cli):
     unpack()
     reword("label")
     outcome = cli("label", "label.toml", "--to", "done.csv")
-    assert (outcome.code, "label/pay-again" in outcome.err) == (2, True)
+    assert (outcome.code, "--pay-again" in outcome.err) == (2, True)
     assert not Path("done.csv").exists()
 
 

@@ -21,7 +21,7 @@ from typer.main import get_command
 import moot
 import moot.cli.jobs
 from moot.engine import presets, scorers
-from moot.engine.plan import plan_requests
+from moot.engine.planning import plan_requests
 from moot.models import limits
 from moot.serve.server import SERVE, serving
 from moot.settings import ALL_JOBS, ON_DATA, flag_of, options
@@ -62,6 +62,7 @@ EFFECTS = {
     "preset": Row("twice"),
     "out": Row("elsewhere", shows_in="files"),
     "report": Row(True, shows_in="files"),
+    "pay_again": Row(True),  # Its effect needs an old folder, as in test_rehearsal.py.
     "limit": Row(2),
     ("limit", "tune"): Row(5),
     "trials": Row(2),
@@ -141,6 +142,7 @@ WARNED, REFUSED = "warned", "refused"
 # Settings that the job takes, beside others that leave them nothing to do.
 IDLE = [
     ("serve", "seed", 1, {}, REFUSED),
+    ("run", "pay_again", True, {}, REFUSED),
     ("serve", "report", True, {"out": None}, REFUSED),
     ("serve", "ray", "cluster", {}, WARNED),
     ("run", "ray", "cluster", {}, WARNED),
@@ -431,7 +433,7 @@ def test_the_same_settings_are_observed_to_do_the_same_and_get_no_warning(observ
         (n, job)
         for n in options()
         for job in JOBS
-        if takes(job, n) and (n, job) != ("seed", "serve")
+        if takes(job, n) and (n, job) != ("seed", "serve") and n != "pay_again"
     ],
 )
 def test_a_setting_takes_effect_in_each_job_that_takes_it(observe, name, job):

@@ -109,6 +109,8 @@ class _ForRunTuneTrainProbeLabel(TypedDict, total=False):
     """The run's folder; the same command resumes there."""
     report: bool | None
     """Write DIR/report.html at the end (default: do)."""
+    pay_again: bool | None
+    """In a folder of an earlier release, pay for calls that changed."""
     limit: int | None
     """Only the first N questions of one seeded order."""
     question_column: str | None

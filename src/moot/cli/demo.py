@@ -1,4 +1,4 @@
-"""`moot demo`: a small real study on the embedded model."""
+"""`moot demo`: a small real comparison on the embedded model."""
 
 import shlex
 from typing import TYPE_CHECKING, Any
@@ -31,7 +31,7 @@ DEMO = {
 
 @with_flags()
 def demo(*, json: Json = False, **flags: Any) -> None:
-    """Run a small real study and a training on the embedded model; no key needed."""
+    """Run a small real comparison and a training on the embedded model; no key needed."""
     from msgspec.structs import replace
 
     from moot.cli.console import notice, out, print_json, progress_bar

@@ -1,1 +1,1 @@
-"""What every job is built from: its settings, teams, plan, estimate and runner."""
+"""What every job is built from: split, fit, select and evaluate, with the plan and the runner."""

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from moot.common.errors import BadInput
 from moot.common.hashing import digest
-from moot.engine.job_type import JobType
 from moot.engine.models import definitions_of
+from moot.engine.plan import JobType
 from moot.engine.teams import TeamBuilder
 from moot.questions import Dataset, Form
 from moot.run_folder import JOURNAL_FILE, Manifest, RunFolder, read_folder, stored_manifest

@@ -1,33 +1,40 @@
-"""A job's plan: its questions, teams, models and folder, all checked before the first call."""
+"""A job's plan, and what a job declares. The engine acts on these values, and never on a name."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from moot.common.errors import BadInput, located
-from moot.common.tasks import run_sync
 from moot.common.text import counted
-from moot.engine.decoys import decoys_for_adversaries, refuse_adversaries
-from moot.engine.folders import find_folder, with_defaults_of
-from moot.engine.going_on import check_going_on
-from moot.engine.instructions import refuse_several_instructions
-from moot.engine.job_type import JobType
 from moot.engine.models import JobModels
-from moot.engine.scorers import Scorer, scorer_named
-from moot.engine.teams import TeamBuilder
-from moot.engine.unused import check_effects
-from moot.engine.user_scores import UserScore, user_scores
-from moot.questions import Dataset, Form, Question, check_columns
-from moot.run_folder import Manifest, stored_manifest
+from moot.engine.scorers import Scorer
+from moot.engine.user_scores import UserScore
+from moot.questions import Dataset, Question
+from moot.run_folder import Contents, Manifest
 from moot.settings import Settings
-from moot.teams import PROMPTS, Team
-from moot.teams.recall import prepare
-from moot.teams.spec import Spec
+from moot.teams import Team
 
-log = logging.getLogger("moot")
+
+class Unused(NamedTuple):
+    name: str
+    reason: str
+    item: str = ""
+    """Which of the setting's values it is, if there may be several."""
+
+
+@dataclass(frozen=True)
+class JobType:
+    name: str
+    """That of its command."""
+    contents: Contents = field(default_factory=Contents)
+    names_folder: bool = True
+    """Whether its default folder starts with its name."""
+    compares_instructions: bool = False
+    takes_adversaries: bool = False
+    teaches: bool = False
+    """Whether it gives teams their cases and feedback, so that they may come without."""
+    unused: Callable[["Plan"], Iterable[Unused]] = lambda plan: ()
+    """The settings that it takes, but has no use for in this plan."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,145 +60,3 @@ class Plan:
     def extent(self) -> str:
         trials = counted(self.settings.trials, "trial")
         return f"{counted(len(self.questions), 'question')}, {trials}"
-
-
-def _checked(job: JobType, settings: Settings, kind: str, *, known: bool) -> Settings:
-    """The settings with a rubric's default judge. Refuses a way of scoring that cannot work."""
-    if not job.compares_instructions:
-        refuse_several_instructions(settings, job.name)
-    if settings.scorer and (settings.rubric or settings.judge or settings.goal):
-        raise BadInput("--scorer and a judge are two ways to score; leave one out.")
-    if settings.goal and settings.rubric:
-        raise BadInput("--goal and --rubric are two ways to judge; leave one out.")
-    if settings.score_column and not settings.rubric:
-        raise BadInput("--score-column checks the judge of a --rubric; give one, or leave it out.")
-    if settings.rubric and not settings.judge:
-        if not (models := TeamBuilder(settings).base.all_models):
-            raise BadInput("--rubric needs a language model; name one with --judge.")
-        log.info("%s judges by the rubric (change with --judge)", models[-1])
-        return replace(settings, judge=models[-1])
-    if settings.judge and not settings.rubric and kind != "text":
-        if not (known or settings.goal):
-            raise BadInput(
-                "--judge compares answers with known ones, and there are none; say what a good "
-                "answer is with --rubric, or leave --judge out."
-            )
-        raise BadInput(
-            f"--judge grades text answers, but these are {kind} answers; "
-            "leave it out, or add --kind text."
-        )
-    return settings
-
-
-def plan_job(
-    job: JobType,
-    settings: Settings,
-    dataset: Dataset,
-    questions: Sequence[Question] | None = None,
-    *,
-    candidates: Sequence[Spec] = (),
-    teams_from_base: Callable[[Team], dict[str, Team]] | None = None,
-) -> Plan:
-    """Plan a job that keeps a folder of results on a dataset.
-
-    By default the questions are the first `limit`. The teams are those in the settings and the
-    job's own `candidates`, unless it makes them all from the base team.
-    """
-    known = any(question.answers for question in dataset.questions)
-    settings = _checked(job, settings, dataset.form.kind, known=known)
-    out = find_folder(job, settings, dataset)
-    settings = with_defaults_of(stored_manifest(out), settings)
-    builder = TeamBuilder(settings, candidates)
-    base = builder.base.with_form(dataset.form)
-    teams = teams_from_base(base) if teams_from_base else builder.teams(dataset.form)
-    if questions is None:
-        questions = dataset.sample(settings.limit, settings.seed)
-    plan = _plan(job, settings, dataset, questions, base, teams, out)
-    if job.contents.sheet:
-        check_going_on(settings, dataset, plan.manifest, out)
-    return plan
-
-
-def plan_requests(job: JobType, settings: Settings) -> Plan:
-    """Plan a job whose questions come one at a time. It keeps a folder only if --out is given."""
-    settings = _checked(job, settings, "", known=False)
-    builder = TeamBuilder(settings)
-    teams = builder.independent_teams()
-    builder.reads_columns()
-    dataset = Dataset("requests", Form(), ("id", "question"), ())
-    out = Path(settings.out).expanduser() if settings.out else None
-    return _plan(job, settings, dataset, (), builder.base, teams, out)
-
-
-def _plan(
-    job: JobType,
-    settings: Settings,
-    dataset: Dataset,
-    questions: Sequence[Question],
-    base: Team,
-    teams: dict[str, Team],
-    out: Path | None,
-) -> Plan:
-    if not job.takes_adversaries:
-        refuse_adversaries(teams, job.name)
-    builder = TeamBuilder(settings)
-    judge = builder.judge() if settings.judge else None
-    teacher = builder.teacher(dataset.form) if settings.teacher else None
-    models = JobModels(settings, [*teams.values(), *filter(None, [judge, teacher])])
-    decoys = {}
-    if any(team.adversary for team in teams.values()):
-        decoys = run_sync(decoys_for_adversaries(dataset, questions, settings.seed))
-    if not job.teaches:
-        for name, team in teams.items():
-            _prepare_memory(name, team)
-    manifest = Manifest(
-        job=job.name,
-        contents=job.contents,
-        seed=settings.seed,
-        trials=settings.trials,
-        base=base,
-        # A job that makes its own team adds that to the folder once it has one.
-        teams={} if job.contents.result else teams,
-        questions=tuple(question.id for question in questions),
-        judge=settings.judge,
-        margin=settings.margin,
-        by=check_columns(settings.by, dataset),
-        default_prompts=dict(PROMPTS),
-        definitions=models.definitions,
-        rubric=settings.rubric,
-        scorer=settings.scorer,
-    )
-    plan = Plan(
-        job=job,
-        settings=settings,
-        dataset=dataset,
-        questions=questions,
-        teams=teams,
-        judge=judge,
-        teacher=teacher,
-        models=models,
-        manifest=manifest,
-        out=out,
-        scorer=scorer_named(settings.scorer) if settings.scorer else None,
-        user_scores=user_scores(dataset, settings.score_column) if settings.score_column else (),
-        decoys=decoys,
-    )
-    check_effects(plan)
-    return plan
-
-
-def _prepare_memory(name: str, team: Team) -> None:
-    """Index a trained team's cases before its first question, and point out one that has none."""
-    if team.cases and not team.keeps_cases:
-        # A fit that left its classifier out is no mistake of the user's.
-        if not team.fitted_on:
-            log.warning(
-                '%s does not use its cases; under [learning], put memory = ["cases"].', name
-            )
-    elif team.cases or team.predictors:
-        with located(f"Team {name!r}"):
-            prepare(team)
-    elif team.awaits_training:
-        log.warning("%s has learned nothing yet; moot train fills its memory.", name)
-    if team.target:
-        _prepare_memory(name, team.target)

@@ -5,7 +5,6 @@ folder, where every call that is not stored fails, and is refused if it misses c
 """
 
 import logging
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -31,9 +30,6 @@ from moot.run_folder.inherited import Inherited
 from moot.run_folder.typed import earlier_sheet
 
 log = logging.getLogger("moot")
-
-CONSENT_FILE = "pay-again"
-"""A file that the user puts into a folder, to let moot pay there for whatever is not stored."""
 
 
 class Seat(NamedTuple):
@@ -66,7 +62,7 @@ class StoredCalls:
 def refuse_paying_again(job: Job[Any]) -> None:
     """Refuse a job that would redo an earlier release's work. Its folder is left as it is."""
     manifest = stored_manifest(job.out)
-    if not (manifest and manifest.migrated) or (job.out / CONSENT_FILE).exists():
+    if not (manifest and manifest.migrated) or job.plan.settings.pay_again:
         return
     log.info("An earlier moot made %s; checking that its stored calls still apply.", job.out)
     with _copy_of(job.out) as copy, _silenced():
@@ -80,8 +76,7 @@ def refuse_paying_again(job: Job[Any]) -> None:
             f"An earlier moot made {job.out}, and this one would pay for new calls on "
             f"{counted(len(repeated), 'question')} that it had answered. Nothing was paid or "
             "changed, and report, show, export and its team file still work. To go on there and "
-            f"pay, create the empty file {shlex.quote(str(job.out / CONSENT_FILE))} and run this "
-            "command again; to start anew, use another --out."
+            "pay, add --pay-again; to start anew, use another --out."
         )
 
 

@@ -7,22 +7,21 @@ preset, or one that only says which models there are and how to reach them.
 import logging
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from moot.answers import Choice, Label, Labels, Math, Number, Record, Square, Text
 from moot.common.errors import BadInput
+from moot.engine.plan import Plan, Unused
 from moot.engine.teams import TeamBuilder
 from moot.questions import Form
 from moot.questions.formats import FORMAT_SETTINGS, settings_used
 from moot.questions.generate import GENERATED
+from moot.run_folder import stored_manifest
 from moot.settings import Layout, Settings, flag_of, options
 from moot.teams import Team
 from moot.teams.registry import has_own_method
 from moot.teams.seating import seated_models
 from moot.teams.spec import is_team_file
-
-if TYPE_CHECKING:
-    from moot.engine.plan import Plan
 
 log = logging.getLogger("moot")
 
@@ -38,13 +37,6 @@ _ABOUT_MODELS = {
 }
 _KINDS_WITHOUT_LABELS = {kind.name for kind in (Number, Math, Square, Text)}
 _KINDS_WITH_NUMBERS = {kind.name for kind in (Number, Math, Record)}
-
-
-class Unused(NamedTuple):
-    name: str
-    reason: str
-    item: str = ""
-    """Which of the setting's values it is, if there may be several."""
 
 
 def point_out(settings: Settings, unused: Unused) -> None:
@@ -63,7 +55,7 @@ def taken_by(job: str, values: Mapping[str, Any], from_study: Collection[str]) -
     return {name: value for name, value in values.items() if name not in others}
 
 
-def check_effects(plan: "Plan") -> None:
+def check_effects(plan: Plan) -> None:
     """Point out the settings that the job takes, but that its teams, models or data do not use."""
     checks = [_for_teams, _for_wording, _for_models, plan.job.unused, _for_judging]
     if not plan.job.contents.requests:
@@ -71,7 +63,14 @@ def check_effects(plan: "Plan") -> None:
     for check in checks:
         for unused in check(plan):
             point_out(plan.settings, unused)
+    if plan.settings.pay_again and not _is_of_an_earlier_release(plan.out):
+        point_out(plan.settings, Unused("pay_again", "no earlier release made the folder"))
     _warn_of_team_files(plan)
+
+
+def _is_of_an_earlier_release(out: Path | None) -> bool:
+    manifest = stored_manifest(out) if out else None
+    return bool(manifest and manifest.migrated)
 
 
 def _object_to(unused: Unused, value: object, from_study: Collection[str]) -> None:
@@ -84,7 +83,7 @@ def _object_to(unused: Unused, value: object, from_study: Collection[str]) -> No
     log.warning("%s.", fact)
 
 
-def _speaking(plan: "Plan") -> list[Team]:
+def _speaking(plan: Plan) -> list[Team]:
     """The teams that have a language model, with their targets."""
     teams = list(plan.teams.values())
     for team in teams:
@@ -107,7 +106,7 @@ def _differences(settings: Settings, team: Team) -> list[str]:
     return names + ["instruction"] * (any(texts) and team.form.instruction not in texts)
 
 
-def _idle_in_every_team(plan: "Plan") -> list[str]:
+def _idle_in_every_team(plan: Plan) -> list[str]:
     settings = plan.settings
     idle = ["temperature", "max_tokens", "thinking", "reply", "follow_up"]
     idle += ["descriptions", "instruction"]
@@ -118,7 +117,7 @@ def _idle_in_every_team(plan: "Plan") -> list[str]:
     return idle
 
 
-def _for_teams(plan: "Plan") -> Iterator[Unused]:
+def _for_teams(plan: Plan) -> Iterator[Unused]:
     reason = "no team has a language model"
     if _speaking(plan):
         reason = "each team keeps its own, from its team file or its spec"
@@ -128,7 +127,7 @@ def _for_teams(plan: "Plan") -> Iterator[Unused]:
             yield Unused("instruction_files", reason)
 
 
-def _warn_of_team_files(plan: "Plan") -> None:
+def _warn_of_team_files(plan: Plan) -> None:
     """Say where a setting applies to some teams and not to a team file, or the other way round."""
     idle = _idle_in_every_team(plan)
     for name, spec in plan.settings.named_teams().items():
@@ -150,7 +149,7 @@ def _warn_of_team_files(plan: "Plan") -> None:
                 )
 
 
-def _for_wording(plan: "Plan") -> Iterator[Unused]:
+def _for_wording(plan: Plan) -> Iterator[Unused]:
     settings, teams = plan.settings, _speaking(plan)
     for letter, text in settings.personas.items():
         if not any(t.personas.get(letter) == text and _may_play(t, letter) for t in teams):
@@ -167,7 +166,7 @@ def _may_play(team: Team, letter: str) -> bool:
     return has_own_method(team) or letter in team.options.get("traits", "").lower()
 
 
-def _for_models(plan: "Plan") -> Iterator[Unused]:
+def _for_models(plan: Plan) -> Iterator[Unused]:
     settings, models = plan.settings, plan.models
     called = {name for team in plan.teams.values() for name in _seated(team, plan)}
     called |= {settings.judge, settings.teacher}
@@ -192,7 +191,7 @@ def _for_models(plan: "Plan") -> Iterator[Unused]:
             yield Unused("prices", f"this job calls {used}", f"for {name}")
 
 
-def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:
+def _seated(team: Team, plan: Plan) -> tuple[str, ...]:
     """The team's models, less those beyond its last seat, unless the job compares with those."""
     has_baselines = plan.settings.baselines and "baselines" in options(plan.job.name)
     compared = plan.job.contents.sheet or (has_baselines and team.method == "single")
@@ -200,7 +199,7 @@ def _seated(team: Team, plan: "Plan") -> tuple[str, ...]:
     return own + (team.target.all_models if team.target else ())
 
 
-def _for_judging(plan: "Plan") -> Iterator[Unused]:
+def _for_judging(plan: Plan) -> Iterator[Unused]:
     settings = plan.settings
     if not settings.goal:
         yield Unused("check", "it belongs to the judge of a --goal, and there is none")
@@ -210,7 +209,7 @@ def _for_judging(plan: "Plan") -> Iterator[Unused]:
         yield Unused("teacher_rows", "it needs a --teacher")
 
 
-def _for_files(plan: "Plan") -> Iterator[Unused]:
+def _for_files(plan: Plan) -> Iterator[Unused]:
     settings, dataset = plan.settings, plan.dataset
     sources = list(filter(None, [settings.data, settings.test]))
     if sources and all(source in GENERATED for source in sources):
@@ -236,13 +235,13 @@ def _for_files(plan: "Plan") -> Iterator[Unused]:
         yield Unused("blank", f"it is for --kind labels, and these are {kind} answers")
 
 
-def _overruled(form: Form, plan: "Plan") -> list[str]:
+def _overruled(form: Form, plan: Plan) -> list[str]:
     """The parts of this form that built-in questions replace with their own."""
     parts = ("kind", "labels", "template", "schema")
     return [n for n in parts if getattr(form, n) not in ("", (), getattr(plan.dataset.form, n))]
 
 
-def _for_answers(plan: "Plan") -> Iterator[Unused]:
+def _for_answers(plan: Plan) -> Iterator[Unused]:
     settings = plan.settings
     if any(question.graded for question in plan.dataset.questions):
         return

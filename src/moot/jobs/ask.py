@@ -7,11 +7,11 @@ from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.engine.estimate import Estimator
 from moot.engine.job import Job
-from moot.engine.job_type import JobType
-from moot.engine.plan import plan_requests
+from moot.engine.plan import JobType, Unused
+from moot.engine.planning import plan_requests
 from moot.engine.runner import Runner, Step
 from moot.engine.teams import with_question
-from moot.engine.unused import Unused, point_out
+from moot.engine.unused import point_out
 from moot.run_folder import Contents
 from moot.settings import Settings
 from moot.teams import OnRound, Transcript

@@ -18,8 +18,8 @@ from moot.engine.decoys import Decoys
 from moot.engine.estimate import Estimator, typical
 from moot.engine.evaluate import evaluate
 from moot.engine.job import Job
-from moot.engine.job_type import JobType
-from moot.engine.plan import plan_job
+from moot.engine.plan import JobType
+from moot.engine.planning import plan_job
 from moot.engine.runner import Runner, Step
 from moot.questions import Dataset
 from moot.run_folder import Contents

@@ -7,8 +7,8 @@ from moot.engine.data import load_data
 from moot.engine.estimate import Estimator, estimate_question
 from moot.engine.evaluate import evaluate
 from moot.engine.job import Job
-from moot.engine.job_type import JobType
-from moot.engine.plan import plan_job
+from moot.engine.plan import JobType
+from moot.engine.planning import plan_job
 from moot.engine.runner import Runner
 from moot.questions import Dataset
 from moot.settings import Settings

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from moot.common.hashing import digest
-from moot.questions import Question
+from moot.questions import Question, as_text
 
 
 class Inherited(Struct, frozen=True, kw_only=True):
@@ -31,4 +31,6 @@ def marks(question: Question) -> list[str]:
     A new release may read the same row as another text, and a new column changes only the row.
     """
     content = (question.id, question.text, question.choices, question.answers)
-    return [digest(part).hex()[:12] for part in (content, question.row) if part]
+    # A number that its cell shows with leading zeros was once read without them.
+    row = {column: as_text(cell).lstrip("0") for column, cell in question.row.items()}
+    return [digest(part).hex()[:12] for part in (content, row) if part]

@@ -22,11 +22,10 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from moot.answers.schema import SlowSchema, seconds_to_validate
 from moot.common.errors import BadInput
 from moot.engine.estimate import Estimator
-from moot.engine.job_type import JobType
-from moot.engine.plan import Plan, plan_requests
+from moot.engine.plan import JobType, Plan, Unused
+from moot.engine.planning import plan_requests
 from moot.engine.runner import open_runner
 from moot.engine.teams import with_question
-from moot.engine.unused import Unused
 from moot.run_folder import Contents
 from moot.serve.monitoring import (
     CALLER_HUNG_UP,

@@ -17,11 +17,10 @@ from moot.engine.data import load_data
 from moot.engine.estimate import Estimator, typical
 from moot.engine.fit import can_fit, rows_needed, with_cases
 from moot.engine.folders import find_folder
-from moot.engine.job_type import JobType
-from moot.engine.plan import Plan, plan_job
+from moot.engine.plan import JobType, Plan, Unused
+from moot.engine.planning import plan_job
 from moot.engine.split import after, split
 from moot.engine.teams import TeamBuilder
-from moot.engine.unused import Unused
 from moot.jobs.label.corrections import stored_corrections
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.models.usage import Usage, UsageLimit
@@ -30,7 +29,7 @@ from moot.run_folder import Contents
 from moot.run_folder.copies import wording_of
 from moot.settings import Settings, share_of
 from moot.teams import Team
-from moot.teams.members import predictors_for
+from moot.teams.members import is_predictor, predictors_for
 from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
@@ -223,8 +222,10 @@ def _single_agents(
     styles = (settings.reply,) if settings.reply else reply_styles(kind)
     if settings.agree is not None:
         return single_agents(models, styles[:1], with_cases=False)
-    predictors = predictors_for(kind) if has_cases else ()
-    return [*single_agents(models, styles, with_cases=has_cases), *map(Spec, predictors)]
+    speaking = [model for model in models if not is_predictor(model)]
+    predictors = [*filter(is_predictor, models), *(predictors_for(kind) if has_cases else ())]
+    agents = single_agents(speaking, styles, with_cases=has_cases)
+    return [*agents, *map(Spec, dict.fromkeys(predictors))]
 
 
 def _choosing_size(settings: Settings, teams: dict[str, Team], known: int, new: int) -> int:

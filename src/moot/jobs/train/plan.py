@@ -13,11 +13,11 @@ from moot.common.text import counted
 from moot.engine.candidates import SINGLE, reply_styles, vote
 from moot.engine.data import load_data, load_graded, subset
 from moot.engine.fit import can_fit, rows_for_members, rows_needed
-from moot.engine.job_type import JobType
-from moot.engine.plan import Plan, plan_job
+from moot.engine.plan import JobType, Plan, Unused
+from moot.engine.planning import plan_job
 from moot.engine.split import Split, first, last, split, without_copies_of
 from moot.engine.teams import TeamBuilder
-from moot.engine.unused import Unused, point_out
+from moot.engine.unused import point_out
 from moot.questions import Dataset, Question
 from moot.run_folder import Contents
 from moot.settings import Settings, flag_of

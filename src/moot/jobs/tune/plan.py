@@ -11,8 +11,8 @@ from moot.engine.candidates import SINGLE, on_each_model, plain_teams, reply_sty
 from moot.engine.data import load_data, load_graded, subset
 from moot.engine.estimate import Estimator, typical
 from moot.engine.fit import aim_of, can_fit, rows_needed
-from moot.engine.job_type import JobType
-from moot.engine.plan import Plan, plan_job
+from moot.engine.plan import JobType, Plan
+from moot.engine.planning import plan_job
 from moot.engine.split import Split, split, two_in_five
 from moot.models.usage import Usage
 from moot.questions import Dataset, Question
