@@ -2,7 +2,9 @@ import datetime
 import json
 import pickle
 import re
+from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import pyarrow
 import pyarrow.parquet
@@ -56,6 +58,34 @@ def test_parquet(pairs, load):
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(dated), "q.parquet")
     assert pairs("q.parquet") == EXPECTED
     assert load("q.parquet").questions[0].row["on"] == "2024-03-01"
+
+
+def test_parquet_cells_of_every_kind(load):
+    moment = datetime.datetime(2024, 3, 1, 12, tzinfo=datetime.UTC)
+    columns = [
+        ("question", pyarrow.array(["Why?"]).dictionary_encode(), "Why?"),
+        ("nested", pyarrow.array([{"a": [{"b": None}, {"b": 1}]}]), {"a": [{"b": None}, {"b": 1}]}),
+        ("map", pyarrow.array([[("a", 1)]], pyarrow.map_(pyarrow.utf8(), "int8")), [["a", 1]]),
+        ("view", pyarrow.array([[1]], pyarrow.list_view(pyarrow.int8())), [1]),
+        ("at", pyarrow.array([moment]), "2024-03-01T12:00:00+00:00"),
+        ("price", pyarrow.array([Decimal("1.50")]), 1.5),
+        ("large", pyarrow.array([2**64 - 1], pyarrow.uint64()), 2**64 - 1),
+        ("uuid", pyarrow.array([UUID(int=5).bytes], pyarrow.uuid()), str(UUID(int=5))),
+        ("uuid_2", pyarrow.array([float("nan")]), None),
+    ]
+    names, arrays, values = zip(*columns, strict=True)
+    repeated = [name.removesuffix("_2") for name in names]
+    pyarrow.parquet.write_table(pyarrow.table(list(arrays), names=repeated), "-q.parquet")
+    assert load("-q.parquet").questions[0].row == dict(zip(names, values, strict=True))
+
+
+def test_damaged_parquet_gets_a_sentence_and_prints_nothing(load, capfd):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), "q.parquet")
+    whole = Path("q.parquet").read_bytes()
+    for damaged in (whole[:-20], whole[:4] + bytes(40) + whole[44:]):
+        with pytest.raises(BadInput, match=r"q\.parquet: This cannot be read as Parquet \(\w"):
+            load("q.parquet", damaged)
+    assert capfd.readouterr().err == ""
 
 
 def test_a_workbook_to_label(load, caplog):

@@ -86,9 +86,16 @@ def test_one_long_text_that_many_cells_share():
     assert "limit of 256 MiB" in read_under_cap("w.xlsx")
 
 
-def test_one_long_text_that_many_rows_of_parquet_share():
+def test_parquet_with_too_many_rows():
+    pyarrow.parquet.write_table(pyarrow.table({"question": ["a"] * 1_000_001}), "q.parquet")
+    assert "q.parquet: The table is over the limit of 1,000,000 rows" in read_under_cap("q.parquet")
+
+
+@pytest.mark.parametrize("as_categories", [False, True])
+def test_one_long_text_that_many_rows_of_parquet_share(as_categories):
     texts = pyarrow.DictionaryArray.from_arrays([0] * 20_000, ["word " * 20_000])
-    pyarrow.parquet.write_table(pyarrow.table({"question": texts}), "q.parquet", store_schema=False)
+    table = pyarrow.table({"question": texts})
+    pyarrow.parquet.write_table(table, "q.parquet", store_schema=as_categories)
     assert "limit of 1,024 MiB" in read_under_cap("q.parquet")
 
 

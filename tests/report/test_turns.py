@@ -129,6 +129,7 @@ def test_every_format_has_the_same_turns(cli):
     table = pq.read_table("turns.parquet")
     assert table.to_pylist() == turns
     assert str(table.schema.field("confidence").type) == "double"
+    assert str(table.schema.field("heard").type) == "list<element: int64>"
     cells = list(
         csv.DictReader(io.StringIO(cli("export", "out", "--turns", "--format", "csv").out))
     )

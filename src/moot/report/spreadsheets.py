@@ -9,8 +9,7 @@ from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 from functools import cache
-from importlib import import_module
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import ZipFile
@@ -88,19 +87,29 @@ def write_parquet(
     columns: Sequence[str], rows: Rows, file: BinaryIO, types: Mapping[str, type] | None = None
 ) -> None:
     """Write rows as Parquet. A column has its type in `types`, or else that of its values."""
-    # pyarrow is slow to import and has no type annotations.
-    arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
-    stored = {str: "string", int: "int64", float: "double", bool: "bool"}
+    from arro3 import io as parquet
+    from arro3.core import Array, DataType, Field, Table, list_array
+
+    whole = DataType.int64()
+    stored = {str: DataType.string(), int: whole, float: DataType.float64(), bool: DataType.bool()}
     held, arrays = list(rows), []
     for column in columns:
-        values = [row.get(column) for row in held]
+        values: list[Any] = [row.get(column) for row in held]
         kind = (types or {}).get(column) or _shared_type(values)
         if kind is str:
             values = [None if value is None else _as_text(value) for value in values]
-        arrays.append(
-            arrow.array(values, arrow.list_(arrow.int64()) if kind is list else stored[kind])
-        )
-    parquet.write_table(arrow.table(arrays, names=list(columns)), file)
+        if kind is list:
+            ends = accumulate((len(value or ()) for value in values), initial=0)
+            items = Array([item for value in values for item in value or ()], whole)
+            missing = Array([value is None for value in values], DataType.bool())
+            offsets, of_whole = Array(list(ends), DataType.int32()), Field("element", whole)
+            arrays.append(list_array(offsets, items, type=DataType.list(of_whole), mask=missing))
+        else:
+            arrays.append(Array(values, stored[kind]))
+    # Packed in memory, since arro3 would hide the cause of a failed write.
+    packed = io.BytesIO()
+    parquet.write_parquet(Table.from_arrays(arrays, names=columns), packed, compression="snappy")
+    file.write(packed.getbuffer())
 
 
 def _shared_type(values: Sequence[Any]) -> type:

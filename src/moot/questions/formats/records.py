@@ -1,12 +1,15 @@
 """Read files of records: JSON, JSON Lines and Parquet."""
 
 import json
+import os
 import re
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator
-from importlib import import_module
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from moot.common.errors import BadInput
 from moot.common.text import brief
@@ -16,12 +19,10 @@ from moot.questions.formats.text import read_text
 from moot.questions.names import QUESTION_NAMES, name_key
 from moot.questions.table import (
     MAX_ROWS,
-    MAX_UNPACKED_BYTES,
     Location,
     Row,
     Table,
     as_text,
-    check_bytes,
     check_shape,
     json_safe,
     unique_names,
@@ -30,7 +31,6 @@ from moot.questions.table import (
 _NEXT_VALUE = re.compile(r"[^\s,\ufeff]")
 _NEXT_TOKEN = re.compile(r"[^\s,:]")
 _MAX_WRAPPER_KEYS = 100
-_PARQUET_BATCH_ROWS = 64
 _WRAPPERS = ("examples", "questions", "data", "rows", "items", "records", "test")
 
 
@@ -142,27 +142,19 @@ def _holds_records(value: object) -> bool:
 
 
 def read_parquet(path: Path, hints: Hints) -> Table:
-    # pyarrow is slow to import and has no type annotations.
-    arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
-    try:
-        with parquet.ParquetFile(path) as file:
-            about = file.metadata
-            check_shape(about.num_rows, about.num_columns)
-            sizes = (about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-            check_bytes(sum(sizes), MAX_UNPACKED_BYTES)
-            # A text that many rows share is stored once, so only reading shows the true size.
-            for size in accumulate(
-                batch.nbytes for batch in file.iter_batches(_PARQUET_BATCH_ROWS)
-            ):
-                check_bytes(size, MAX_UNPACKED_BYTES)
-            table = file.read()
-        records = table.rename_columns(unique_names(table.column_names)).to_pylist()
-    except BadInput:
-        raise
-    except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise BadInput(
-            f"This cannot be read as Parquet ({brief(str(error))}); fetch or save it again."
-        ) from None
+    worker = subprocess.run(
+        [sys.executable, "-P", "-m", "moot.questions.formats.parquet_worker", path],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))},
+    )
+    if worker.returncode:
+        last_line = worker.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        error, _, cause = last_line.partition(": ")
+        if error.endswith(BadInput.__name__):
+            raise BadInput(cause)
+        cause = cause.rpartition("`Err` value: ")[2] or "it is damaged, or too large for the memory"
+        raise BadInput(f"This cannot be read as Parquet ({brief(cause)}); fetch or save it again.")
     source = str(path)
-    rows = enumerate(records, 1)
-    return from_records(source, ((Location(source, "row", n), json_safe(row)) for n, row in rows))
+    rows = enumerate(msgspec.json.Decoder().decode_lines(worker.stdout), 1)
+    return from_records(source, ((Location(source, "row", n), row) for n, row in rows))
