@@ -9,7 +9,7 @@ import pytest
 from openai import OpenAI
 
 import moot
-from moot.models.embedded.embedder import _folder_of
+from moot.models.embedded.sentence_files import find_files
 from moot.questions.generate import colours
 from moot.teams.lessons import Change, merged, read_change
 from moot.teams.memory import DEFAULT_EMBEDDER, Learning, Lesson
@@ -131,7 +131,7 @@ def test_a_second_start_pays_for_nothing_and_changes_nothing(train, server):
 
 
 def test_a_classifier_may_have_an_embedder_of_its_own_beside_the_teams(train):
-    shutil.copytree(_folder_of(DEFAULT_EMBEDDER), "own")
+    shutil.copytree(find_files(DEFAULT_EMBEDDER)[0], "own")
     run = train("weighted:models=classifier+classifier/own+openai/scripted", baselines=False)
     usual, own, _ = run.transcripts(run.rows()[0]["id"])[0].turns()
     assert (own.model, own.answer) == ("classifier/own", usual.answer)
@@ -256,7 +256,7 @@ def test_a_full_list_loses_its_least_useful_lesson():
 
 
 def test_another_embedder_is_named_by_its_folder(train):
-    shutil.copytree(_folder_of(DEFAULT_EMBEDDER), "own")
+    shutil.copytree(find_files(DEFAULT_EMBEDDER)[0], "own")
     run = train("classifier:embedder=own")
     assert team_file(run)["learning"]["embedder"] == "own"
     shutil.move("own", "out/own")

@@ -1,12 +1,7 @@
 """The embedded engine: llama.cpp inside this process, or on the nodes of a Ray cluster."""
 
-import os
-
 from moot.models.embedded.cluster import Cluster
 from moot.models.embedded.engine import Engine
 from moot.models.embedded.weights import DEFAULT_MODEL, check_source, find_weights
 
 __all__ = ["DEFAULT_MODEL", "Cluster", "Engine", "check_source", "find_weights"]
-
-# The embedder's onnxruntime would report its use to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,12 +1,13 @@
-"""Sentence embeddings from a small ONNX model, which is downloaded once and runs here."""
+"""Sentence embeddings from a small model, which is downloaded once and runs here."""
 
-import json
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
+from itertools import groupby
 from math import ceil
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,58 +16,48 @@ from moot.common.errors import BadInput
 from moot.common.files import cache_folder, replacing
 from moot.common.hashing import digest
 from moot.common.text import brief, well_formed
-from moot.models.embedded.weights import download, hub_errors
+from moot.models.embedded.sentence_model import sentence_model, unit
+
+if TYPE_CHECKING:
+    from moot.models.embedded.encoder import Encoder
+
+__all__ = ["Embedder", "Vectors", "embedder_named", "unit"]
 
 Vectors = NDArray[np.float32]
+Tokens = tuple[int, ...]
 
-MAX_TOKENS = 256
-"""The most that the model reads at once. A longer text is read in pieces."""
 EDGE_TOKENS = 24
 """About a sentence. A long text's point is most often in its first or its last."""
-BATCH_SIZE = 32
+BATCH_TOKENS = 512
 MIN_TEXTS_TO_KEEP = 2000
 """The vectors of fewer texts are computed again sooner than a cache is worth its disk."""
-_CACHE_VERSION = 2
-"""Version 1 has only the start of a long text."""
+_CACHE_VERSION = 3
 _MULTILINGUAL_VOCABULARY = 100_000
 """Models of one language know 30,000 to 50,000 tokens, and those of many know more than this."""
 _WORD = re.compile(r"[^\W\d_]+")
-_MODEL_FILES = ("onnx/model.onnx", "model.onnx")
-_TOKENIZER_FILE = "tokenizer.json"
-_POOLING_FILE = "1_Pooling/config.json"
 
 
 class Embedder:
-    """A model in a folder or on Hugging Face, with `model.onnx` and `tokenizer.json`."""
+    """A sentence model in a folder or on Hugging Face."""
 
     def __init__(self, name: str) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self._name = name
-        folder = _folder_of(name)
-        options = onnxruntime.SessionOptions()
-        # Idle threads that spin would take the cores from an embedded language model.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 4
-        try:
-            model = next(filter(Path.exists, (folder / file for file in _MODEL_FILES)))
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER_FILE))
+        self._model = sentence_model(name)
+        with self._blaming(self._model.tokenizer.name):
+            tokenizer = Tokenizer.from_file(str(self._model.tokenizer))
             tokenizer.truncation, tokenizer.padding = None, None
             self._tokenizer = tokenizer.compile()
-        # Both libraries raise plain exceptions.
-        except Exception as error:
-            raise BadInput(f"The embedder {name} cannot be loaded: {brief(str(error))}.") from None
-        pooling = folder / _POOLING_FILE
-        settings = json.loads(pooling.read_bytes()) if pooling.exists() else {}
-        self._first_token_only = bool(settings.get("pooling_mode_cls_token"))
+        # The mark of a text's start, and the prefix.
+        self._opening_length = len(self._tokens("")) - 1
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A vector of length 1 for each text. Those of a long list are kept in the user's cache."""
         if len(texts) < MIN_TEXTS_TO_KEEP:
             return self._embed(texts)
-        path = cache_folder("embeddings") / f"{digest(_CACHE_VERSION, self._name, texts).hex()}.npy"
+        key = digest(_CACHE_VERSION, self._model.stamp, texts)
+        path = cache_folder("embeddings") / f"{key.hex()}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path, allow_pickle=False))
         vectors = self._embed(texts)
@@ -85,77 +76,83 @@ class Embedder:
         spelled_out = letters_kept < 3 * len(tokens) and len(tokens) > 1.4 * len(words)
         return not spelled_out or self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
 
+    def pieces(self, text: str) -> list[tuple[float, Tokens]]:
+        """The text as runs of tokens that the model can take, each with its weight."""
+        tokens = self._tokens(text)
+        if len(tokens) <= self._model.max_tokens:
+            return [(1.0, tuple(tokens))]
+        # The first and last tokens mark a text's edges, so every piece gets them.
+        opening, (*body, closing) = tokens[: self._opening_length], tokens[self._opening_length :]
+        room = max(1, self._model.max_tokens - len(opening) - 1)
+        windows = np.array_split(body, ceil(len(body) / room))
+        edge = min(EDGE_TOKENS, room)
+        weighted = [(1 / len(windows), window.tolist()) for window in windows]
+        weighted += [(1.0, body[:edge]), (1.0, body[-edge:])]
+        return [(weight, (*opening, *piece, closing)) for weight, piece in weighted]
+
+    def _tokens(self, text: str) -> list[int]:
+        text = self._model.prefix + well_formed(text)
+        return self._tokenizer.encode(text.lower() if self._model.lower_case else text).ids
+
     def _embed(self, texts: Sequence[str]) -> Vectors:
-        pieces = [(row, *piece) for row, text in enumerate(texts) for piece in self._pieces(text)]
-        # Pieces of like length go together, so that little is padding.
-        pieces.sort(key=lambda piece: len(piece[2]))
-        sums = np.zeros((len(texts), self._width), np.float32)
-        for start in range(0, len(pieces), BATCH_SIZE):
-            rows, weights, tokens = zip(*pieces[start : start + BATCH_SIZE], strict=True)
-            np.add.at(sums, list(rows), self._batch(tokens) * np.array(weights)[:, None])
+        if not texts:
+            return self._embed([""])[:0]
+        pieces = [self.pieces(text) for text in texts]
+        distinct = sorted({tokens: None for text in pieces for _, tokens in text}, key=len)
+        with self._blaming(self._model.weights.name):
+            vectors = self._vectors(distinct)
+        places = {tokens: place for place, tokens in enumerate(distinct)}
+        sums = np.zeros((len(texts), vectors.shape[1]), np.float32)
+        for row, text in enumerate(pieces):
+            for weight, tokens in text:
+                sums[row] += weight * vectors[places[tokens]]
         return unit(sums)
 
-    def _pieces(self, text: str) -> list[tuple[float, list[int]]]:
-        """The text as lists of tokens that the model can take, each with its weight."""
-        tokens = self._tokenizer.encode(well_formed(text)).ids
-        if len(tokens) <= MAX_TOKENS:
-            return [(1.0, tokens)]
-        # The first and last tokens mark a text's edges, so every piece gets them.
-        opening, *body, closing = tokens
-        windows = np.array_split(body, ceil(len(body) / (MAX_TOKENS - 2)))
-        weighted = [(1 / len(windows), window.tolist()) for window in windows]
-        weighted += [(1.0, body[:EDGE_TOKENS]), (1.0, body[-EDGE_TOKENS:])]
-        return [(weight, [opening, *piece, closing]) for weight, piece in weighted]
+    def _vectors(self, pieces: list[Tokens]) -> Vectors:
+        batches = list(_batches(pieces))
+        streams = min(self._encoder.streams, len(batches))
+        if streams == 1:
+            return np.vstack([self._batch(batch) for batch in batches])
+        with ThreadPoolExecutor(streams) as pool:
+            return np.vstack(list(pool.map(self._batch, batches)))
+
+    def _batch(self, pieces: list[Tokens]) -> Vectors:
+        states = self._encoder.states(np.array(pieces, np.int64))
+        if not np.isfinite(states).all():
+            raise ValueError("it gives values that are not numbers")
+        if states.ndim == 2:
+            return unit(states)
+        start = 0 if self._model.pools_prefix else min(self._opening_length, len(pieces[0]) - 1)
+        return unit(self._model.pool(states[:, start:]))
 
     @cached_property
-    def _width(self) -> int:
-        return int(self._batch([self._tokenizer.encode("a").ids]).shape[1])
+    def _encoder(self) -> "Encoder":
+        # The runtime is slow to load, and vectors that were kept do not need it.
+        from moot.models.embedded.encoder import Encoder
 
-    def _batch(self, tokens: Sequence[list[int]]) -> Vectors:
-        ids = np.zeros((len(tokens), max(map(len, tokens))), np.int64)
-        mask = np.zeros_like(ids)
-        for row, its in enumerate(tokens):
-            ids[row, : len(its)], mask[row, : len(its)] = its, 1
-        given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        wanted = {one.name: given[one.name] for one in self._session.get_inputs()}
-        states = self._session.run(None, wanted)[0]
-        if states.ndim == 3:
-            states = states[:, 0] if self._first_token_only else (states * mask[..., None]).sum(1)
-        return unit(states)
+        return Encoder(self._model.weights, self._model.stamp)
+
+    @contextmanager
+    def _blaming(self, file: str) -> Iterator[None]:
+        try:
+            yield
+        except (BadInput, ImportError, MemoryError):
+            raise
+        # The tokenizer and the runtime raise plain exceptions.
+        except Exception as error:
+            cause = brief(str(error).strip().rpartition("\n")[2], 200).rstrip(".")
+            raise BadInput(
+                f"The embedder {self._name} has a damaged or unsupported {file} ({cause})."
+            ) from None
 
 
 embedder_named = cache(Embedder)
 
 
-def unit(vectors: Vectors) -> Vectors:
-    """Each row scaled to length 1. A row of zeros stays as it is."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths, lengths, 1), np.float32)
-
-
-def _folder_of(name: str) -> Path:
-    if (folder := Path(name).expanduser()).is_dir():
-        _needed([str(path.relative_to(folder).as_posix()) for path in folder.rglob("*")], name)
-        return folder
-    import huggingface_hub as hub
-
-    with hub_errors(name, "name a folder with embedder=PATH"):
-        # A model that is already here needs no network.
-        files = (*_MODEL_FILES, _TOKENIZER_FILE)
-        cached = [f for f in files if isinstance(hub.try_to_load_from_cache(name, f), str)]
-        if _TOKENIZER_FILE in cached and len(cached) > 1:
-            return Path(str(hub.try_to_load_from_cache(name, _TOKENIZER_FILE))).parent
-        listing = [file.rfilename for file in hub.model_info(name).siblings or []]
-        return download(name, _needed(listing, name), "name a folder with embedder=PATH").parent
-
-
-def _needed(listing: Sequence[str], name: str) -> list[str]:
-    """The files to load, with the tokenizer first and the model last."""
-    model = next((file for file in _MODEL_FILES if file in listing), None)
-    if model is None or _TOKENIZER_FILE not in listing:
-        raise BadInput(
-            f"The embedder {name} needs {_MODEL_FILES[0]} and {_TOKENIZER_FILE}; "
-            "name a sentence model that has been exported to ONNX."
-        )
-    extras = (file for file in (_POOLING_FILE, f"{model}_data") if file in listing)
-    return [_TOKENIZER_FILE, *extras, model]
+def _batches(pieces: list[Tokens]) -> Iterator[list[Tokens]]:
+    """Batches of one length each. With no padding, a vector does not depend on its batch."""
+    for length, group in groupby(pieces, len):
+        alike = list(group)
+        size = ceil(BATCH_TOKENS / length)
+        for start in range(0, len(alike), size):
+            yield alike[start : start + size]
