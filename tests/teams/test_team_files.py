@@ -20,7 +20,7 @@ def test_a_team_file_runs_with_its_own_settings(server, sums):
         personas={"s": "You are stubborn."},
     )
     write_team(team, Path("team.toml"))
-    moot.run(sums(1), team="team.toml", temperature=1, baselines=False, **server.settings)
+    moot.run(sums(1), team="team.toml", baselines=False, **server.settings)
     assert [(c.body["model"], c.body["temperature"]) for c in server.calls] == [("kept", 0.3)] * 4
     assert server.calls[0].prompt.startswith("Add up.")
     assert server.calls[0].system.endswith("You are stubborn.")

@@ -10,8 +10,10 @@ from typing import NamedTuple
 from moot.analysis.ranking import Entry, least_accuracy
 
 RISK = 0.1
-OWN_ROWS_RISK = 0.05
+OWN_ROWS_RISK = 0.07
 """For known rows that moot did not draw. The rest of `RISK` is for a bias too slight to be seen."""
+TOPICS_RISK = 0.025
+"""The same where labels go by topic, since one that the known rows lack hides among its like."""
 AGREEMENT_RISK = 0.09
 """Below `RISK`, because that test is exact: at 0.1 it would fail in every tenth sheet."""
 THRESHOLDS_TESTED = 40

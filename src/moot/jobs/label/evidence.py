@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from moot.analysis.accuracy import score_value
-from moot.analysis.guarantees import OWN_ROWS_RISK, RISK
 from moot.engine.runner import Runner
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.questions import Question
@@ -25,8 +24,8 @@ class Evidence:
     unlike: tuple[str, ...] = ()
     """How the user's known rows differ from the rest. If they do, only audited rows are fair."""
     neighbours: "Neighbours | None" = None
-    risk: float = OWN_ROWS_RISK
-    """The chance of a false certificate that a test on the fair rows may take."""
+    is_audit: bool = False
+    """Whether moot drew all the fair rows itself."""
 
     def among(self, answers: Sequence[Transcript]) -> list[Transcript]:
         """Those of these answers that are graded, and are to a fair row."""
@@ -66,7 +65,7 @@ async def weigh_evidence(
     if audited and more_often_right(_right(answers), _right(await answers_to(audited))):
         unlike = unlike or ("how often the team is right",)
     if unlike or not given:
-        return Evidence(audited, unlike, neighbours, RISK)
+        return Evidence(audited, unlike, neighbours, is_audit=True)
     return Evidence(lone, (), neighbours)
 
 

@@ -8,7 +8,13 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.classes import given_up
-from moot.analysis.guarantees import PrecisionTest, rows_for_a_perfect_record
+from moot.analysis.guarantees import (
+    OWN_ROWS_RISK,
+    RISK,
+    TOPICS_RISK,
+    PrecisionTest,
+    rows_for_a_perfect_record,
+)
 from moot.analysis.labelling import DEFAULT_THRESHOLD, Labelling, Reason, Shortfall
 from moot.jobs.label.evidence import Evidence
 from moot.jobs.label.plan import MAX_ROWS_TO_CHECK, LabelPlan
@@ -60,10 +66,10 @@ def with_marks(
 
 
 def _errs_more_on(ids: set[str], answers: Sequence[Transcript]) -> bool:
-    """Whether the team is wrong over twice as often on these rows as on the others."""
+    """Whether the team is wrong at least twice as often on these rows as on the others."""
     inside = [score_value(answer) < 1 for answer in answers if answer.id in ids]
     outside = [score_value(answer) < 1 for answer in answers if answer.id not in ids]
-    return sum(inside) * len(outside) > 2 * sum(outside) * len(inside)
+    return sum(inside) * len(outside) >= 2 * sum(outside) * len(inside)
 
 
 def _unvouched_copies(plan: LabelPlan, fair: int) -> Iterable[str]:
@@ -115,7 +121,7 @@ def _with_threshold(
         ((rank[answer.id], score_value(answer) == 1) for answer in known),
         (rank[answer.id] for answer in others),
         calibrated=all(answer.calibrated for answer in known),
-        risk=evidence.risk,
+        risk=RISK if evidence.is_audit else TOPICS_RISK if unsupported else OWN_ROWS_RISK,
     )
     if (least := test.threshold(precision)) is None:
         shortfall = (

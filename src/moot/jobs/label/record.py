@@ -15,7 +15,7 @@ from moot.jobs.label.choose import Choice
 from moot.jobs.label.evidence import Evidence
 from moot.jobs.label.plan import LabelPlan
 from moot.models.usage import Usage
-from moot.run_folder.copies import by_wording, wording_of
+from moot.run_folder.copies import ENOUGH_COPIES, by_wording, wording_of
 from moot.settings import share_of
 from moot.teams import Team, Transcript
 from moot.teams.answering import with_calibration
@@ -94,10 +94,11 @@ def _disputes(plan: LabelPlan, team: Team, answers: Sequence[Transcript]) -> tup
         sure, asked = with_calibration(team, answer).confidence or 0, rows.get(answer.id)
         if asked is None or sure < SURE_ENOUGH_TO_DISPUTE:
             continue
-        disputes += [
-            Dispute(row.id, brief(row.text, 200), row.answers[0], answer.answer, sure)
-            for row in copies[wording_of(asked)]
-            # A row that a person has already reviewed needs no second look.
-            if row.answers == asked.answers and row.id not in plan.rows.corrected
-        ]
+        alike = [row for row in copies[wording_of(asked)] if row.answers == asked.answers]
+        # An answer that a person has upheld, or has given many times, needs no second look.
+        if len(alike) < ENOUGH_COPIES and plan.rows.corrected.isdisjoint(row.id for row in alike):
+            disputes += [
+                Dispute(row.id, brief(row.text, 200), row.answers[0], answer.answer, sure)
+                for row in alike
+            ]
     return tuple(sorted(disputes, key=lambda dispute: -dispute.confidence))
