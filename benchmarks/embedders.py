@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from moot.models.embedded.embedder import Embedder, unit
+from moot.models.embedded.embedder import Embedder
 from moot.teams.memory import DEFAULT_EMBEDDER
 
 TESTS = Path(__file__).parents[1] / "tests"
@@ -81,7 +81,8 @@ def agree(python: str) -> None:
         vectors = embedder.embed(texts)
         cosines = (vectors * expected["vectors"]).sum(1)
         *groups, cut = np.split(cosines, np.cumsum([len(SHORT), len(NOT_ENGLISH), len(full)]))
-        in_pieces = unit(np.array([weights]) @ expected["pieces"])[0] @ vectors[-1]
+        joined = np.array(weights) @ expected["pieces"]
+        in_pieces = joined @ vectors[-1] / np.linalg.norm(joined)
         figures = [*(group.min() for group in groups), in_pieces]
         longest = max(len(embedder.pieces(text)[0][1]) for text in full)
         shown = " ".join(f"{figure:.6f}" for figure in [*figures, cut[0]])

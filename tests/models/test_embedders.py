@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -77,7 +78,8 @@ def test_the_prefix_is_the_query_prompt_or_the_one_that_e5_is_known_to_need():
     assert_agrees(Embedder("model"), "prompt")
 
 
-def test_an_onnx_models_pooling_is_read_from_either_key():
+def test_an_onnx_models_pooling_is_read_from_either_key(monkeypatch):
+    monkeypatch.setenv("MOOT_CACHE", "cache")
     vectors = []
     for number, pooling in enumerate([{"pooling_mode": "cls"}, {"pooling_mode_cls_token": True}]):
         folder = Path(f"model{number}")
@@ -89,6 +91,27 @@ def test_an_onnx_models_pooling_is_read_from_either_key():
         vectors.append(Embedder(str(folder)).embed(["A cat."])[0])
     np.testing.assert_allclose(*vectors, atol=1e-6)
     assert vectors[0] @ embedder_named(DEFAULT_EMBEDDER).embed(["A cat."])[0] < 0.9
+
+
+# An ONNX model that looks each token up in a table of 15 by 15, which is in model.onnx_data.
+LOOKUP = b64decode(
+    "CAg6ngEKGQoBdAoJaW5wdXRfaWRzEgFzIgZHYXRoZXISAWcqRAgPCA8QAUIBdGobCghsb2NhdGlvbhIPbW9kZWwu"
+    "b25ueF9kYXRhagsKBm9mZnNldBIBMGoNCgZsZW5ndGgSAzkwMHABWh0KCWlucHV0X2lkcxIQCg4IBxIKCgMSAWIK"
+    "AxIBbGIZCgFzEhQKEggBEg4KAxIBYgoDEgFsCgIID0IECgAQDQ=="
+)
+
+
+def test_an_onnx_model_in_two_files_loads_as_the_hubs_cache_links_them(monkeypatch):
+    monkeypatch.setenv("MOOT_CACHE", "cache")
+    Path(write_model("model"), "model.safetensors").unlink()
+    Path("blobs").mkdir()
+    for name, content in ("model.onnx", LOOKUP), ("model.onnx_data", np.eye(15, dtype="f4").data):
+        blob = Path("blobs", sha256(content).hexdigest())
+        blob.write_bytes(content)
+        Path("model", name).symlink_to(blob.resolve())
+    [vector] = Embedder("model").embed(["cat dog"])
+    np.testing.assert_allclose(vector, np.isin(WORDS, ["[CLS]", "cat", "dog", "[SEP]"]) / 2)
+    assert [file.suffix for file in Path("cache/embedders").iterdir()] == [".blob"]
 
 
 def test_kept_vectors_are_not_those_of_a_model_that_has_since_changed(monkeypatch):

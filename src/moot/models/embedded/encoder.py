@@ -1,7 +1,10 @@
 """Run an embedder's network, from an ONNX file or a checkpoint: tokens in, their states out."""
 
-from contextlib import suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -57,7 +60,8 @@ class Encoder:
             return self._core.import_model(self._kept, "CPU", self._properties)
         # Given the path alone, the runtime tries every reader it has, and some print their errors.
         reader = ov.frontend.FrontEndManager().load_by_framework("onnx")
-        compiled = self._compile(reader.convert(reader.load(str(weights))))
+        with _beside_its_data(weights) as path:
+            compiled = self._compile(reader.convert(reader.load(str(path))))
         with suppress(OSError):
             folder = cache_folder("embedders")
             for outdated in folder.glob(f"{model}-*.blob"):
@@ -65,6 +69,18 @@ class Encoder:
             with replacing(folder / f"{model}-{version}.blob") as temporary:
                 temporary.write_bytes(compiled.export_model().getbuffer())
         return compiled
+
+
+@contextmanager
+def _beside_its_data(onnx: Path) -> Iterator[Path]:
+    """The runtime follows no link to a large model's second file, and the hub's cache has links."""
+    data = onnx.with_name(f"{onnx.name}_data")
+    if not data.is_symlink() or data.resolve().parent != onnx.resolve().parent:
+        yield onnx
+        return
+    with TemporaryDirectory(dir=cache_folder("embedders"), ignore_cleanup_errors=True) as folder:
+        shutil.copy(data, folder)
+        yield Path(shutil.copy(onnx, folder))
 
 
 def _onnx_inputs(tokens: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:
