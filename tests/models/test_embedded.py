@@ -14,24 +14,32 @@ from threading import Thread
 
 import aiohttp
 import gguf
-import huggingface_hub
 import numpy as np
 import pytest
+from checkpoints import TINY, random_checkpoint, tiny_file, write_safetensors
 
 import moot
 from moot.cli.demo import DEMO, TRAINING
 from moot.models import ContextOverflow, Draw, Message, Request
 from moot.models.embedded import Engine, check_source, find_weights
-from moot.models.embedded.engine import Slots
+from moot.models.embedded.slots import Slots
 from moot.models.embedded.weights import choose_gguf
-
-TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture(autouse=True)
 def small_engine(monkeypatch):
     monkeypatch.setenv("MOOT_SLOTS", "4")
     monkeypatch.setenv("MOOT_CONTEXT", "1024")
+
+
+@pytest.fixture
+def llama_cpp(monkeypatch):
+    monkeypatch.setenv("MOOT_ENGINE", "llama.cpp")
+
+
+@pytest.fixture(params=["int8", "llama.cpp"])
+def either_engine(request, monkeypatch):
+    monkeypatch.setenv("MOOT_ENGINE", request.param)
 
 
 @pytest.mark.pages
@@ -55,7 +63,7 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
     assert [Path(page).exists() for page in pages] == [True, True]
 
 
-def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl):
+def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl, either_engine):
     data = jsonl({"text": text} for text in ("My card is gone.", "Hello?", "我的卡"))
     labels = ["card", "card_lost", 'said "hi"', "café"]
     run = moot.run(data, team="single", reply="direct", labels=labels, model=f"local/{TINY}")
@@ -63,7 +71,7 @@ def test_a_direct_reply_is_always_a_label_and_has_its_probability(jsonl):
         assert row["answer"] in labels and row["calls"] == 1 and 0 < row["confidence"] < 1
 
 
-def test_labels_that_start_differently_take_one_token(jsonl):
+def test_labels_that_start_differently_take_one_token(jsonl, either_engine):
     data, labels = jsonl([{"text": "It broke."}]), ["unfavourable_review", "glowing_review"]
     run = moot.run(data, team="single", reply="direct", labels=labels, model=f"local/{TINY}")
     (row,) = run.rows()
@@ -91,35 +99,67 @@ def test_the_grammar_forces_an_answer_from_a_reply_with_none():
     assert transcript.answer in ("A", "B", "C")
 
 
-def test_the_converted_model_talks_sense_caches_its_prefix_and_is_locked():
+def test_the_converted_model_talks_sense_and_caches_its_conversation(either_engine):
     def request(*messages):
         return Request("", messages, Draw(0, 0, "q", 0), 0.0, 12)
 
-    async def talk():
+    question = Message("user", "What is the capital of France?")
+    more = (Message("assistant", "It is Paris."), Message("user", "And of Italy?"))
+    first, second = replies([request(question)], [request(question, *more)])
+    assert "Paris" in first.text
+    assert "Rome" in second.text
+    assert second.cached_tokens >= first.input_tokens
+    with pytest.raises(ContextOverflow):
+        replies([request(Message("user", "word " * 2000))])
+
+
+def test_the_port_of_llama_cpp_is_locked(llama_cpp):
+    async def status():
         engine = Engine(find_weights(TINY))
-        question = Message("user", "What is the capital of France?")
         try:
-            first = await engine.complete(request(question))
-            assert "Paris" in first.text
-            more = (Message("assistant", first.text), Message("user", "And of Italy?"))
-            second = await engine.complete(request(question, *more))
-            assert "Rome" in second.text
-            assert second.cached_tokens >= first.input_tokens
-            with pytest.raises(ContextOverflow):
-                await engine.complete(request(Message("user", "word " * 2000)))
-            url = f"{engine._server.url}/v1/chat/completions"
+            await engine.complete(asking("Hello", max_tokens=1))
+            url = f"{engine._llama._server.url}/v1/chat/completions"
             async with aiohttp.ClientSession() as stranger, stranger.post(url, json={}) as reply:
-                assert reply.status == 401
+                return reply.status
         finally:
             await engine.close()
 
-    asyncio.run(talk())
+    assert asyncio.run(status()) == 401
 
 
-def test_a_damaged_model_file_is_bad_input():
-    Path("broken.gguf").write_bytes(b"GGUF" + bytes(100))
-    with pytest.raises(moot.BadInput, match="cannot load"):
-        moot.ask("What is 2 + 2?", team="single", model="local/broken.gguf")
+def test_a_damaged_or_unsupported_model_file_gets_its_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOOT_CACHE", str(tmp_path / "cache"))
+    whole = find_weights(str(random_checkpoint(tmp_path / "random"))).read_bytes()
+    for content, cause in [
+        (b"GGUF" + bytes(100), "header cannot be read"),
+        (whole[:5000], "header cannot be read"),
+        (whole[:-1000], "last 1,000 bytes are missing"),
+        (whole[:-2000] + b"\xff" * 2000, "values that are not numbers"),
+        (whole.replace(b"llama", b"llamo", 1), "architecture, llamo, is not supported"),
+        (whole.replace(b"blk.3.ffn_up", b"blk.3.ffn_op"), "not those of a llama model"),
+    ]:
+        Path("broken.gguf").write_bytes(content)
+        with pytest.raises(moot.BadInput, match=cause):
+            moot.ask("What is 2 + 2?", team="single", model="local/broken.gguf")
+
+
+def test_a_killed_conversion_leaves_no_model_and_the_next_clears_up(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOOT_CACHE", str(tmp_path / "cache"))
+    folder = str(random_checkpoint(tmp_path / "random"))
+    code = f"""
+import os, gguf
+from moot.models.embedded import find_weights
+gguf.GGUFWriter.write_tensor_data = lambda *_: os.kill(os.getpid(), 9)
+find_weights({folder!r})
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -9
+
+    def endings():
+        return {file.suffix for file in Path("cache/models").iterdir()} - {".lock"}
+
+    assert endings() == {".part"}
+    find_weights(folder)
+    assert endings() == {".gguf"}
 
 
 def remembering(question, memory="short", seat=0):
@@ -169,16 +209,30 @@ def asking(text, system="Be brief.", seat=0, temperature=0.0, max_tokens=12, **f
     return Request("tiny", messages, Draw(0, 0, text, seat), temperature, max_tokens, **fields)
 
 
+# The int8 engine takes seconds to load and is tied to no event loop, so the tests share it.
+LOADED = {}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unload():
+    yield
+    LOADED.clear()
+
+
 def replies(*rounds, source=TINY, **options):
     """Send each round's requests together to one engine, and return all the replies."""
+    is_shared, key = os.environ.get("MOOT_ENGINE") == "int8", (source, *options.items())
 
     async def send():
         engine, found = Engine(find_weights(str(source)), **options), []
+        if is_shared:
+            engine = LOADED.setdefault(key, engine)
         try:
             for requests in rounds:
                 found += await asyncio.gather(*map(engine.complete, requests))
         finally:
-            await engine.close()
+            if not is_shared:
+                await engine.close()
         return found
 
     return asyncio.run(send())
@@ -188,7 +242,9 @@ LONG_START = "The password is marigold. " + "Answer in a few words, and be polit
 CAPITALS = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo"}
 
 
-def test_a_start_that_rows_share_is_computed_once_and_leaves_no_file(tmp_path, monkeypatch):
+def test_a_start_that_rows_share_is_computed_once_and_leaves_no_file(
+    tmp_path, monkeypatch, either_engine
+):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     rows = [asking(f"What is the capital of {land}?", LONG_START) for land in CAPITALS]
     *capitals, late = replies(rows, [asking("What is the password?", LONG_START)])
@@ -196,12 +252,12 @@ def test_a_start_that_rows_share_is_computed_once_and_leaves_no_file(tmp_path, m
         assert capital in reply.text
     assert "marigold" in late.text.lower()
     first, *others = sorted(reply.cached_tokens for reply in (*capitals, late))
-    assert first == 0
+    assert first < 5
     assert min(others) > 100
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_prefix_that_cannot_be_saved_is_computed_again(tmp_path, monkeypatch):
+def test_a_prefix_that_cannot_be_saved_is_computed_again(tmp_path, monkeypatch, llama_cpp):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
     async def send():
@@ -219,7 +275,7 @@ def test_a_prefix_that_cannot_be_saved_is_computed_again(tmp_path, monkeypatch):
         assert capital in reply.text
 
 
-def test_only_the_temperature_shapes_sampling_unless_params_say_otherwise():
+def test_only_the_temperature_shapes_sampling_unless_params_say_otherwise(either_engine):
     draws = [partial(asking, "Capital of France?", seat=n, temperature=50.0) for n in range(4)]
     plain = [draw(max_tokens=1, logprobs=True) for draw in draws]
     greedy = [draw(max_tokens=3, params={"top_k": 1}) for draw in draws]
@@ -229,7 +285,13 @@ def test_only_the_temperature_shapes_sampling_unless_params_say_otherwise():
     assert len({reply.text for reply in found[4:]}) == 1
 
 
-def test_a_schema_a_grammar_and_probabilities():
+def test_a_seed_repeats_its_reply_and_another_seat_gets_another(either_engine):
+    story = partial(asking, "Tell a story.", temperature=1.5, max_tokens=6)
+    _, first, again, other = replies([story()], [story()], [story()], [story(seat=1)])
+    assert first.text == again.text != other.text
+
+
+def test_a_schema_a_grammar_and_probabilities(either_engine):
     city = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
     question = partial(asking, "What is the capital of France?", logprobs=True)
     free, shaped, forced = replies(
@@ -249,14 +311,14 @@ def test_a_schema_a_grammar_and_probabilities():
 ENDLESS = {"ignore_eos": True}
 
 
-def test_a_reply_that_fills_the_context_is_cut_off_unless_its_prompt_is_to_blame():
+def test_a_reply_that_fills_the_context_is_cut_off_unless_its_prompt_is_to_blame(either_engine):
     (reply,) = replies([asking("Go on", max_tokens=16_384, params=ENDLESS)], context=256)
     assert (reply.finish, reply.input_tokens + reply.output_tokens) == ("length", 256)
     with pytest.raises(ContextOverflow, match="256"):
         replies([asking("word " * 220, max_tokens=100, params=ENDLESS)], context=256)
 
 
-def test_a_model_that_cannot_think_says_so_once(caplog):
+def test_a_model_that_cannot_think_says_so_once(caplog, llama_cpp):
     levels = ("off", "low", "high")
     found = replies(*([asking("What is the capital of France?", thinking=t)] for t in levels))
     assert [("Paris" in reply.text, reply.reasoning) for reply in found] == [(True, "")] * 3
@@ -278,16 +340,33 @@ THINKING_TEMPLATE = """
 
 
 @pytest.fixture(scope="module")
-def thinker(tmp_path_factory):
+def thinker_file(tmp_path_factory):
     """The tiny model with a template that makes it think, converted from a folder to 4 bits."""
     folder = tmp_path_factory.mktemp("thinker")
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"):
-        cached = huggingface_hub.try_to_load_from_cache(TINY, name)
-        (folder / name).symlink_to(cached or huggingface_hub.hf_hub_download(TINY, name))
+        (folder / name).symlink_to(tiny_file(name))
     (folder / "chat_template.jinja").write_text(THINKING_TEMPLATE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOOT_CACHE", str(tmp_path_factory.mktemp("cache")))
         return find_weights(f"{folder}:Q4_0")
+
+
+@pytest.fixture
+def thinker(thinker_file, monkeypatch, either_engine):
+    monkeypatch.setenv("MOOT_CACHE", str(thinker_file.parent.parent))
+    return thinker_file
+
+
+@pytest.mark.parametrize("either_engine", ["int8"], indirect=True)
+def test_a_schema_binds_only_once_the_thought_has_ended(thinker):
+    schema = {"type": "object", "properties": {"city": {"enum": ["Paris"]}}, "required": ["city"]}
+    schema["additionalProperties"] = False
+    question = asking(
+        "Tell me at length about Paris.", max_tokens=64, thinking="low", schema=schema
+    )
+    (reply,) = replies([question], source=thinker)
+    assert json.loads(reply.text) == {"city": "Paris"}
+    assert "My time is up" in reply.reasoning
 
 
 def test_thinking_is_switched_budgeted_and_kept_apart(thinker):
@@ -312,17 +391,6 @@ def test_a_thought_that_fills_the_context_is_cut_off_and_not_failed(thinker):
     (reply,) = replies([request], source=thinker, context=256)
     assert (reply.finish, reply.text) == ("length", "")
     assert reply.reasoning
-
-
-def write_safetensors(path, tensors):
-    header, body = {}, b""
-    for name, values in tensors.items():
-        data = (values.view(np.uint32) >> 16).astype(np.uint16).tobytes()
-        offsets = [len(body), len(body) + len(data)]
-        header[name] = {"dtype": "BF16", "shape": values.shape, "data_offsets": offsets}
-        body += data
-    text = json.dumps(header).encode()
-    path.write_bytes(len(text).to_bytes(8, "little") + text + body)
 
 
 @pytest.fixture

@@ -107,11 +107,7 @@ def test_a_pool_keeps_prefixes_errors_and_cancellation_and_stays_on_loopback(
     monkeypatch.setattr(ray, "cancel", lambda ref: (cancelled.append(ref), cancel(ref)))
     Path("broken.gguf").write_bytes(b"GGUF" + bytes(100))
 
-    async def talk(pool, broken):
-        with pytest.raises(BadInput, match=r"^llama\.cpp cannot load"):
-            await broken.complete(request("Hello"))
-        await broken.close()
-
+    async def talk(pool):
         questions = ["Name a fruit.", "What is the capital of France?"]
         firsts = await asyncio.gather(*(pool.complete(request(q)) for q in questions))
         assert len(set(pool._assigned.values())) == 2
@@ -139,7 +135,9 @@ def test_a_pool_keeps_prefixes_errors_and_cancellation_and_stays_on_loopback(
     try:
         assert pool.slots == 4
         assert not ray.get_runtime_context().runtime_env
-        asyncio.run(talk(pool, Cluster(str(Path("broken.gguf").resolve()), local_ray.address)))
+        with pytest.raises(moot.BadInput, match=r"On the Ray worker .* is damaged"):
+            Cluster(str(Path("broken.gguf").resolve()), local_ray.address)
+        asyncio.run(talk(pool))
     finally:
         asyncio.run(pool.close())
     assert not ray.is_initialized()

@@ -1,4 +1,4 @@
-"""The embedded engine: llama.cpp inside this process, or on the nodes of a Ray cluster."""
+"""Embedded models: inside this process, or on the nodes of a Ray cluster."""
 
 from moot.models.embedded.cluster import Cluster
 from moot.models.embedded.engine import Engine

@@ -16,7 +16,8 @@ from urllib.parse import urlsplit
 
 from moot.common.errors import BadInput, MootError
 from moot.common.text import brief
-from moot.models.embedded.engine import Engine, setting
+from moot.models.embedded.engine import Engine
+from moot.models.embedded.variables import setting
 from moot.models.embedded.weights import find_weights
 from moot.models.model import Reply, Request
 
@@ -41,7 +42,7 @@ class EngineActor:
         """Find or download the weights, and return the number of slots."""
         try:
             weights = await asyncio.to_thread(find_weights, source)
-            self._engine = Engine(weights, sharing, cores, context=context)
+            self._engine = await asyncio.to_thread(Engine, weights, sharing, cores, context=context)
         except MootError as error:
             return error
         return self._engine.slots

@@ -1,33 +1,29 @@
-"""Turn a SmolLM checkpoint (safetensors) into the GGUF file that llama.cpp loads."""
+"""Turn a SmolLM or Granite checkpoint (safetensors) into a GGUF file."""
 
-import json
 import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import msgspec
 import numpy as np
 from gguf import GGMLQuantizationType as Format
-from numpy.typing import NDArray
 
 from moot.common.errors import BadInput
-from moot.common.files import replacing
+from moot.models.embedded.tensor_file import Tensor, TensorFile
 
 Json = dict[str, Any]
-Tensor = NDArray[np.float32]
 
 PRECISIONS = ("q4_0", "q8_0")
 _CONFIG_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _TEMPLATE_FILE = "chat_template.jinja"
-_NUMPY_TYPES = {"BF16": np.uint16, "F16": np.float16, "F32": np.float32}
 
 
 @dataclass(frozen=True)
 class Family:
-    """What llama.cpp must be told about one generation of SmolLM."""
+    """What llama.cpp must be told about one family of models."""
 
     architecture: gguf.MODEL_ARCH
     pre_tokenizer: str
@@ -39,25 +35,18 @@ class Family:
 _FAMILIES = {
     ("llama", 49152): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "q8_0"),
     ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "q4_0"),
+    ("granite", 49159): Family(gguf.MODEL_ARCH.GRANITE, "gpt-2", "q8_0"),
 }
 
 
-@dataclass(frozen=True)
-class _StoredTensor:
-    """A tensor in a safetensors file. That format's own library cannot give BF16 to NumPy."""
-
+class _StoredTensor(NamedTuple):
     name: str
-    shape: list[int]
-    dtype: str
+    shape: tuple[int, ...]
     file: Path
-    offset: int
 
     def read(self) -> Tensor:
-        count = math.prod(self.shape)
-        values = np.fromfile(self.file, _NUMPY_TYPES[self.dtype], count, offset=self.offset)
-        if self.dtype == "BF16":
-            values = np.left_shift(values, 16, dtype=np.uint32).view(np.float32)
-        return values.astype(np.float32, copy=False).reshape(self.shape)
+        # Opened for each tensor, or every page that was read would stay in memory.
+        return TensorFile(self.file).read(self.name, self.shape)
 
 
 def checkpoint_files(listing: list[str], model: str) -> list[str]:
@@ -73,7 +62,7 @@ def checkpoint_files(listing: list[str], model: str) -> list[str]:
         if file not in listing:
             raise BadInput(
                 f"{model} is not a model checkpoint: it has no {file}. "
-                "Name a GGUF file, a repository of them, or a SmolLM checkpoint."
+                "Name a GGUF file, a repository of them, or a SmolLM or Granite checkpoint."
             )
     return [*needed, _TEMPLATE_FILE] if _TEMPLATE_FILE in listing else needed
 
@@ -85,8 +74,8 @@ def family_of(config_file: Path, model: str) -> Family:
         if kind == (config.get("model_type"), config.get("vocab_size")):
             return family
     raise BadInput(
-        f"{model} is not a SmolLM2 or SmolLM3 checkpoint, the only kinds that moot converts; "
-        "name a GGUF file or a repository of GGUF files instead."
+        f"{model} is not a SmolLM2, SmolLM3 or Granite 3.3 checkpoint, the only kinds that moot "
+        "converts; name a GGUF file or a repository of GGUF files instead."
     )
 
 
@@ -101,27 +90,26 @@ def convert(checkpoint: Path, target: Path, precision: str | None) -> None:
         "k_proj": config["num_key_value_heads"],
     }
     tensors = _list_tensors(checkpoint)
-    with replacing(target) as temporary:
-        writer = gguf.GGUFWriter(temporary, gguf.MODEL_ARCH_NAMES[family.architecture])
-        writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{matrices.name}"])
-        _describe_network(writer, config)
-        _describe_tokenizer(writer, checkpoint, family)
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{matrices.name}"])
+    _describe_network(writer, config)
+    _describe_tokenizer(writer, checkpoint, family)
+    for tensor in tensors:
+        name = names.get_name(tensor.name, try_suffixes=(".weight",)) or tensor.name
+        form = _format_of(tensor, matrices)
+        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, form))
+        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, form)
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
         for tensor in tensors:
-            name = names.get_name(tensor.name, try_suffixes=(".weight",)) or tensor.name
-            form = _format_of(tensor, matrices)
-            size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, form))
-            writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, form)
-        try:
-            writer.write_header_to_file()
-            writer.write_kv_data_to_file()
-            writer.write_ti_data_to_file()
-            for tensor in tensors:
-                values = tensor.read()
-                if heads := rotary_heads.get(tensor.name.split(".")[-2]):
-                    values = _interleave(values, heads)
-                writer.write_tensor_data(gguf.quantize(values, _format_of(tensor, matrices)))
-        finally:
-            writer.close()
+            values = tensor.read()
+            if heads := rotary_heads.get(tensor.name.split(".")[-2]):
+                values = _interleave(values, heads)
+            writer.write_tensor_data(gguf.quantize(values, _format_of(tensor, matrices)))
+    finally:
+        writer.close()
 
 
 def _format_of(tensor: _StoredTensor, matrices: Format) -> Format:
@@ -148,6 +136,11 @@ def _describe_network(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+    if config["model_type"] == "granite":
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, family: Family) -> None:
@@ -177,33 +170,17 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, family: Famil
 def _chat_template(checkpoint: Path, settings: Json) -> str:
     file = checkpoint / _TEMPLATE_FILE
     template = file.read_text("utf-8") if file.exists() else settings.get("chat_template") or ""
-    # SmolLM3's template states the date, so a run's prompts would change at midnight.
-    return re.sub(r".*(set today =|~ today ~).*\n", "", template)
+    # SmolLM3's and Granite's state the date, so a run's prompts would change at midnight.
+    return re.sub(r".*(set today =|~ today ~|Today's Date: ).*\n", "", template)
 
 
 def _list_tensors(checkpoint: Path) -> list[_StoredTensor]:
     files = checkpoint_files([file.name for file in checkpoint.iterdir()], str(checkpoint))
     weights = [checkpoint / file for file in files if file.endswith(".safetensors")]
-    return [tensor for file in weights for tensor in _tensors_in(file)]
-
-
-def _tensors_in(path: Path) -> list[_StoredTensor]:
-    size = path.stat().st_size
-    try:
-        with path.open("rb") as file:
-            body = 8 + int.from_bytes(file.read(8), "little")
-            header = json.loads(file.read(body - 8) if body <= size else b"")
-        header.pop("__metadata__", None)
-        whole = body + max(entry["data_offsets"][1] for entry in header.values()) == size
-    except ValueError:
-        whole = False
-    if not whole:
-        raise BadInput(f"{path} is damaged or incomplete; download the checkpoint again.")
-    if others := {entry["dtype"] for entry in header.values()} - _NUMPY_TYPES.keys():
-        raise BadInput(f"{path} holds {min(others)} weights; moot converts only BF16, F16 and F32.")
     return [
-        _StoredTensor(name, entry["shape"], entry["dtype"], path, body + entry["data_offsets"][0])
-        for name, entry in header.items()
+        _StoredTensor(name, shape, file)
+        for file in weights
+        for name, shape in TensorFile(file).shapes.items()
     ]
 
 

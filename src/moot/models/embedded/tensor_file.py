@@ -40,6 +40,10 @@ class TensorFile:
         if end != len(self._body):
             raise damaged
 
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: entry.shape for name, entry in self._entries.items()}
+
     def __contains__(self, name: str) -> bool:
         return name in self._entries
 

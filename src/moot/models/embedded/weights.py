@@ -3,6 +3,7 @@
 The converter and the hub's client are slow to import, so each loads where it is used.
 """
 
+import glob
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from moot.common.errors import BadInput, MootError
-from moot.common.files import cache_folder
+from moot.common.files import cache_folder, replacing
 from moot.common.hashing import digest
 from moot.common.text import brief
 
@@ -178,11 +179,32 @@ def _check_precision(precision: str | None, model: str) -> None:
 def _convert(checkpoint: Path, target: Path, precision: str | None) -> Path:
     from moot.models.embedded.convert import convert
 
-    with FileLock(target.with_suffix(".lock")):
-        if not target.exists():
-            log.info("Converting the model for llama.cpp, once, into %s", target.parent)
-            convert(checkpoint, target, precision)
+    def write(path: Path) -> None:
+        log.info("Converting the model to GGUF, once, into %s", target.parent)
+        convert(checkpoint, path, precision)
+
+    made_once(target, write)
     return target
+
+
+def made_once(target: Path, write: Callable[[Path], None]) -> None:
+    """Have `write` make a file of the cache, unless it is there. It appears whole or not at all."""
+    if target.exists():
+        return
+    with FileLock(target.with_suffix(".lock")):
+        if target.exists():
+            return
+        # A process that was killed could not remove its own.
+        for leftover in target.parent.glob(f".{glob.escape(target.name)}.*.part"):
+            leftover.unlink()
+        try:
+            with replacing(target) as temporary:
+                write(temporary)
+        except OSError as error:
+            raise MootError(
+                f"Cannot write the model into {target.parent} ({error.strerror or error}); "
+                "make room there, or name another folder in MOOT_CACHE."
+            ) from None
 
 
 def _cache_file(name: str, variant: str | None) -> Path:
