@@ -60,8 +60,9 @@ def running(command, **streams):
 
 
 @contextmanager
-def scripted_provider(delay=0.0, share_right=0.7):
+def scripted_provider(delay=0.0, share_right=0.7, labels=None):
     command = [sys.executable, HERE / "scripted_provider.py", delay, share_right]
+    command += [labels] if labels else []
     with running(command, stdout=subprocess.PIPE) as child:
         yield Provider(child.stdout.readline().strip())
 

@@ -1,9 +1,10 @@
 """An OpenAI-compatible server on loopback for the speed benchmarks. It prints its base URL.
 
-    python benchmarks/scripted_provider.py SECONDS_A_REPLY SHARE_RIGHT
+    python benchmarks/scripted_provider.py SECONDS_A_REPLY SHARE_RIGHT [LABELS.json]
 
 A reply is about 150 tokens, drawn from the request, and answers the sum in its first question.
-A request for probabilities gets only a label: the remainder of its last sum, divided by three.
+Given a file with the label of each text, it labels the last such text in the request instead.
+A request for probabilities gets only the label.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ import sys
 import time
 from itertools import accumulate
 from math import log
+from pathlib import Path
 from random import Random
 from string import ascii_lowercase
 
@@ -20,7 +22,6 @@ from aiohttp import web
 
 SENTENCES_IN_A_REPLY = 9
 SUM = re.compile(rb"What is (\d+) \+ (\d+)")
-REMAINDERS = ("none", "one", "two")
 
 
 def sentences():
@@ -35,7 +36,8 @@ def sentences():
 
 
 class Provider:
-    def __init__(self, delay, share_right):
+    def __init__(self, delay, share_right, labels):
+        self._label_of, self._labels = labels, sorted(set(labels.values()))
         self._delay, self._share_right, self._sentences = delay, share_right, list(sentences())
         self._calls = self._in_flight = self._most_in_flight = self._first_at = 0
 
@@ -64,17 +66,24 @@ class Provider:
 
     def _reasoned(self, body):
         draw = Random(hash(body))
-        answer = sum(map(int, SUM.search(body).groups()))
-        if draw.random() >= self._share_right:
-            answer += draw.randint(1, 2)
+        answer = self._label(body)[0] if self._labels else self._sum(body, draw)
         reasons = "".join(draw.choices(self._sentences, k=SENTENCES_IN_A_REPLY))
         return {"message": {"role": "assistant", "content": f"{reasons}\nFinal answer: {answer}"}}
 
-    def _direct(self, body):
-        """As sure as it is likely to be right, and the same whatever cases come first."""
-        draw = Random(total := sum(map(int, SUM.findall(body)[-1])))
+    def _sum(self, body, draw):
+        error = draw.randint(1, 2) if draw.random() >= self._share_right else 0
+        return sum(map(int, SUM.search(body).groups())) + error
+
+    def _label(self, body):
+        """A label and how likely it is to be right, the same whatever cases come first."""
+        lines = msgspec.json.decode(body)["messages"][-1]["content"].splitlines()
+        text = next(line for line in reversed(lines) if line in self._label_of)
+        draw = Random(text)
         sure = draw.random() ** (1 / self._share_right - 1)
-        label = REMAINDERS[(total + (draw.random() >= sure)) % 3]
+        return self._label_of[text] if draw.random() < sure else draw.choice(self._labels), sure
+
+    def _direct(self, body):
+        label, sure = self._label(body)
         logprobs = {"content": [{"token": label, "logprob": log(sure)}]}
         return {"message": {"role": "assistant", "content": label}, "logprobs": logprobs}
 
@@ -90,7 +99,8 @@ class Provider:
 
 
 async def main():
-    provider, app = Provider(*map(float, sys.argv[1:])), web.Application()
+    labels = msgspec.json.decode(Path(sys.argv[3]).read_bytes()) if sys.argv[3:] else {}
+    provider, app = Provider(*map(float, sys.argv[1:3]), labels), web.Application()
     app.router.add_post("/v1/chat/completions", provider.complete)
     app.router.add_get("/v1/tally", provider.tally)
     runner = web.AppRunner(app, access_log=None)
