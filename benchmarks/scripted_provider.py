@@ -76,7 +76,8 @@ class Provider:
 
     def _label(self, body):
         """A label and how likely it is to be right, the same whatever cases come first."""
-        lines = msgspec.json.decode(body)["messages"][-1]["content"].splitlines()
+        messages = msgspec.json.decode(body)["messages"]
+        lines = [line for message in messages for line in message["content"].splitlines()]
         text = next(line for line in reversed(lines) if line in self._label_of)
         draw = Random(text)
         sure = draw.random() ** (1 / self._share_right - 1)
