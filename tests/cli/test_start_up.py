@@ -8,7 +8,7 @@ import pytest
 import moot
 
 HEAVY = {"numpy", "scipy", "psutil", "arro3", "python_calamine", "xllamacpp", "matplotlib"}
-HEAVY |= {"xlrd", "openvino", "tokenizers"}
+HEAVY |= {"xlrd", "openvino", "tokenizers", "lxml", "xlsxwriter"}
 
 
 def test_a_lone_team_on_a_server_with_no_page_loads_no_heavy_library(server, sums):

@@ -18,9 +18,10 @@ from huggingface_hub import try_to_load_from_cache
 from tiny_embedders import TEXTS, VARIANTS, WORDS, write_model
 
 from moot.common.errors import BadInput
-from moot.models.embedded.embedder import MIN_TEXTS_TO_KEEP, Embedder, embedder_named
+from moot.models.embedded.embedder import Embedder, embedder_named
 from moot.models.embedded.sentence_files import SHORT_NAMES, find_files
 from moot.teams.memory import DEFAULT_EMBEDDER
+from moot.teams.vectors import vectors_of
 
 LINES = Path(__file__).with_name("sentence_transformers.jsonl").read_text().splitlines()
 REFERENCE = {record["model"]: record for record in map(json.loads, LINES)}
@@ -116,9 +117,9 @@ def test_an_onnx_model_in_two_files_loads_as_the_hubs_cache_links_them(monkeypat
 
 def test_kept_vectors_are_not_those_of_a_model_that_has_since_changed(monkeypatch):
     monkeypatch.setenv("MOOT_CACHE", "cache")
-    texts = TEXTS[:1] * MIN_TEXTS_TO_KEEP
+    texts = TEXTS[:2]
     for variant in ("bert", "cls"):
-        vectors = Embedder(write_model("model", **VARIANTS[variant])).embed(texts)
+        vectors = vectors_of(texts, Embedder(write_model("model", **VARIANTS[variant])))
         np.testing.assert_allclose(vectors[0], REFERENCE[variant]["starts"][0], atol=1e-5)
 
 

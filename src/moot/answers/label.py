@@ -176,6 +176,7 @@ def _by_value(text: str) -> str:
     return plain_decimal(_loose_spelling(text))
 
 
+@lru_cache(maxsize=4096)
 def _gbnf_literal(label: str) -> str:
     escaped = re.sub(r'["\\\x00-\x1f\x7f]', lambda m: f"\\x{ord(m[0]):02X}", label)
     return f'"{escaped}"'

@@ -27,7 +27,7 @@ from moot.api.keywords import (
 )
 from moot.api.results import Run
 from moot.engine.job import Job
-from moot.engine.runner import Progress
+from moot.engine.progress import Progress
 from moot.engine.settings import gather_settings
 from moot.jobs import prepare_ask
 from moot.run_folder import read_folder

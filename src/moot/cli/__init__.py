@@ -47,6 +47,8 @@ def _before_any_command(
 
 
 def main() -> None:
+    # Its matrices are small, and threads that spin while they wait for a busy core are far slower.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A command holds many objects and makes few cycles, and its exit frees everything anyway.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)

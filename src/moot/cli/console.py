@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich.console import Console
@@ -13,7 +13,7 @@ from rich.progress import Progress as Bar
 
 from moot.common.text import counted, dollars
 from moot.engine.estimate import describe_estimate
-from moot.engine.runner import Progress
+from moot.engine.progress import Progress, StepKey
 from moot.models import Reply
 from moot.models.usage import Usage
 from moot.report import plain
@@ -51,6 +51,11 @@ logging.getLogger("moot").addHandler(_Notices())
 logging.getLogger("moot").setLevel(logging.INFO)
 
 
+def waiting(activity: str) -> AbstractContextManager[object]:
+    """Shows in a terminal that work which has no steps is going on."""
+    return err.status(activity) if err.is_terminal else nullcontext()
+
+
 class ProgressBar(Progress):
     """A live bar in a terminal, and a line now and then in a log."""
 
@@ -66,7 +71,7 @@ class ProgressBar(Progress):
             disable=not err.is_terminal,
         )
         self._task = self._bar.add_task("")
-        self._total = self._done = 0
+        self._total = self._done = self._skipped = 0
         self._usage = Usage()
         self._drawn = 0.0
         self._began = self._logged = time.monotonic()
@@ -82,13 +87,18 @@ class ProgressBar(Progress):
         self._usage += Usage.of(reply)
         self._refresh()
 
-    def finished(self, error: str = "") -> None:
+    def finished(self, step: StepKey | None = None) -> None:
         self._done += 1
-        if error:
-            if not self.failures:
-                notice(f"A call failed, and the run goes on: {error}", "yellow")
-            self.failures.append(error)
         self._refresh()
+
+    def skipped(self, steps: int) -> None:
+        self._skipped += steps
+        self._refresh()
+
+    def failed(self, error: str) -> None:
+        if not self.failures:
+            notice(f"A call failed, and the run goes on: {error}", "yellow")
+        self.failures.append(error)
 
     def stop(self) -> None:
         if self._bar.live.is_started:
@@ -102,13 +112,14 @@ class ProgressBar(Progress):
         state = f"{counted(usage.calls, 'call')}, {counted(usage.tokens, 'token')}"
         if usage.cost:
             state += f", {dollars(usage.cost)}"
+        completed = self._done + self._skipped
         if self._done:
-            left = (now - self._began) / self._done * (self._total - self._done)
+            left = (now - self._began) / self._done * (self._total - completed)
             state += f", {timedelta(seconds=round(left))} left"
-        self._bar.update(self._task, total=self._total, completed=self._done, description=state)
+        self._bar.update(self._task, total=self._total, completed=completed, description=state)
         if self._bar.disable and now - self._logged > SECONDS_BETWEEN_LOG_LINES:
             self._logged = now
-            notice(f"{self._done}/{self._total} {state}")
+            notice(f"{completed}/{self._total} {state}")
 
 
 @contextmanager

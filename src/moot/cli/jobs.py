@@ -26,7 +26,7 @@ def ask(
 ) -> None:
     """Put one question to one team, and watch the rounds."""
     from moot.cli.console import err, out, print_estimate, print_json
-    from moot.engine.runner import Progress
+    from moot.engine.progress import Progress
     from moot.jobs import prepare_ask
     from moot.report import decision_view, round_view, transcript_row
 

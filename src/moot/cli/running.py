@@ -3,7 +3,7 @@
 import shlex
 
 from moot.analysis import Summary
-from moot.cli.console import notice, out, print_estimate, print_json, progress_bar
+from moot.cli.console import notice, out, print_estimate, print_json, progress_bar, waiting
 from moot.common.errors import MootError
 from moot.common.text import counted
 from moot.engine.job import Job
@@ -14,7 +14,8 @@ from moot.workflow.jobs import Ending, end_job, start_job
 
 
 def run_job(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None:
-    job = start_job(name, settings, dry_run=dry_run)
+    with waiting("Reading and planning"):
+        job = start_job(name, settings, dry_run=dry_run)
     if dry_run:
         print_estimate(job.title, job.estimate, json=json)
         return

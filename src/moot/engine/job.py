@@ -10,8 +10,9 @@ from typing import Generic, TypeVar
 from moot.common.tasks import run_sync
 from moot.engine.estimate import describe_estimate
 from moot.engine.plan import Plan
+from moot.engine.progress import Progress
 from moot.engine.regrading import check_judge, regrade
-from moot.engine.runner import Progress, Runner, open_runner
+from moot.engine.runner import Runner, open_runner
 from moot.journal import BudgetSpent
 from moot.models.usage import Usage
 

@@ -19,8 +19,9 @@ from moot.common.text import counted
 from moot.engine.job import Job
 from moot.engine.models import cap_of
 from moot.engine.plan import Plan
+from moot.engine.progress import Progress
 from moot.engine.regrading import check_judge, regrade
-from moot.engine.runner import Progress, Runner
+from moot.engine.runner import Runner
 from moot.journal import Budget, Journal, call_key
 from moot.models import CallFailed, Reply, Request
 from moot.models.usage import Usage

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,7 @@ from msgspec import structs
 
 from moot.common.tasks import for_each
 from moot.engine.plan import Plan
+from moot.engine.progress import Progress, StepKey
 from moot.engine.scoring import Grader, Judge
 from moot.engine.user_scores import EXPORTED_ANSWER
 from moot.journal import Budget, Journaled, call_key
@@ -22,28 +23,17 @@ from moot.models.usage import Meter
 from moot.questions import Question
 from moot.run_folder import RunFolder, lock_folder
 from moot.teams import OnRound, Team, Transcript, answer
+from moot.teams.recall import expect
 
 log = logging.getLogger("moot")
 
 
 SECONDS_TO_FINISH_AFTER_ERROR = 30
+STEPS_ANNOUNCED = 500
 
 Attempt = tuple[Question, int]
 """A question and a trial."""
 AttemptId = tuple[str, int]
-
-
-class Progress:
-    """Receives news of a job as it goes. This base class ignores it."""
-
-    def planned(self, steps: int) -> None:
-        """This many more steps are to come."""
-
-    def paid(self, reply: Reply) -> None:
-        """A call has been paid for."""
-
-    def finished(self, error: str = "") -> None:
-        """One step is over."""
 
 
 class Step(NamedTuple):
@@ -57,7 +47,7 @@ class Step(NamedTuple):
     """The seat that the team's first agent draws as."""
 
     @property
-    def key(self) -> tuple[str, str, int]:
+    def key(self) -> StepKey:
         return self.name, self.question.id, self.trial
 
 
@@ -141,13 +131,16 @@ class Runner:
                     keep(step, transcript)
                 else:
                     self.folder.save(transcript)
-                self.progress.finished("" if may_fail else transcript.error)
+                if transcript.error and not may_fail:
+                    self.progress.failed(transcript.error)
+                self.progress.finished(step.key)
 
         self.progress.planned(len(steps))
-        batches: Iterable[list[Step]] = ([step] for step in steps)
+        batches: Iterable[list[Step]] = ([step] for step in _announced(steps))
         if self.plan.models.providers.slots:
             # On an embedded model a question's teams go in turn, to reuse the cached prefixes.
-            batches = (list(batch) for _, batch in groupby(steps, lambda step: step.key[1:]))
+            by_attempt = groupby(_announced(steps), lambda step: step.key[1:])
+            batches = (list(batch) for _, batch in by_attempt)
         await for_each(batches, work, self.at_once)
 
     async def transcripts(
@@ -189,6 +182,15 @@ class Runner:
     def attempts(self, rows: Sequence[Question]) -> list[Attempt]:
         """Each of these rows in each trial."""
         return [(row, trial) for trial in range(self.plan.settings.trials) for row in rows]
+
+
+def _announced(steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps, whose teams are told of their questions some hundreds at a time."""
+    for start in range(0, len(steps), STEPS_ANNOUNCED):
+        coming = steps[start : start + STEPS_ANNOUNCED]
+        teams = {id(step.team): step.team for step in coming}
+        expect(teams.values(), [step.question for step in coming])
+        yield from coming
 
 
 @asynccontextmanager

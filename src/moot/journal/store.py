@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
+from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -217,6 +218,16 @@ class Journal:
         """The documents whose names begin with this prefix, oldest first."""
         query = "SELECT body FROM documents WHERE name GLOB ? ORDER BY rowid"
         return (body for (body,) in self._db.execute(query, (f"{prefix}*",)))
+
+    def stamp(self, *, without: Sequence[str] = ()) -> bytes:
+        """A hash that changes with the calls, the transcripts, and every document but these."""
+        hashed = blake2b(digest(self.ledger.calls(), self.ledger.spend()))
+        for name, body in self._db.execute("SELECT name, body FROM documents ORDER BY name"):
+            if name not in without:
+                hashed.update(digest(name, body))
+        for row in self._db.execute("SELECT * FROM transcripts ORDER BY question, team, trial"):
+            hashed.update(digest(row))
+        return hashed.digest()
 
     def put_documents(self, **documents: object) -> None:
         with self._writing():

@@ -19,7 +19,7 @@ from prometheus_client import (
     Summary,
 )
 
-from moot.engine.runner import Progress
+from moot.engine.progress import Progress
 from moot.models import Reply
 from moot.models.usage import Usage
 from moot.serve.protocol import ApiError, ChatRequest, Json, TeamReply

@@ -1,7 +1,7 @@
 """A team's cases, and how those most like a question are found."""
 
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -23,16 +23,16 @@ _MAX_CASEBOOKS = 32
 class CaseIndex:
     """A team's cases with their embeddings."""
 
-    def __init__(
-        self, cases: Sequence[Case], places: Mapping[str, list[int]], embedder: str
-    ) -> None:
-        self.cases, self._places = cases, places
+    def __init__(self, casebook: "Casebook", embedder: str) -> None:
+        cases = self.cases = casebook.cases
+        self._casebook, self._places = casebook, casebook.places
         self.answers = frozenset(case.answer for case in cases)
         texts = [_text(case.question) for case in cases]
         self._likeness = Likeness(texts, embedder)
         self._vectors = self._likeness.vectors(texts)
         self._by_text = dict(zip(texts, self._vectors, strict=True))
-        self._vector = lru_cache(maxsize=1024)(lambda text: self._likeness.vectors([text])[0])
+        self._ahead: dict[str, Vectors] = {}
+        self._vector = lru_cache(maxsize=1024)(self._vector_of)
         self._reaches: dict[tuple[int, bool], int] = {}
 
     def vectors(self, questions: Sequence[Question]) -> Vectors:
@@ -45,6 +45,17 @@ class CaseIndex:
             return np.array([self._by_text[text] for text in texts])
         return self._likeness.vectors(texts)
 
+    def _vector_of(self, text: str) -> Vectors:
+        """One text's vector. If its question was expected, all such are embedded with it."""
+        if text in self._by_text:
+            return np.asarray(self._by_text[text])
+        if text not in self._ahead:
+            expected = [_text(question) for question in self._casebook.expected]
+            if text not in expected:
+                return np.asarray(self._likeness.vectors([text])[0])
+            self._ahead = dict(zip(expected, self._likeness.vectors(expected), strict=True))
+        return self._ahead[text].copy()
+
     def nearest(self, question: Question, count: int, *, scored: bool) -> list[Case]:
         """The cases most like the question, nearest first. If `scored`, no copy of itself."""
         same = self._places.get(question.fingerprint, []) if scored else []
@@ -56,8 +67,9 @@ class CaseIndex:
             return []
         best = np.argpartition(-similarity, count - 1)[:count]
         # Rounded, so that the last digits, which differ between machines, decide no order.
-        order = sorted(best, key=lambda place: (-round(float(similarity[place]), 4), place))
-        return [self.cases[place] for place in order]
+        distances = [-round(value, 4) for value in similarity[best].tolist()]
+        order = sorted(zip(distances, best.tolist(), strict=True))
+        return [self.cases[place] for _, place in order]
 
     def shortlist(self, question: Question, nearest: Sequence[Case], reach: int) -> list[str]:
         """The answers of the first `reach` of the question's nearest cases, or of more of them.
@@ -103,12 +115,14 @@ class Casebook:
         """By a question's fingerprint, where its copies are among the cases."""
         for place, case in enumerate(cases):
             self.places[case.question.fingerprint].append(place)
+        self.expected: Sequence[Question] = ()
+        """The questions that are about to be asked, which are quicker to embed together."""
         self.predictors: dict[Hashable, Predictor] = {}
         self._indexes: dict[str, CaseIndex] = {}
 
     def index(self, embedder: str) -> CaseIndex:
         if embedder not in self._indexes:
-            self._indexes[embedder] = CaseIndex(self.cases, self.places, embedder)
+            self._indexes[embedder] = CaseIndex(self, embedder)
         return self._indexes[embedder]
 
 

@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 
 from moot.models.embedded.embedder import Vectors, embedder_named, unit
+from moot.teams.vectors import vectors_of
 
 MIN_BOILERPLATE_WORDS = 30
 BOILERPLATE_SHARE = 0.1
@@ -50,9 +51,9 @@ class Likeness:
     def vectors(self, texts: Sequence[str]) -> Vectors:
         """A vector of length 1 for each text."""
         parts = [self._split(text) for text in texts]
-        vectors = self._embedder.embed([own for own, _ in parts])
+        vectors = vectors_of([own for own, _ in parts], self._embedder)
         if forms := {shared: None for _, shared in parts if shared}:
-            embedded = dict(zip(forms, self._embedder.embed(list(forms)), strict=True))
+            embedded = dict(zip(forms, vectors_of(list(forms), self._embedder), strict=True))
             for row, (_, shared) in enumerate(parts):
                 vectors[row] += BOILERPLATE_WEIGHT * embedded.get(shared, 0)
             vectors = unit(vectors)

@@ -1,6 +1,6 @@
 """What a team recalls for one question: the cases that each seat is shown, and a shortlist."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING
@@ -29,6 +29,17 @@ def prepare(team: Team) -> None:
         index_for(team)
     for name in team.predictors:
         fitted_predictor(team, name)
+
+
+def expect(teams: Iterable[Team], questions: Sequence[Question]) -> None:
+    """Say which questions come next, so that a team that embeds one of them embeds them all."""
+    for team in teams:
+        if team.cases:
+            from moot.teams.cases import casebook_of  # Loads NumPy.
+
+            casebook_of(team.cases).expected = questions
+        if team.target:
+            expect([team.target], questions)
 
 
 class Recall:

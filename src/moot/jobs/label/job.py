@@ -1,7 +1,9 @@
 """The steps of a labelling: choose a team, check it, label the rest, and certify."""
 
+import dataclasses
 import logging
 from functools import partial
+from itertools import product
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -12,13 +14,16 @@ from moot.engine.evaluate import evaluate
 from moot.engine.fit import calibrated
 from moot.engine.job import Job
 from moot.engine.models import cap_of
+from moot.engine.progress import Checklist, Progress
 from moot.engine.runner import Runner
 from moot.jobs.label.agree import label_by_agreement
 from moot.jobs.label.choose import Choice, choose_team
 from moot.jobs.label.evidence import Evidence, weigh_evidence
 from moot.jobs.label.marks import with_marks
-from moot.jobs.label.plan import LabelPlan, by_price, plan_labelling
+from moot.jobs.label.plan import LabelPlan, by_price, plan_labelling, with_exact_estimates
 from moot.jobs.label.record import record_of, with_totals
+from moot.jobs.label.rows import distinct
+from moot.jobs.label.unchanged import Watched, is_unchanged, note_finished
 from moot.models.usage import Usage
 from moot.run_folder import RunFolder
 from moot.run_folder.copies import by_wording
@@ -36,12 +41,40 @@ def prepare_label(settings: Settings) -> Job[None]:
 
 
 async def _label(plan: LabelPlan, runner: Runner) -> None:
+    if is_unchanged(plan, runner.folder):
+        log.info("Nothing has changed since the last start, so its results stand.")
+        return
+    model, checklist = Watched(runner.model), _checklist(plan, runner.progress)
+    runner = dataclasses.replace(runner, model=model, progress=checklist)
+    await _label_anew(await with_exact_estimates(plan), runner, checklist)
+    if not model.has_failed:
+        note_finished(plan, runner.folder)
+
+
+def _checklist(plan: LabelPlan, progress: Progress) -> Checklist:
+    """Each row once, but a row that chooses once for each agent, and with --agree each twice."""
+    if plan.settings.agree is not None:
+        # The steps of the last pass are those with a team's name.
+        passes = product((False, True), (row.id for row in plan.rows.new))
+        return Checklist(progress, passes, lambda step: (bool(step[0]), step[1]))
+    trials = _trials(plan)
+    rows = [row.id for row in (*plan.checking, *distinct(plan.rows.new))]
+    return Checklist(
+        progress, [*trials, *rows], lambda step: step[:2] if step[:2] in trials else step[1]
+    )
+
+
+def _trials(plan: LabelPlan) -> set[tuple[str, str]]:
+    return set(product(plan.teams, (row.id for row in plan.choosing)))
+
+
+async def _label_anew(plan: LabelPlan, runner: Runner, checklist: Checklist) -> None:
     journal = runner.folder.journal
     journal.put_documents(labelling=None)
     # No guarantee of this start covers a row beyond --limit. Its calls stay in the journal.
     journal.drop_transcripts(journal.answered() - {row.id for row in plan.questions})
     if plan.settings.agree is None:
-        labelling, new = await _label_by_known_rows(runner, plan)
+        labelling, new = await _label_by_known_rows(runner, plan, checklist)
     else:
         labelling = await label_by_agreement(runner, plan, share_of(plan.settings.agree))
         new = _new_answers(runner.folder, plan, labelling.team)
@@ -49,10 +82,11 @@ async def _label(plan: LabelPlan, runner: Runner) -> None:
 
 
 async def _label_by_known_rows(
-    runner: Runner, plan: LabelPlan
+    runner: Runner, plan: LabelPlan, checklist: Checklist
 ) -> tuple[Labelling, list[Transcript]]:
     """The record of the job, and the answers to the new rows."""
     choice = await choose_team(runner, plan)
+    checklist.skip([*_trials(plan), *(row.id for row in plan.checking)])
     if not plan.named:
         log.info("Labelling with %s", choice.name)
 
@@ -66,6 +100,7 @@ async def _label_by_known_rows(
     for answer in checked:
         runner.folder.save(answer)
 
+    checklist.skip(question for _, question, _ in runner.folder.journal.finished())
     await evaluate(runner, {choice.name: team}, plan.rows.new, once_per_text=True)
     new = _new_answers(runner.folder, plan, choice.name)
 

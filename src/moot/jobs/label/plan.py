@@ -35,6 +35,7 @@ from moot.teams.spec import Spec
 log = logging.getLogger("moot")
 
 DEFAULT_MARGIN = 1.0
+CASES_FOR_AN_ESTIMATE = 20
 MIN_ROWS_TO_CHOOSE = 15
 MIN_ROWS_TO_TRY_A_PREDICTOR = 5
 USUAL_ROWS_TO_CHOOSE = 100
@@ -50,7 +51,7 @@ class LabelPlan(Plan):
 
     named: bool
     estimates: dict[str, Usage]
-    """For each team, on one question."""
+    """For each team, on one question. Rough, until `with_exact_estimates`."""
     rows: SheetRows
     choosing: list[Question]
     checking: list[Question]
@@ -133,8 +134,9 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     plan = plan_job(LABEL, settings, dataset, candidates=[] if named else agents)
     teams = {name: with_cases(team, rows.teaching) for name, team in plan.teams.items()}
     plan, first = dataclasses.replace(plan, teams=teams), next(iter(teams.values()))
-    estimates, width = run_sync(_estimate_each(plan))
-    alone = run_sync(_estimate_alone(plan, first, first.all_models if named else models))
+    sketch = dataclasses.replace(plan, teams={n: _with_few_cases(t) for n, t in teams.items()})
+    estimates, width = run_sync(_estimate_each(sketch))
+    alone = run_sync(_estimate_alone(sketch))
 
     known = distinct(rows.new) if by_score else rows.known
     size = _choosing_size(settings, teams, len(known), len(rows.new))
@@ -157,18 +159,40 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     )
 
 
-async def _estimate_each(plan: Plan) -> tuple[dict[str, Usage], int]:
+def _with_few_cases(team: Team) -> Team:
+    """The team with about as many cases as a prompt can draw on, so that it is quick to try."""
+    if not team.cases:
+        return team
+    count = max(CASES_FOR_AN_ESTIMATE, team.learning.cases if team.learning else 0)
+    return replace(team, cases=team.cases[:: max(1, len(team.cases) // count)])
+
+
+async def with_exact_estimates(plan: LabelPlan) -> LabelPlan:
+    """The plan as estimated with all its cases, which have to be embedded for that."""
+    estimates, _ = await _estimate_each(plan, warn=False)
+    alone = await _estimate_alone(plan)
+    dearest = next(reversed(alone.values()), Usage())
+    return dataclasses.replace(
+        plan, estimates=estimates, models_by_price=tuple(alone), dearest_alone=dearest
+    )
+
+
+async def _estimate_each(plan: Plan, *, warn: bool = True) -> tuple[dict[str, Usage], int]:
     """What each team would use on a row, and the most agents that speak at once."""
     question, estimates, width = typical(plan.questions), {}, 1
     for name, team in plan.teams.items():
         estimator = Estimator.of(plan)
-        estimates[name] = await estimator.teams({name: team}, question)
+        # A predictor makes no call, and is slow to fit. One that the user names is checked here.
+        tried = {name: team} if team.all_models or plan.settings.teams or plan.judge else {}
+        estimates[name] = await estimator.teams(tried, question, warn=warn)
         width = max(width, estimator.width)
     return estimates, width
 
 
-async def _estimate_alone(plan: Plan, team: Team, models: Sequence[str]) -> dict[str, Usage]:
-    """What each model would use on a row with this team's settings, the cheapest first."""
+async def _estimate_alone(plan: Plan) -> dict[str, Usage]:
+    """What each model would use on a row with the first team's settings, the cheapest first."""
+    team = next(iter(plan.teams.values()))
+    models = team.all_models if plan.settings.teams else TeamBuilder(plan.settings).base.models
     question, usages = typical(plan.questions), {}
     for model in models:
         usages[model] = (await Estimator.of(plan).answer(team.alone(model), question)).usage

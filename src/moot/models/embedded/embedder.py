@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, cached_property
 from itertools import groupby
 from math import ceil
@@ -13,8 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moot.common.errors import BadInput
-from moot.common.files import cache_folder, replacing
-from moot.common.hashing import digest
 from moot.common.text import brief, well_formed
 from moot.models.embedded.sentence_model import sentence_model, unit
 
@@ -29,9 +27,6 @@ Tokens = tuple[int, ...]
 EDGE_TOKENS = 24
 """About a sentence. A long text's point is most often in its first or its last."""
 BATCH_TOKENS = 512
-MIN_TEXTS_TO_KEEP = 2000
-"""The vectors of fewer texts are computed again sooner than a cache is worth its disk."""
-_CACHE_VERSION = 3
 _MULTILINGUAL_VOCABULARY = 100_000
 """Models of one language know 30,000 to 50,000 tokens, and those of many know more than this."""
 _WORD = re.compile(r"[^\W\d_]+")
@@ -45,25 +40,14 @@ class Embedder:
 
         self._name = name
         self._model = sentence_model(name)
+        self.stamp = self._model.stamp
+        """Changes with any of the model's files."""
         with self._blaming(self._model.tokenizer.name):
             tokenizer = Tokenizer.from_file(str(self._model.tokenizer))
             tokenizer.truncation, tokenizer.padding = None, None
             self._tokenizer = tokenizer.compile()
         # The mark of a text's start, and the prefix.
         self._opening_length = len(self._tokens("")) - 1
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        """A vector of length 1 for each text. Those of a long list are kept in the user's cache."""
-        if len(texts) < MIN_TEXTS_TO_KEEP:
-            return self._embed(texts)
-        key = digest(_CACHE_VERSION, self._model.stamp, texts)
-        path = cache_folder("embeddings") / f"{key.hex()}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            return np.asarray(np.load(path, allow_pickle=False))
-        vectors = self._embed(texts)
-        with suppress(OSError), replacing(path) as temporary, temporary.open("wb") as file:
-            np.save(file, vectors)
-        return vectors
 
     def can_read(self, text: str) -> bool:
         """Whether the model knows the text's words, and neither drops nor spells out many."""
@@ -94,9 +78,10 @@ class Embedder:
         text = self._model.prefix + well_formed(text)
         return self._tokenizer.encode(text.lower() if self._model.lower_case else text).ids
 
-    def _embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """A vector of length 1 for each text."""
         if not texts:
-            return self._embed([""])[:0]
+            return self.embed([""])[:0]
         pieces = [self.pieces(text) for text in texts]
         distinct = sorted({tokens: None for text in pieces for _, tokens in text}, key=len)
         with self._blaming(self._model.weights.name):

@@ -9,7 +9,6 @@ from moot.common.text import encoding_of
 from moot.questions.formats import reading
 from moot.questions.formats.delimited import read_delimited, split_lines
 from moot.questions.formats.grid import Hints
-from moot.questions.formats.sheets import read_sheets
 from moot.questions.formats.text import read_text
 from moot.questions.formats.workbook import read_workbook
 from moot.questions.names import name_key
@@ -113,6 +112,8 @@ def _pages(path: Path, names: Iterable[str]) -> list[Page]:
     hints = Hints({name_key(name) for name in names})
     with reading(path) as reader:
         if reader is read_workbook:
+            from moot.questions.formats.sheets import read_sheets  # Loads the XML libraries.
+
             return [Page(path, sheet.name, sheet.rows, 0, {}) for sheet in read_sheets(path)]
         if reader is read_delimited:
             lines, _ = split_lines(path, read_text(path, encoding_of(path.read_bytes())), hints)

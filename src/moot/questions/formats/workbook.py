@@ -3,6 +3,7 @@
 import logging
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from moot.common.errors import unknown
 from moot.questions.columns import ambiguous
@@ -13,13 +14,17 @@ from moot.questions.formats.grid import (
     sample_texts,
     to_table,
 )
-from moot.questions.formats.sheets import Sheet, read_sheets
 from moot.questions.table import Location, Table, as_text
+
+if TYPE_CHECKING:
+    from moot.questions.formats.sheets import Sheet
 
 log = logging.getLogger("moot")
 
 
 def read_workbook(path: Path, hints: Hints) -> Table:
+    from moot.questions.formats.sheets import read_sheets  # Loads the XML libraries.
+
     sheets = read_sheets(path)
     if hints.sheet:
         return to_table(str(path), _lines(path, _sheet_named(hints.sheet, sheets)), hints)
@@ -27,7 +32,7 @@ def read_workbook(path: Path, hints: Hints) -> Table:
     return to_table(str(path), _choose(path, shown, hints), hints)
 
 
-def _sheet_named(wanted: str, sheets: list[Sheet]) -> Sheet:
+def _sheet_named(wanted: str, sheets: list["Sheet"]) -> "Sheet":
     by_spelling = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     by_spelling |= {sheet.name.strip().casefold(): sheet for sheet in sheets}
     if sheet := by_spelling.get(wanted.strip().casefold()):
@@ -35,7 +40,7 @@ def _sheet_named(wanted: str, sheets: list[Sheet]) -> Sheet:
     raise unknown("--sheet", wanted, [sheet.name for sheet in sheets])
 
 
-def _lines(path: Path, sheet: Sheet) -> list[Line]:
+def _lines(path: Path, sheet: "Sheet") -> list[Line]:
     file = str(path)
     return [
         Line(Location(file, "row", number), [*map(cells.get, sheet.columns)])

@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from moot.answers import Label, Labels
 from moot.answers.labels import labels_in
+from moot.common.tasks import interruptibly
 from moot.questions import Question
 from moot.teams.members.predictor import Predictor
 from moot.teams.members.registry import register_member
@@ -42,12 +44,23 @@ class Classifier(Predictor):
             return self._only_answer
         vectors = self.embed([question])
         if self.kind != Labels.name:
-            (chances,) = self._regression.predict_proba(vectors).tolist()
+            chances = _chances(self._regression, vectors)
             return dict(zip(self._regression.classes_, chances, strict=True))
         return {
-            label: regression.predict_proba(vectors)[0, 1] if regression else 1.0
+            label: _chances(regression, vectors)[1] if regression else 1.0
             for label, regression in self._by_label.items()
         }
+
+
+def _chances(regression: Any, vectors: Any) -> list[float]:
+    """`predict_proba` for one row, without the checks that take nine tenths of its time."""
+    from scipy.special import expit, softmax
+
+    (scores,) = vectors @ regression.coef_.T + regression.intercept_
+    if len(scores) > 1:
+        return list(softmax(scores).tolist())
+    (second,) = expit(scores)
+    return [float(1 - second), float(second)]
 
 
 def _regression(vectors: Any, classes: Sequence[str] | Sequence[bool]) -> Any:
@@ -58,5 +71,13 @@ def _regression(vectors: Any, classes: Sequence[str] | Sequence[bool]) -> Any:
     # As objects, since NumPy's own strings lose a trailing NUL and are as wide as the longest.
     targets = np.array(list(map(str, classes)), dtype=object)
     # It warns when most labels have a single row, which is the user's affair.
-    with warnings.catch_warnings(action="ignore"):
-        return regression.fit(vectors, targets)
+    with warnings.catch_warnings(action="ignore"), _thread_pools().limit(limits=1):
+        return interruptibly(lambda: regression.fit(vectors, targets))
+
+
+@cache
+def _thread_pools() -> Any:
+    """Those of NumPy and SciPy. On a busy machine, several threads make a fit many times slower."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
