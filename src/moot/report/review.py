@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from moot.analysis.labelling import Labelling
 from moot.answers import Record
 from moot.common.errors import BadInput
-from moot.common.hashing import digest
 from moot.questions import Form, Question
 from moot.report.spreadsheets import Row
 from moot.run_folder import RunFolder
 from moot.run_folder.copies import repeated_answers, wording_of
-from moot.run_folder.corrections import corrections_of
+from moot.run_folder.corrections import corrections_of, in_audit_order
 from moot.run_folder.stamps import CORRECTION, KEY, Stamper
 from moot.run_folder.typed import read_typed
 from moot.teams import Transcript
@@ -67,11 +66,10 @@ class Sheet:
         A row that was corrected for being doubtful counts if it is drawn, or the sample would
         lack hard rows.
         """
-        folder = self._folder
+        folder, seed = self._folder, self._folder.manifest.seed
         rows = [question for question in folder.questions() if not question.answers]
-        rows.sort(key=lambda question: digest("audit", folder.manifest.seed, question.id))
         drawn, open_rows = [], list[Question]()
-        for question in rows:
+        for question in in_audit_order(rows, seed):
             if len(open_rows) == count:
                 break
             drawn.append(question.id)
@@ -79,7 +77,7 @@ class Sheet:
                 open_rows.append(question)
         before = corrections_of(folder)
         audited = tuple(dict.fromkeys([*before.audited, *drawn]))
-        folder.journal.put_documents(corrections=replace(before, audited=audited))
+        folder.journal.put_documents(corrections=replace(before, audited=audited, audit_seed=seed))
         return open_rows
 
     def for_review(self, questions: Sequence[Question]) -> tuple[list[str], Iterator[Row]]:

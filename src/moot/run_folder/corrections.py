@@ -27,6 +27,8 @@ class Corrections(Struct, frozen=True):
     by_id: dict[str, Correction] = {}
     audited: tuple[str, ...] = ()
     """The rows that were drawn at random. Only their corrections can test or certify a team."""
+    audit_seed: int = 0
+    """The seed of the order in which they were drawn."""
 
     def answers(self, questions: Iterable[Question]) -> dict[str, str]:
         """The corrected answers of those of these questions that have one, by id."""
@@ -60,6 +62,11 @@ class Corrections(Struct, frozen=True):
             else:
                 by_id[question.id] = replace(old, known=question.answers)
         return replace(self, by_id=by_id)
+
+
+def in_audit_order(rows: Iterable[Question], seed: int) -> list[Question]:
+    """The rows in a random order, in which each keeps its rank as others come and go."""
+    return sorted(rows, key=lambda row: digest("audit", seed, row.id))
 
 
 def folded(answers: Iterable[str]) -> list[str]:

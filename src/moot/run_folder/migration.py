@@ -141,9 +141,11 @@ def _under_way(old: OldFolder) -> bool:
 
 
 def _corrections(old: OldFolder) -> Corrections | None:
-    """With the known answers that each one replaced, before new data can hide them."""
-    stored = old.as_stored.document("corrections", Corrections)
-    if stored and any(correction.known is None for correction in stored.by_id.values()):
+    """With the audit's seed, and the known answers that each replaced, which new data may hide."""
+    if not (stored := old.as_stored.document("corrections", Corrections)):
+        return None
+    stored = replace(stored, audit_seed=old.as_stored.manifest.seed)
+    if any(correction.known is None for correction in stored.by_id.values()):
         return stored.as_of(old.dataset)
     return stored
 

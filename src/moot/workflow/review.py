@@ -48,9 +48,16 @@ def review_folder(
 def _take_corrections(path: Path, source: Path) -> int:
     with lock_folder(path) as folder:
         kept, problems = Sheet(folder).read_corrections(source)
+        has_labels = bool(folder.dataset.form.labels)
     log.info("Kept %s; run moot label again to learn from them.", counted(kept, "correction"))
     if problems:
-        error = BadInput(f"{counted(len(problems), 'correction')} cannot be used; mend the file.")
+        message = f"{counted(len(problems), 'correction')} cannot be used; mend the file."
+        if has_labels:
+            message += (
+                " For a new label, run moot label with --labels naming them all, and then read "
+                "this file again."
+            )
+        error = BadInput(message)
         for problem in problems:
             log.info("%s", problem)
             error.add_note(problem)

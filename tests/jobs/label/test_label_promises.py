@@ -283,3 +283,45 @@ def test_a_stored_promise_that_was_made_despite_a_difference_is_withdrawn(label,
     sheet = list(csv.DictReader(cli("export", "out", "--format", "csv").out.splitlines()))
     assert {row["moot_review"] for row in sheet[KNOWN:]} == {"yes"}
     assert "Nothing is certified" in moot.load("out").summary.verdict.text
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_an_audit_does_not_vouch_for_rows_added_since(label, cli, seed):
+    """The team is far less sure, and mostly wrong, on the later rows."""
+    rows = tickets(600)
+    later = {text for text, _ in rows[300:]}
+
+    def script(request):
+        text = request.messages[-1].content.strip()
+        answer, doubt = dict(rows)[text], Random(text).random() * 0.1
+        if text in later:
+            answer, doubt = Random(text).choice(list(TOPICS)), 0.05 + doubt / 2
+        return moot.Reply(answer, 100, 1, logprobs=(TokenLogprob(answer, log(1 - doubt)),))
+
+    start = (moot.scripted(script), "--precision", 90, "--seed", seed, "--labels", ",".join(TOPICS))
+    label(rows[:300], *start, known=0)
+    review(cli, rows, "--audit", "--rows", 150)
+    assert len(unmarked(label(rows[:300], *start, known=0)[1])) > 100
+    outcome, done = label(rows, *start, known=0)
+    assert "audit" in outcome.json["verdict"]["text"] and not unmarked(done)
+
+
+def test_an_audit_still_certifies_when_like_rows_are_added(label, cli):
+    start = (model(rows := tickets(), right=1), "--precision", 90, "--labels", ",".join(TOPICS))
+    label(rows[:300], *start, known=0)
+    review(cli, rows, "--audit", "--rows", 150)
+    assert len(unmarked(label(rows, *start, known=0)[1])) > 250
+
+
+def test_an_audit_that_finds_a_new_label_is_told_how_to_add_it(label, cli):
+    rows = one_label_missing()
+    label(rows, name := model(rows), "--precision", 80)
+    assert cli("review", "out", "--to", "review.csv", "--audit").code == 0
+    truth = dict(rows)
+    write("review.csv", [r | {"moot_correction": truth[r["text"]]} for r in read("review.csv")])
+    refused = cli("review", "out", "--from", "review.csv")
+    assert refused.code == 2 and "moot label with --labels" in " ".join(refused.err.split())
+    start = (rows, name, "--precision", 80, "--labels", ",".join(TOPICS))
+    label(*start)
+    assert cli("review", "out", "--from", "review.csv").code == 0
+    assert len(unmarked(label(*start)[1])) > 50

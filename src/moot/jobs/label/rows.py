@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from moot.common.text import counted
 from moot.questions import Dataset, Question
 from moot.run_folder.copies import by_wording, repeated_answers
-from moot.run_folder.corrections import Corrections
+from moot.run_folder.corrections import Corrections, in_audit_order
 
 log = logging.getLogger("moot")
 
@@ -24,7 +24,7 @@ class SheetRows:
     known: list[Question]
     """One row of each text that may be a fair sample: the user's own, and then the audited."""
     audited: set[str]
-    """The ids of those that moot drew at random."""
+    """The ids of those that moot drew at random from the sheet as it is now."""
     lone: set[str]
     """The ids of the teaching rows whose text no other has. Only they stand for the new rows."""
     new: list[Question]
@@ -49,7 +49,10 @@ class SheetRows:
         # A known answer is corrected when the team disputes it, so the first one must test.
         given = [row for row in rows if row.answers]
         blank = [latest[row.id] for row in rows if not row.answers]
-        audited = _audited(blank, corrections)
+        drawn = _drawn(blank, corrections)
+        audited = _still_random(drawn, blank, corrections.audit_seed)
+        # Drawn before other rows were added, these are no fairer than the user's own.
+        given += [row for row in blank if row.id in drawn and row.id not in audited]
         texts = distinct([*given, *blank])
         return cls(
             teaching=teaching,
@@ -68,7 +71,13 @@ def distinct(rows: Sequence[Question]) -> list[Question]:
     return [copies[0] for copies in by_wording(rows).values()]
 
 
-def _audited(blank: Sequence[Question], corrections: Corrections) -> set[str]:
+def _still_random(drawn: set[str], blank: Sequence[Question], seed: int) -> set[str]:
+    """Those of the `drawn` rows that an audit of today's sheet would begin with."""
+    order = (row.id for row in in_audit_order(blank, seed))
+    return set(takewhile(drawn.__contains__, order))
+
+
+def _drawn(blank: Sequence[Question], corrections: Corrections) -> set[str]:
     answered = {row.id: bool(row.answers) for row in blank}
     drawn = [name for name in corrections.audited if name in answered]
     skipped = sum(not answered[name] for name in drawn)
