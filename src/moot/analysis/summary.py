@@ -214,6 +214,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     parts_are_fields: bool = False
     """Whether the teams' `parts` are the accuracies of a record's fields."""
     fitted_on: FittedOn | None = None
+    unfinished_labelling: bool = False
+    """Whether `label` stopped before it had its result."""
 
     def team(self, spec: str) -> TeamSummary:
         return {team.team: team for team in self.teams}[spec]

@@ -53,6 +53,8 @@ def statistics_of(
     if labelling := folder.document("labelling", Labelling):
         labelling = labelling.with_rows(evidence.row_numbers)
         return replace(summary, verdict=Verdict(recommend=labelling.team), labelling=labelling)
+    if manifest.contents.sheet:
+        return replace(summary, unfinished_labelling=True)
     if manifest.contents.conditions:
         return replace(summary, verdict=Verdict(), probe=probe_of(evidence.transcripts))
     if tuning:

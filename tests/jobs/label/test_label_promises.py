@@ -325,3 +325,33 @@ def test_an_audit_that_finds_a_new_label_is_told_how_to_add_it(label, cli):
     label(*start)
     assert cli("review", "out", "--from", "review.csv").code == 0
     assert len(unmarked(label(*start)[1])) > 50
+
+
+@pytest.fixture
+def capped(cli):
+    """A labelling that its cap stops, since the new rows cost four times what the known ones do."""
+    truth, asked = dict(tickets(300)), set()
+    known = set(list(truth)[:100])
+
+    def script(request):
+        asked.add(text := request.messages[-1].content.strip())
+        return moot.Reply(truth[text], 50 if text in known else 200, 1)
+
+    cells = [{"text": text, "label": x * (text in known)} for text, x in truth.items()]
+    flags = ("--model", moot.scripted(script), "--team", "single:reply=direct", "--no-report")
+    flags += ("--budget-tokens", 20_000, "--to", "done.csv")
+    outcome = cli("label", write("sheet.csv", cells), *flags)
+    assert outcome.code == 1 and "Stopped at" in outcome.err
+    return outcome, read("done.csv")[100:], asked
+
+
+def test_a_cap_that_stops_the_comparison_leaves_the_paid_answers_in_the_sheet(capped):
+    _, done, asked = capped
+    answered = [row for row in done if row["moot_answer"]]
+    assert len(answered) > 60 and answered == [row for row in done if row["text"] in asked]
+    assert not unmarked(done)
+
+
+def test_an_unfinished_labelling_promises_no_accuracy(capped):
+    said = " ".join(capped[0].out.split())
+    assert "The labelling is unfinished" in said and "scored" not in said

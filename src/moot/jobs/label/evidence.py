@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from moot.analysis.accuracy import score_value
 from moot.engine.runner import Runner
 from moot.jobs.label.rows import SheetRows, distinct
+from moot.journal import BudgetSpent
 from moot.questions import Question
 from moot.teams import Team, Transcript
 from moot.teams.memory import Learning
@@ -60,9 +61,18 @@ async def weigh_evidence(
         return await runner.answers(team, some, may_fail=True)
 
     answers = await answers_to(given)
-    known = neighbours.traits(given, answers)
-    unlike = differences(known, neighbours.traits(rest, await answers_to(rest)))
-    if audited and more_often_right(_right(answers), _right(await answers_to(audited))):
+    audit_answers = await answers_to(audited)
+    reviewed = [row for row in rest if row.id in rows.corrected]
+    new = [row for row in rest if row.id not in rows.corrected]
+    by_id = {answer.id: answer for answer in await answers_to(reviewed)}
+    try:
+        by_id |= {answer.id: answer for answer in await answers_to(new)}
+    except BudgetSpent:
+        # The job goes on to store the answers that were paid for, and the cap then stops it there.
+        return Evidence([])
+    others = neighbours.traits(rest, [by_id[row.id] for row in rest])
+    unlike = differences(neighbours.traits(given, answers), others)
+    if audited and more_often_right(_right(answers), _right(audit_answers)):
         unlike = unlike or ("how often the team is right",)
     if unlike or not given:
         return Evidence(audited, unlike, neighbours, is_audit=True)

@@ -8,6 +8,11 @@ from moot.analysis.labelling import DEFAULT_THRESHOLD, Labelling
 from moot.common.text import counted, dollars
 from moot.report.sentences.phrases import quoted
 
+UNFINISHED = (
+    "The labelling is unfinished, so its accuracy is unknown, nothing is certified, and each of "
+    "the team's answers is marked for review."
+)
+
 
 def labelling_outcome(summary: Summary, done: Labelling) -> Iterator[str]:
     """Yield the lines that end the job."""

@@ -6,7 +6,7 @@ from moot.analysis import Summary
 from moot.common.text import counted
 from moot.report.sentences.advice import advice
 from moot.report.sentences.baselines import against_members, against_votes, what_training_gained
-from moot.report.sentences.labelling import labelling_outcome
+from moot.report.sentences.labelling import UNFINISHED, labelling_outcome
 from moot.report.sentences.phrases import quoted
 from moot.report.sentences.search import search_outcome
 
@@ -15,6 +15,9 @@ def verdict_paragraphs(summary: Summary) -> list[str]:
     """Return the advice, and then any comparisons with baselines. Remarks end the last of them."""
     if summary.labelling:
         return ["\n".join(labelling_outcome(summary, summary.labelling))]
+    if summary.unfinished_labelling:
+        # The known rows may be no fair sample, so their score says nothing of the others yet.
+        return [UNFINISHED]
     paragraphs = [[*search_outcome(summary)] or [advice(summary)]]
     if compared := comparisons(summary):
         paragraphs.append(compared)
