@@ -355,3 +355,18 @@ def test_a_cap_that_stops_the_comparison_leaves_the_paid_answers_in_the_sheet(ca
 def test_an_unfinished_labelling_promises_no_accuracy(capped):
     said = " ".join(capped[0].out.split())
     assert "The labelling is unfinished" in said and "scored" not in said
+
+
+@pytest.mark.parametrize("tokens", [5_000, 11_500, 14_000])
+def test_a_cap_that_stops_an_agreement_leaves_the_cheap_answers_in_the_sheet(cli, tokens):
+    rows, asked = tickets(100), []
+    flags = ("--model", model(rows, 0.5, calls=asked), "--model", model(rows, 1), "--agree", 95)
+    flags += ("--labels", ",".join(TOPICS), "--to", "done.csv", "--no-report")
+    sheet = write("sheet.csv", [{"text": text} for text, _ in rows])
+    assert cli("label", sheet, *flags, "--budget-tokens", tokens).code == 1
+    done = read("done.csv")
+    assert {row["text"] for row in done if row["moot_answer"]} == set(asked) != set()
+    assert {row["moot_review"] for row in done} == {"yes"}
+    assert cli("label", sheet, *flags).code == 0
+    pairs = zip(read("done.csv"), rows, strict=True)
+    assert fmean(row["moot_answer"] == truth for row, (_, truth) in pairs) >= 0.95
