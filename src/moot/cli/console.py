@@ -8,8 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
 
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 from rich.progress import Progress as Bar
+from rich.spinner import Spinner
 
 from moot.common.text import counted, dollars
 from moot.engine.estimate import describe_estimate
@@ -53,7 +55,11 @@ logging.getLogger("moot").setLevel(logging.INFO)
 
 def waiting(activity: str) -> AbstractContextManager[object]:
     """Shows in a terminal that work which has no steps is going on."""
-    return err.status(activity) if err.is_terminal else nullcontext()
+    if not err.is_terminal:
+        return nullcontext()
+    # A download draws its own bar, which must reach the terminal as it is.
+    spinner = Spinner("dots", activity)
+    return Live(spinner, console=err, transient=True, redirect_stdout=False, redirect_stderr=False)
 
 
 class ProgressBar(Progress):

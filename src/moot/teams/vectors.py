@@ -1,5 +1,6 @@
 """The vectors of texts, each computed once and kept in the user's cache."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -12,7 +13,10 @@ from moot.common.tasks import stop_if_interrupted
 from moot.common.text import well_formed
 from moot.models.embedded.embedder import Embedder, Vectors
 
+log = logging.getLogger("moot")
+
 TEXTS_AT_ONCE = 500
+MANY_TEXTS = 5000
 MAX_KEPT = 250_000
 """About 400 MB with the default embedder. The oldest vectors make way."""
 _FILE = "vectors-1.sqlite"
@@ -23,6 +27,8 @@ def vectors_of(texts: Sequence[str], embedder: Embedder) -> Vectors:
     """A vector of length 1 for each text. That of a lone text, such as a request, is not kept."""
     if not texts:
         return embedder.embed(texts)
+    if len(texts) >= MANY_TEXTS and not _read([_key(texts[-1], embedder)]):
+        log.info("Embedding %s texts, whose vectors are kept for later starts.", f"{len(texts):,}")
     batches = []
     for start in range(0, len(texts), TEXTS_AT_ONCE):
         stop_if_interrupted()
@@ -31,7 +37,7 @@ def vectors_of(texts: Sequence[str], embedder: Embedder) -> Vectors:
 
 
 def _batch(texts: Sequence[str], embedder: Embedder, keep: bool) -> Vectors:
-    keys = [digest(embedder.stamp, well_formed(text)) for text in texts]
+    keys = [_key(text, embedder) for text in texts]
     vectors = _read(keys)
     if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
         computed = dict(zip(missing, embedder.embed(list(missing.values())), strict=True))
@@ -39,6 +45,10 @@ def _batch(texts: Sequence[str], embedder: Embedder, keep: bool) -> Vectors:
         if keep:
             _write(computed)
     return np.array([vectors[key] for key in keys])
+
+
+def _key(text: str, embedder: Embedder) -> bytes:
+    return digest(embedder.stamp, well_formed(text))
 
 
 def _read(keys: Sequence[bytes]) -> dict[bytes, Vectors]:

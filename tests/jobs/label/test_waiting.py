@@ -139,6 +139,24 @@ def test_a_failed_call_is_tried_again_though_it_left_no_row_unanswered(label, se
     assert [call.prompt for call in server.calls] == TEXTS[:1]
 
 
+def test_a_users_member_is_never_fitted_on_a_sample(label, cli, monkeypatch):
+    monkeypatch.setattr(registry, "_PREDICTORS", dict(registry._PREDICTORS))
+    sizes = []
+
+    @registry.register_member
+    class Counting(registry.Predictor):
+        name = "counting"
+
+        def fit(self, questions, answers):
+            sizes.append(len(questions))
+
+        def predict(self, question):
+            return None
+
+    assert cli("label", "sheet.csv", "--team", "counting", "--dry-run").code == 0
+    assert min(sizes) > 50
+
+
 def test_a_users_member_is_always_asked_again(label, cli, monkeypatch):
     monkeypatch.setattr(registry, "_PREDICTORS", dict(registry._PREDICTORS))
     for colour in sorted(set(map(colour_of, TEXTS[:70])))[:2]:

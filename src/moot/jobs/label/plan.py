@@ -28,8 +28,8 @@ from moot.questions import Dataset, Question, as_text
 from moot.run_folder import Contents
 from moot.run_folder.copies import wording_of
 from moot.settings import Settings, share_of
-from moot.teams import Team
-from moot.teams.members import is_predictor, predictors_for
+from moot.teams import Team, method_named
+from moot.teams.members import is_predictor, predictor_named, predictors_for
 from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
@@ -159,9 +159,16 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     )
 
 
+def has_own_code(team: Team) -> bool:
+    """Whether the team's method or any of its members is the user's own."""
+    parts = [method_named(team.method).function, *map(predictor_named, team.predictors)]
+    return any(not getattr(part, "__module__", "").startswith("moot.") for part in parts)
+
+
 def _with_few_cases(team: Team) -> Team:
     """The team with about as many cases as a prompt can draw on, so that it is quick to try."""
-    if not team.cases:
+    # A user's member may need every label, or more rows than that.
+    if not team.cases or has_own_code(team):
         return team
     count = max(CASES_FOR_AN_ESTIMATE, team.learning.cases if team.learning else 0)
     return replace(team, cases=team.cases[:: max(1, len(team.cases) // count)])
@@ -182,8 +189,9 @@ async def _estimate_each(plan: Plan, *, warn: bool = True) -> tuple[dict[str, Us
     question, estimates, width = typical(plan.questions), {}, 1
     for name, team in plan.teams.items():
         estimator = Estimator.of(plan)
-        # A predictor makes no call, and is slow to fit. One that the user names is checked here.
-        tried = {name: team} if team.all_models or plan.settings.teams or plan.judge else {}
+        # The classifier makes no call, and is slow to fit. What the user names is checked here.
+        is_named = plan.settings.teams or has_own_code(team)
+        tried = {name: team} if team.all_models or plan.judge or is_named else {}
         estimates[name] = await estimator.teams(tried, question, warn=warn)
         width = max(width, estimator.width)
     return estimates, width

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 from moot.common.hashing import digest
 from moot.common.installation import installation_stamp
-from moot.jobs.label.plan import LabelPlan
+from moot.jobs.label.plan import LabelPlan, has_own_code
 from moot.models import Model, Reply, Request
 from moot.run_folder import TEAM_FILE, RunFolder
-from moot.teams import Team, method_named
-from moot.teams.members import predictor_named
+from moot.teams import Team
 
 
 class Watched:
@@ -43,7 +42,7 @@ def _stamp(plan: LabelPlan, folder: RunFolder) -> str | None:
     teams = [team for named in plan.teams.values() for team in _with_targets(named)]
     team_file, form = folder.path / TEAM_FILE, plan.dataset.form
     has_own_kind = form.kind and not form.is_built_in
-    if plan.scorer or has_own_kind or any(map(_has_own_code, teams)) or not team_file.is_file():
+    if plan.scorer or has_own_kind or any(map(has_own_code, teams)) or not team_file.is_file():
         return None
     rows, chosen = plan.rows, folder.manifest.teams.values()
     parts = (
@@ -68,11 +67,6 @@ def _with_targets(team: Team) -> Iterator[Team]:
     yield team
     if team.target:
         yield from _with_targets(team.target)
-
-
-def _has_own_code(team: Team) -> bool:
-    parts = [method_named(team.method).function, *map(predictor_named, team.predictors)]
-    return any(not getattr(part, "__module__", "").startswith("moot.") for part in parts)
 
 
 def _embedder_stamps(teams: list[Team], *, has_known_rows: bool) -> dict[str, str]:
