@@ -252,6 +252,34 @@ def test_what_the_engine_cannot_do_goes_to_llama_cpp(made_up, monkeypatch, caplo
     assert Engine(weights).layers is None
 
 
+def test_a_full_disk_leaves_no_part_and_the_model_runs_on_llama_cpp(made_up, monkeypatch, caplog):
+    def fill_disk(_, tensor, out):
+        out.write(b"some")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("moot.models.embedded.processor.has_avx2", lambda: True)
+    monkeypatch.setattr(PackedWeights, "_write_integers", fill_disk)
+    weights = made_up()
+    (reply,) = using(Engine(weights), together(asking("a")))
+    assert reply.output_tokens == 4
+    assert "No space left" in caplog.text
+    assert {file.suffix for file in weights.parent.iterdir()} <= {".gguf", ".lock"}
+
+
+def test_packed_weights_are_made_again_if_cut_short_or_out_of_date(made_up, monkeypatch):
+    monkeypatch.setenv("MOOT_ENGINE", "int8")
+    Engine(weights := made_up())
+    (packed,) = weights.parent.glob("*.int8")
+    whole = packed.read_bytes()
+    packed.write_bytes(whole[:-1])
+    Engine(weights)
+    assert packed.read_bytes() == whole
+    weights.write_bytes(weights.read_bytes())
+    Engine(weights)
+    (newer,) = weights.parent.glob("*.int8")
+    assert newer != packed
+
+
 def test_two_models_share_a_team_and_the_memory(made_up, tmp_path, monkeypatch):
     models = [f"local/{made_up()}", f"local/{random_checkpoint(tmp_path / 'g', **GRANITE)}"]
     transcript = moot.ask("2 + 2?", team=f"vote:agents=2,models={'+'.join(models)}", max_tokens=2)

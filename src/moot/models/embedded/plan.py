@@ -9,6 +9,7 @@ from moot.models.embedded.gguf_file import GGUFFile
 from moot.models.embedded.int8.architecture import Architecture, architecture_of
 from moot.models.embedded.int8.packing import PackedWeights
 from moot.models.embedded.variables import chosen_engine, setting
+from moot.models.embedded.weights import CannotWrite
 
 log = logging.getLogger("moot")
 
@@ -48,7 +49,13 @@ def plan_for(file: GGUFFile, context: int, sharing: int, cores: int | None) -> P
     is_faster = processor.has_avx2() and not llama_cpp.gpus()
     prefers_int8 = chosen == "int8" if chosen else bool(architecture) and is_faster
     if architecture and prefers_int8:
-        PackedWeights(file, architecture)
+        try:
+            PackedWeights(file, architecture)
+        except (CannotWrite, OSError) as error:
+            if chosen:
+                raise
+            log.warning("%s runs on llama.cpp, which is slower. %s", file.path.name, error)
+            architecture, prefers_int8 = None, False
     usable = processor.usable_cores()
     return Plan(
         architecture,

@@ -30,6 +30,10 @@ _PREFERRED_VARIANTS = ("q4_k_m", "q8_0", "")
 _NOT_A_MODEL = re.compile(r"mmproj|(^|/)(mtp|eagle3|dflash)-|^(?!.*q\d).*imatrix", re.I)
 
 
+class CannotWrite(MootError):
+    """The cache cannot take a file, most often because its disk is full."""
+
+
 def find_weights(source: str) -> Path:
     """The GGUF file for `source`, which is downloaded and converted if need be.
 
@@ -201,7 +205,7 @@ def made_once(target: Path, write: Callable[[Path], None]) -> None:
             with replacing(target) as temporary:
                 write(temporary)
         except OSError as error:
-            raise MootError(
+            raise CannotWrite(
                 f"Cannot write the model into {target.parent} ({error.strerror or error}); "
                 "make room there, or name another folder in MOOT_CACHE."
             ) from None

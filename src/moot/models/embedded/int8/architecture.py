@@ -18,6 +18,9 @@ _LAYER_TENSORS = (
     *("attn_norm", "attn_q", "attn_k", "attn_v", "attn_output"),
     *("ffn_norm", "ffn_gate", "ffn_up", "ffn_down"),
 )
+_TOKENIZER_SETTINGS = (
+    *("ggml.tokens", "ggml.token_type", "ggml.merges", "ggml.eos_token_id", "chat_template"),
+)
 _FORMATS = {
     *(Format.F32, Format.F16, Format.BF16, Format.Q8_0, Format.Q6_K, Format.Q5_K, Format.Q5_1),
     *(Format.Q5_0, Format.Q4_K, Format.Q4_1, Format.Q4_0),
@@ -64,6 +67,8 @@ def architecture_of(file: GGUFFile) -> Architecture | None:
         return None
     layers, width = file.setting("block_count", 0), file.setting("embedding_length", 0)
     heads = file.setting("attention.head_count", 1)
+    if not all(isinstance(size, int) and 0 < size < 2**16 for size in (layers, width, heads)):
+        return None
     expected = {f"blk.{n}.{part}.weight" for n in range(layers) for part in _LAYER_TENSORS}
     if (
         file.tensors.keys() - {"output.weight"} != {EMBEDDINGS, "output_norm.weight", *expected}
@@ -72,7 +77,9 @@ def architecture_of(file: GGUFFile) -> Architecture | None:
         or file.setting("rope.scaling.type", "none") != "none"
         or file.setting("rope.dimension_count", width // heads) != width // heads
         or settings.get("tokenizer.ggml.add_bos_token")
-        or "tokenizer.chat_template" not in settings
+        or file.tensors["blk.0.attn_q.weight"].shape != (width, width)
+        or not file.setting("attention.layer_norm_rms_epsilon")
+        or any(f"tokenizer.{name}" not in settings for name in _TOKENIZER_SETTINGS)
     ):
         return None
     return Architecture(
