@@ -24,7 +24,6 @@ from moot.models.embedded import find_weights
 
 RELEASE = "03eb96c"
 """0.2.0"""
-CASES = 200
 # For each job, how many times sooner it must end than on the earlier moot and on Ollama.
 TARGETS = {"labelling": {"earlier": 3, "Ollama": 2}, "debate": {"earlier": 2, "Ollama": 2}}
 SAMPLERS = {"top_k": 0, "top_p": 1.0, "min_p": 0.0, "repeat_penalty": 1.0}
@@ -47,13 +46,14 @@ def installed(checkout_or_revision, folder):
 def labelling(options, moot, folder):
     """A function from a model to the job's settings: one agent, shown each row's nearest cases."""
     header, *lines = (options.data / "trec-train.csv").read_text("utf-8").splitlines(keepends=True)
-    (folder / "known.csv").write_text("".join([header, *lines[-CASES:]]), "utf-8")
+    (folder / "known.csv").write_text("".join([header, *lines[options.rows :]]), "utf-8")
     (folder / "rows.csv").write_text("".join([header, *lines[: options.rows]]), "utf-8")
     # Training the classifier stores the cases with no call, in a file that every side can read.
     flags = ["--team", "classifier", "--instruction", INSTRUCTIONS["trec"], "--limit", 20]
     measure([*moot, "train", folder / "known.csv", *flags, "--no-report", "--out", folder / "team"])
     team = tomllib.loads((folder / "team/team.toml").read_text("utf-8"))
     del team["calibration"]
+    team["learning"]["memory"] = ["cases"]
     team |= {"reply": "direct", "temperature": 0.0, "thinking": "off"}
 
     def settings(model):
@@ -132,7 +132,7 @@ def main():
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--questions", type=int, default=4, help="to debate")
-    parser.add_argument("--rows", type=int, default=100, help="to label")
+    parser.add_argument("--rows", type=int, default=60, help="to label")
     options = parser.parse_args()
     weights = find_weights(options.model)
     with TemporaryDirectory() as name, ollama(weights, folder := Path(name)) as unload:

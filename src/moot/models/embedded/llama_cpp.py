@@ -124,7 +124,10 @@ class _Server:
         self._cleanup.enter_context(folder)
         self.url = self._llama.listening_address
         # No deadline: a slow processor is not a fault.
-        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout())
+        # No kept connections: the server drops idle ones, at times just as they are used again.
+        self._session = aiohttp.ClientSession(
+            timeout=aiohttp.ClientTimeout(), connector=aiohttp.TCPConnector(force_close=True)
+        )
         self._cleanup.push_async_callback(self._session.close)
         self._headers = {"Authorization": f"Bearer {key}"}
         self._chat = OpenAIChat(self._session, f"{self.url}/v1", "embedded", key)
