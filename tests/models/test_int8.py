@@ -22,6 +22,7 @@ from moot.models.embedded.int8.network import Network
 from moot.models.embedded.int8.packing import PackedWeights
 from moot.models.embedded.int8.prefix_cache import BLOCK_TOKENS, PrefixCache
 from moot.models.embedded.int8.vocabulary import Vocabulary
+from moot.models.embedded.plan import plan_for
 
 INSTRUCTION = "Say which city the text is about. Reply with its name, and with nothing else at all."
 ROWS = ["The Statue of Liberty stands in its harbour.", "India's capital.", "The Eiffel Tower."]
@@ -173,6 +174,14 @@ def test_each_architecture_agrees_with_llama_cpp(made_up, monkeypatch, config, v
         both = top.keys() & expected.keys()
         assert len(both) >= 3
         assert {t: top[t] for t in both} == pytest.approx({t: expected[t] for t in both}, abs=0.2)
+
+
+def test_smollm3_takes_the_second_rounding_only_when_asked(made_up, monkeypatch):
+    file = GGUFFile(made_up(model_type="smollm3", vocab_size=128256))
+    monkeypatch.delenv("MOOT_ENGINE", raising=False)
+    assert not plan_for(file, 512, 1, None).prefers_int8
+    monkeypatch.setenv("MOOT_ENGINE", "int8")
+    assert plan_for(file, 512, 1, None).prefers_int8
 
 
 def test_replies_are_the_same_alone_as_in_a_crowd_that_overfills_the_cache(made_up, monkeypatch):

@@ -19,6 +19,8 @@ MEMORY_SHARE = 0.35
 MAX_CACHE_BYTES = 2**30
 INT8_BYTES_PER_PARAMETER = 1.2
 """With the runtime's own buffers."""
+HARMED_BY_ROUNDING = {"smollm3"}
+"""The architectures that were measured to be less accurate on the int8 engine."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def plan_for(file: GGUFFile, context: int, sharing: int, cores: int | None) -> P
         log.info("%s runs on llama.cpp, which is slower but needs less memory", file.path.name)
         architecture = None
     is_faster = processor.has_avx2() and not llama_cpp.gpus()
-    prefers_int8 = chosen == "int8" if chosen else bool(architecture) and is_faster
+    is_as_accurate = file.architecture not in HARMED_BY_ROUNDING
+    prefers_int8 = bool(architecture) and is_faster and is_as_accurate
+    prefers_int8 = chosen == "int8" if chosen else prefers_int8
     if architecture and prefers_int8:
         try:
             PackedWeights(file, architecture)
