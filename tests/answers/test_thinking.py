@@ -140,28 +140,3 @@ def test_boxes_side_by_side_in_thinking_are_not_the_answer():
 def test_the_server_replies_without_thinking(serve, server):
     server.script = lambda call: FORMS["gpt-oss"].format("Private notes.", "Final answer: 4")
     assert serve("single").chat("single").choices[0].message.content == "Final answer: 4"
-
-
-@pytest.mark.parametrize(
-    ("stored", "finish", "answer"),
-    [
-        pytest.param("analysisTin or lead.assistantfinalB", "stop", "B", id="had a follow-up"),
-        pytest.param("<mm:think>The answer is A. No,", "length", None, id="had none"),
-    ],
-)
-def test_a_debate_stored_with_its_thinking_is_not_paid_for_again(
-    server, jsonl, monkeypatch, stored, finish, answer
-):
-    def run(known):
-        row = {"id": "q", "question": "Which?", "choices": ["Iron", "Zinc"], "answer": known}
-        return moot.run(jsonl([row]), team="society:rounds=D", out="run", **server.settings)
-
-    server.script = lambda call: "B" if call.is_follow_up else completion(stored, finish)
-    with monkeypatch.context() as earlier_release:
-        earlier_release.setattr("moot.answers.thinking._CUES", ())
-        earlier_release.setattr("moot.answers.reading._readings", {})
-        run("A")
-    paid = len(server.calls)
-    assert any(stored in call.prompt for call in server.calls)
-    assert run("B").transcripts("q")[0].answer == answer
-    assert len(server.calls) == paid

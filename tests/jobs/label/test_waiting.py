@@ -161,10 +161,10 @@ def test_a_users_member_is_always_asked_again(label, cli, monkeypatch):
     monkeypatch.setattr(registry, "_PREDICTORS", dict(registry._PREDICTORS))
     for colour in sorted(set(map(colour_of, TEXTS[:70])))[:2]:
         Path("mine.py").write_text(
-            "import moot\n@moot.register_member\nclass Fixed(moot.Predictor):\n"
-            f"    name = 'fixed'\n    def predict(self, question): return {colour!r}\n"
+            "import moot\n@moot.register_member\nclass Steady(moot.Predictor):\n"
+            f"    name = 'steady'\n    def predict(self, question): return {colour!r}\n"
         )
-        flags = ["--plugin", "mine.py", "--team", "fixed", "--out", "out", "--to", "done.csv"]
+        flags = ["--plugin", "mine.py", "--team", "steady", "--out", "out", "--to", "done.csv"]
         outcome = cli("label", "sheet.csv", *flags)
         assert outcome.code == 0 and UNCHANGED not in outcome.err
 
