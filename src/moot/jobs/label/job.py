@@ -107,7 +107,10 @@ async def _label_by_known_rows(
     measured = new if plan.by_score else evidence.among(checked)
     labelling = record_of(choice, evidence, on_known_rows, measured, new)
     if not plan.by_score:
-        labelling = with_marks(labelling, plan, evidence, evidence.among(held_out), measured, new)
+        fair, has_predictor = evidence.among(held_out), bool(team.predictors)
+        labelling = with_marks(
+            labelling, plan, evidence, fair, measured, new, has_predictor=has_predictor
+        )
     return labelling, new
 
 

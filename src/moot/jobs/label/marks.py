@@ -34,6 +34,8 @@ def with_marks(
     held_out: Sequence[Transcript],
     checked: Sequence[Transcript],
     new: Sequence[Transcript],
+    *,
+    has_predictor: bool,
 ) -> Labelling:
     """The record with its threshold, and with the rows that are marked whatever their confidence.
 
@@ -48,7 +50,8 @@ def with_marks(
         unlike, unsupported = neighbours.strangers(rows, evidence.fair, given)
         marked |= dict.fromkeys(unlike, "unlike")
         # Where meaning says little of the label, as with sentiment, such rows are no worse.
-        if not _errs_more_on(unsupported, held_out):
+        # A classifier's own confidence already falls on them.
+        if has_predictor or not _errs_more_on(unsupported, held_out):
             unsupported = set()
     certify = partial(_with_threshold, plan, evidence, checked, new, unsupported)
     record = certify(replace(record, marked=marked))
