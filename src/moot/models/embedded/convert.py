@@ -34,7 +34,7 @@ class Family:
 # By the `model_type` and `vocab_size` of config.json.
 _FAMILIES = {
     ("llama", 49152): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "q8_0"),
-    ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "q4_0"),
+    ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "q8_0"),
     ("granite", 49159): Family(gguf.MODEL_ARCH.GRANITE, "gpt-2", "q8_0"),
 }
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from moot.models.embedded.reading import Reading
 from moot.models.model import Message
 
 Tokens = tuple[int, ...]
+_ANY_DAY = date(2025, 7, 1)
+"""Some templates write the date, and states that are read on different days must be alike."""
 
 
 class Reader:
@@ -83,4 +86,7 @@ class Reader:
         return job
 
     def _encode(self, messages: Sequence[Message]) -> list[int]:
-        return self._vocabulary.encode(self._vocabulary.prompt(messages, enable_thinking=False))
+        prompt = self._vocabulary.prompt(
+            messages, enable_thinking=False, strftime_now=_ANY_DAY.strftime
+        )
+        return self._vocabulary.encode(prompt)

@@ -55,7 +55,7 @@ class Vocabulary:
         )
         self._tokenizer = self._build_tokenizer()
 
-    def prompt(self, messages: Sequence[Message], **variables: bool) -> str:
+    def prompt(self, messages: Sequence[Message], **variables: object) -> str:
         """The conversation, up to where the reply begins."""
         turns = [{"role": m.role, "content": self.as_text(m.content)} for m in messages]
         try:
