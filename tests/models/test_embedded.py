@@ -427,7 +427,7 @@ def smollm3(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize(("suffix", "form"), [("", "Q4_0"), (":q8_0", "Q8_0")])
+@pytest.mark.parametrize(("suffix", "form"), [("", "Q8_0"), (":q4_0", "Q4_0")])
 def test_a_sharded_smollm3_checkpoint_is_converted_without_its_date(smollm3, suffix, form):
     model = gguf.GGUFReader(find_weights(f"{smollm3}{suffix}"))
     assert model.fields["general.architecture"].contents() == "smollm3"
@@ -443,11 +443,19 @@ def test_a_sharded_smollm3_checkpoint_is_converted_without_its_date(smollm3, suf
     assert list(keys[:, 0]) == pytest.approx([0, 4, 1, 5, 2, 6, 3, 7], abs=0.01)
 
 
-def test_a_bare_smollm2_name_still_means_eight_bits(smollm3):
-    config = json.loads((smollm3 / "config.json").read_text())
-    smollm2 = config | {"model_type": "llama", "vocab_size": 49152}
-    (smollm3 / "config.json").write_text(json.dumps(smollm2))
-    assert gguf.GGUFReader(find_weights(str(smollm3))).tensors[2].tensor_type.name == "Q8_0"
+def test_a_small_computer_gets_four_bits_and_a_converted_model_never_changes(
+    smollm3, monkeypatch, caplog
+):
+    def precision(source):
+        return gguf.GGUFReader(find_weights(source)).tensors[2].tensor_type.name
+
+    with monkeypatch.context() as patch:
+        # The checkpoint takes 570 bytes at 8 bits.
+        patch.setattr("moot.models.embedded.processor.total_memory", lambda: 900)
+        assert (precision(str(smollm3)), precision(f"{smollm3}:q8_0")) == ("Q4_0", "Q8_0")
+    assert caplog.text.count("rounded to 4 bits") == 1
+    # Teams may have been calibrated on that file, as on the 4-bit one that 0.2.0 made.
+    assert precision(str(smollm3)) == "Q4_0"
 
 
 def test_a_bad_source_is_refused_before_any_conversion(smollm3):

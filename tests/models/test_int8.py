@@ -176,12 +176,14 @@ def test_each_architecture_agrees_with_llama_cpp(made_up, monkeypatch, config, v
         assert {t: top[t] for t in both} == pytest.approx({t: expected[t] for t in both}, abs=0.2)
 
 
-def test_smollm3_takes_the_second_rounding_only_when_asked(made_up, monkeypatch):
+def test_smollm3_runs_on_int8_if_its_weights_and_one_conversation_fit(made_up, monkeypatch):
     file = GGUFFile(made_up(model_type="smollm3", vocab_size=128256))
     monkeypatch.delenv("MOOT_ENGINE", raising=False)
-    assert not plan_for(file, 512, 1, None).prefers_int8
-    monkeypatch.setenv("MOOT_ENGINE", "int8")
+    monkeypatch.setattr("moot.models.embedded.processor.has_avx2", lambda: True)
+    # The weights take 9 MB, and each token 1 kB.
+    monkeypatch.setattr("moot.models.embedded.processor.free_memory", lambda: 10_000_000)
     assert plan_for(file, 512, 1, None).prefers_int8
+    assert not plan_for(file, 4096, 1, None).prefers_int8
 
 
 def test_replies_are_the_same_alone_as_in_a_crowd_that_overfills_the_cache(made_up, monkeypatch):

@@ -1,5 +1,6 @@
 """Turn a SmolLM or Granite checkpoint (safetensors) into a GGUF file."""
 
+import logging
 import math
 import re
 from dataclasses import dataclass
@@ -12,11 +13,16 @@ import numpy as np
 from gguf import GGMLQuantizationType as Format
 
 from moot.common.errors import BadInput
+from moot.models.embedded import processor
 from moot.models.embedded.tensor_file import Tensor, TensorFile
+
+log = logging.getLogger("moot")
 
 Json = dict[str, Any]
 
 PRECISIONS = ("q4_0", "q8_0")
+MAX_MEMORY_SHARE = 0.6
+"""How much of a computer's memory a model may fill at 8 bits, unless the user asks for them."""
 _CONFIG_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _TEMPLATE_FILE = "chat_template.jinja"
 
@@ -27,15 +33,13 @@ class Family:
 
     architecture: gguf.MODEL_ARCH
     pre_tokenizer: str
-    precision: str
-    """What a name without one means. Stored runs rely on it, so it never changes."""
 
 
 # By the `model_type` and `vocab_size` of config.json.
 _FAMILIES = {
-    ("llama", 49152): Family(gguf.MODEL_ARCH.LLAMA, "smollm", "q8_0"),
-    ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe", "q8_0"),
-    ("granite", 49159): Family(gguf.MODEL_ARCH.GRANITE, "gpt-2", "q8_0"),
+    ("llama", 49152): Family(gguf.MODEL_ARCH.LLAMA, "smollm"),
+    ("smollm3", 128256): Family(gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+    ("granite", 49159): Family(gguf.MODEL_ARCH.GRANITE, "gpt-2"),
 }
 
 
@@ -83,21 +87,20 @@ def convert(checkpoint: Path, target: Path, precision: str | None) -> None:
     """Write the GGUF file one tensor at a time, since a whole model may not fit in memory."""
     config = _read_json(checkpoint / "config.json")
     family = family_of(checkpoint / "config.json", str(checkpoint))
-    matrices = Format[(precision or family.precision).upper()]
     names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     rotary_heads = {
         "q_proj": config["num_attention_heads"],
         "k_proj": config["num_key_value_heads"],
     }
     tensors = _list_tensors(checkpoint)
+    matrices = Format[precision.upper()] if precision else _format_that_fits(tensors)
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
     writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{matrices.name}"])
     _describe_network(writer, config)
     _describe_tokenizer(writer, checkpoint, family)
     for tensor in tensors:
         name = names.get_name(tensor.name, try_suffixes=(".weight",)) or tensor.name
-        form = _format_of(tensor, matrices)
-        size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, form))
+        size, form = _size_of(tensor, matrices), _format_of(tensor, matrices)
         writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, form)
     try:
         writer.write_header_to_file()
@@ -110,6 +113,23 @@ def convert(checkpoint: Path, target: Path, precision: str | None) -> None:
             writer.write_tensor_data(gguf.quantize(values, _format_of(tensor, matrices)))
     finally:
         writer.close()
+
+
+def _format_that_fits(tensors: list[_StoredTensor]) -> Format:
+    """By all the memory and not what is free, since the file outlasts whatever else runs now."""
+    size = sum(_size_of(tensor, Format.Q8_0) for tensor in tensors)
+    if size <= processor.total_memory() * MAX_MEMORY_SHARE:
+        return Format.Q8_0
+    log.warning(
+        "The model is rounded to 4 bits, which changes some answers, since at 8 its %s GB would "
+        "not fit in this computer's memory. For 8 bits, add :q8_0 to its name.",
+        f"{size / 1e9:.1f}",
+    )
+    return Format.Q4_0
+
+
+def _size_of(tensor: _StoredTensor, matrices: Format) -> int:
+    return math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, _format_of(tensor, matrices)))
 
 
 def _format_of(tensor: _StoredTensor, matrices: Format) -> Format:

@@ -17,10 +17,8 @@ MAX_SLOTS = 12
 MEMORY_SHARE = 0.35
 """How much of the memory that the weights leave goes to the attention cache."""
 MAX_CACHE_BYTES = 2**30
-INT8_BYTES_PER_PARAMETER = 1.2
+INT8_BYTES_PER_PARAMETER = 1.3
 """With the runtime's own buffers."""
-HARMED_BY_ROUNDING = {"smollm3"}
-"""The architectures that were measured to be less accurate on the int8 engine."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +43,11 @@ def plan_for(file: GGUFFile, context: int, sharing: int, cores: int | None) -> P
     architecture = architecture_of(file)
     if chosen == "int8" and not architecture:
         raise BadInput(f"The int8 engine cannot run {file.path.name}; unset MOOT_ENGINE.")
-    if architecture and not chosen and _spare(architecture, memory) < 0:
+    if architecture and not chosen and not _fits(architecture, context, memory):
         log.info("%s runs on llama.cpp, which is slower but needs less memory", file.path.name)
         architecture = None
     is_faster = processor.has_avx2() and not llama_cpp.gpus()
-    is_as_accurate = file.architecture not in HARMED_BY_ROUNDING
-    prefers_int8 = bool(architecture) and is_faster and is_as_accurate
-    prefers_int8 = chosen == "int8" if chosen else prefers_int8
+    prefers_int8 = chosen == "int8" if chosen else bool(architecture) and is_faster
     if architecture and prefers_int8:
         try:
             PackedWeights(file, architecture)
@@ -68,6 +64,11 @@ def plan_for(file: GGUFFile, context: int, sharing: int, cores: int | None) -> P
         llama_slots=setting("MOOT_SLOTS") or _llama_slots(file, context, memory),
         cached_tokens=_cached_tokens(architecture, context, memory) if architecture else 0,
     )
+
+
+def _fits(architecture: Architecture, context: int, memory: float) -> bool:
+    """Whether the int8 engine has room for the weights and one whole conversation."""
+    return _spare(architecture, memory) >= context * architecture.cache_bytes_per_token
 
 
 def _spare(architecture: Architecture, memory: float) -> float:

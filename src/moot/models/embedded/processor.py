@@ -25,3 +25,9 @@ def free_memory() -> int:
     import psutil
 
     return psutil.virtual_memory().available
+
+
+def total_memory() -> int:
+    import psutil
+
+    return psutil.virtual_memory().total
