@@ -85,6 +85,7 @@ class ProgressBar(Progress):
     def planned(self, steps: int) -> None:
         if not self._total:
             self._began = self._logged = time.monotonic()
+            self._bar.update(self._task, total=steps)
             self._bar.start()
         self._total += steps
         self._refresh()

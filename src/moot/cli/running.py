@@ -1,6 +1,7 @@
 """A job in the terminal: its estimate or its progress, its summary, and what to do next."""
 
 import shlex
+from contextlib import ExitStack
 
 from moot.analysis import Summary
 from moot.cli.console import notice, out, print_estimate, print_json, progress_bar, waiting
@@ -21,7 +22,7 @@ def run_job(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None
         return
     with progress_bar() as bar:
         job.run(bar)
-    summary = end_job(job, lambda ending: _show(job, ending, json=json))
+    summary = _end(job, json=json)
     if summary.stopped:
         raise MootError(summary.stopped)
     if bar.failures:
@@ -29,6 +30,19 @@ def run_job(name: str, settings: Settings, *, dry_run: bool, json: bool) -> None
             f"{counted(len(bar.failures), 'row')} failed ({bar.failures[-1]}); "
             "the same command retries only those."
         )
+
+
+def _end(job: Job[None], *, json: bool) -> Summary:
+    """End the job, with a spinner before and after its summary: a large one takes a while."""
+    with ExitStack() as spinner:
+
+        def show(ending: Ending) -> None:
+            spinner.close()
+            _show(job, ending, json=json)
+            spinner.enter_context(waiting("Writing the report"))
+
+        spinner.enter_context(waiting("Summing up"))
+        return end_job(job, show)
 
 
 def _show(job: Job[None], ending: Ending, *, json: bool) -> None:

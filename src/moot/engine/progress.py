@@ -54,3 +54,31 @@ class Checklist(Progress):
     def skip(self, items: Iterable[Hashable]) -> None:
         """Tick off items that need no work, or no more."""
         self._progress.skipped(sum(self._left.pop(item, 0) for item in items))
+
+
+class Forecast(Progress):
+    """Progress by calls, towards the number expected, for a job whose results decide its steps.
+
+    If the job takes more calls than that, the last one stays open until its end.
+    """
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._left = progress, 0
+
+    def start(self, expected: int, stored: int) -> None:
+        """Set the total. The `stored` calls are those that the folder holds already."""
+        self._left = max(1, expected - stored)
+        self._progress.planned(stored + self._left)
+        self._progress.skipped(stored)
+
+    def paid(self, reply: Reply) -> None:
+        self._progress.paid(reply)
+        if self._left > 1:
+            self._left -= 1
+            self._progress.finished()
+
+    def failed(self, error: str) -> None:
+        self._progress.failed(error)
+
+    def end(self) -> None:
+        self._progress.skipped(self._left)

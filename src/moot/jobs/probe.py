@@ -20,6 +20,7 @@ from moot.engine.evaluate import evaluate
 from moot.engine.job import Job
 from moot.engine.plan import JobType
 from moot.engine.planning import plan_job
+from moot.engine.progress import Checklist
 from moot.engine.runner import Runner, Step
 from moot.questions import Dataset
 from moot.run_folder import Contents
@@ -56,6 +57,9 @@ def prepare_probe(settings: Settings) -> Job[None]:
     each = run_sync(estimator.teams(scripted, question))
 
     async def work(runner: Runner) -> None:
+        steps = runner.unfinished(plan.teams, runner.attempts(questions))
+        checklist = Checklist(runner.progress, (step.key for step in steps), lambda key: key)
+        runner = dataclasses.replace(runner, progress=checklist)
         parts = (getattr(runner, field.name) for field in dataclasses.fields(runner))
         await evaluate(_ProbeRunner(*parts), plan.teams, questions, each=each)
 

@@ -39,7 +39,8 @@ def prepare_tune(settings: Settings) -> Job[None]:
         f"Seeking {describe_aim(plan.aim, measure)} among {counted(len(plan.teams), 'team')} on "
         f"{len(plan.choosing):,} questions, with {len(plan.questions):,} kept back to confirm"
     )
-    return Job(plan, partial(_tune, plan), title, run_sync(estimate_search(plan)), plan.width)
+    estimate = run_sync(estimate_search(plan))
+    return Job(plan, partial(_tune, plan), title, estimate, plan.width, open_ended=True)
 
 
 async def _tune(plan: SearchPlan, runner: Runner) -> None:
