@@ -87,6 +87,19 @@ def targets(provider, sheets, options):
     timed("label --dry-run, 25,000 rows of which 2,500 are known", [*labelling, "--dry-run"], 3)
 
 
+def readers(out):
+    return {
+        "report": [*MOOT, "report", out],
+        "show": [*MOOT, "show", out],
+        "export to CSV": [*MOOT, "export", out, "--to", f"{out}.export.csv"],
+        "export to Excel": [*MOOT, "export", out, "--to", f"{out}.export.xlsx"],
+        "load()": python("moot.load(a[0])", out),
+        "load().rows()": python("moot.load(a[0]).rows()", out),
+        "load().turns()": python("moot.load(a[0]).turns()", out),
+        "load().to_pandas()": python("moot.load(a[0]).to_pandas()", out),
+    }
+
+
 def labelled(provider, sheets, options):
     for size in options.rows:
         known = min(600, size // 2)
@@ -96,16 +109,9 @@ def labelled(provider, sheets, options):
             "label --dry-run": [*labelling, "--dry-run"],
             f"label, {known} known": labelling,
             "label again": labelling,
-            "report": [*MOOT, "report", out],
-            "show": [*MOOT, "show", out],
-            "export to CSV": [*MOOT, "export", out, "--to", f"{out}.export.csv"],
-            "export to Excel": [*MOOT, "export", out, "--to", f"{out}.export.xlsx"],
+            **readers(out),
             "review": [*MOOT, "review", out, "--to", f"{out}.review.csv"],
             "review --from": [*MOOT, "review", out, "--from", f"{out}.done.csv"],
-            "load().summary": python("moot.load(a[0]).summary", out),
-            "rows()": python("moot.load(a[0]).rows()", out),
-            "turns()": python("moot.load(a[0]).turns()", out),
-            "to_pandas()": python("moot.load(a[0]).to_pandas(labelled=True)", out),
         }
         for name, each in commands.items():
             timed(f"{size:,} rows, {name}", each)
@@ -120,7 +126,8 @@ def graded(provider, sheets, options):
             timed(f"{size:,} rows, {job} --dry-run", [*started, "--dry-run"])
             timed(f"{size:,} rows, {job}", started)
         run = sheet.with_suffix(".run")
-        timed(f"{size:,} rows, compare", [*MOOT, "compare", run, run])
+        for name, each in (readers(run) | {"compare": [*MOOT, "compare", run, run]}).items():
+            timed(f"{size:,} rows of run, {name}", each)
 
 
 def known(provider, sheets, options):

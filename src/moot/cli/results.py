@@ -35,7 +35,7 @@ def report(
     **flags: Any,
 ) -> None:
     """Print a run's tables, and write DIR/report.html. Calls no model."""
-    from moot.cli.console import notice, out, print_json
+    from moot.cli.console import notice, out, print_json, waiting
     from moot.engine.settings import gather_settings
     from moot.report import summary_of
     from moot.report.files import NotWritable
@@ -44,7 +44,7 @@ def report(
     from moot.run_folder import read_folder
 
     settings = gather_settings(flags)
-    with read_folder(folder) as run:
+    with waiting("Writing the report"), read_folder(folder) as run:
         summary = summary_of(run, None if flags["margin"] is None else settings.margin, settings.by)
         with open_report(run, summary) as prepared:
             try:
@@ -97,7 +97,7 @@ def show(
     from rich.rule import Rule
 
     from moot.cli.console import out, print_json
-    from moot.common.text import brief
+    from moot.common.text import brief, printable
     from moot.report import plain, question_view, transcript_view
     from moot.report.export import check_team
     from moot.run_folder import read_folder
@@ -108,7 +108,9 @@ def show(
             if json:
                 print_json({name: question.text for name, question in questions.items()})
             else:
-                out.print(plain("\n".join(f"{n}  {brief(q.text)}" for n, q in questions.items())))
+                # Rich takes seconds to lay out a long list.
+                lines = (f"{name}  {brief(q.text)}\n" for name, q in questions.items())
+                sys.stdout.writelines(map(printable, lines))
             return
         if question_id not in questions:
             raise BadInput(f"{folder} has no question {question_id!r}; leave it out to list them.")

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import cache
+from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -69,6 +69,8 @@ class Journal:
         # The teams on one question replay the same calls, and store the same texts.
         self._recent_replies: dict[bytes, Reply] = {}
         self._recent_texts: dict[str, bytes] = {}
+        # Teams share most of their texts, and questions their system messages.
+        self._text = lru_cache(MAX_RECENT)(self._stored_text)
 
     def close(self) -> None:
         self._db.close()
@@ -177,13 +179,16 @@ class Journal:
         self._recent_texts = recent
 
     def transcripts(self, question: str) -> list[tuple[str, Iterator[str]]]:
-        """A question's transcripts as JSON, each with its texts, which load only when read."""
+        """A question's transcripts as JSON, each with its texts."""
         rows = self._db.execute(
             "SELECT body, texts FROM transcripts WHERE question = ?", (question,)
         )
-        # Teams share most of their calls, and so most of their texts.
-        text = cache(self._text)
-        return [(body, map(text, _names(hashes))) for body, hashes in rows]
+        return [(body, map(self._text, _names(hashes))) for body, hashes in rows]
+
+    def bodies(self, question: str) -> list[str]:
+        """A question's transcripts as JSON, without their texts."""
+        rows = self._db.execute("SELECT body FROM transcripts WHERE question = ?", (question,))
+        return [body for (body,) in rows]
 
     def finished(self, *, failed: bool = False) -> set[tuple[str, str, int]]:
         query = "SELECT team, question, trial FROM transcripts WHERE failed = ?"
@@ -241,7 +246,7 @@ class Journal:
         self._db.execute(_ADD_TEXT, (name, text))
         return name
 
-    def _text(self, name: bytes) -> str:
+    def _stored_text(self, name: bytes) -> str:
         row = self._db.execute("SELECT body FROM texts WHERE hash = ?", (name,)).fetchone()
         if row is None:
             raise sqlite3.DatabaseError("a transcript's text is missing")

@@ -11,7 +11,8 @@ from moot.common.errors import unknown
 from moot.common.hashing import digest
 
 
-class Question(Struct, frozen=True, omit_defaults=True):
+# A question is in no cycle, and the garbage collector would walk a large sheet again and again.
+class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     """The given id, or else a hash of the content; never a row number."""
     text: str

@@ -107,6 +107,10 @@ def _saved(figure: Figure, metadata: Mapping[str, dict[str, Any]]) -> tuple[dict
         canvas = Canvas(dpi=72, layout="constrained")
         FigureCanvasSVG(canvas)
         draw(figure.plot, canvas)
+        # With a layout engine still set, saving would draw every text twice.
+        if engine := canvas.get_layout_engine():
+            engine.execute(canvas)
+        canvas.set_layout_engine(None)
         for ending, file in files.items():
             canvas.savefig(file, format=ending, dpi=PRINT_DPI, metadata=metadata[ending])
     lacks_glyphs = any("Glyph" in str(warning.message) for warning in caught)

@@ -225,11 +225,15 @@ class RunFolder:
 
     def transcripts(self, question: str, *, texts: bool = True) -> list[Transcript]:
         """One question's transcripts, by team and trial. They load faster without their texts."""
-        rows = self.journal.transcripts(question)
-        bare = ((self._decoded(body, Transcript), its_texts) for body, its_texts in rows)
-        found = [_with_texts(*pair) if texts else pair[0] for pair in bare]
-        order = {name: index for index, name in enumerate(self.manifest.teams)}
-        return sorted(found, key=lambda t: (order.get(t.team, len(order)), t.trial))
+        if texts:
+            rows = self.journal.transcripts(question)
+            stored = [_with_texts(self._decoded(body, Transcript), said) for body, said in rows]
+        else:
+            stored = [self._decoded(body, Transcript) for body in self.journal.bodies(question)]
+        if len(stored) > 1:
+            order = {name: index for index, name in enumerate(self.manifest.teams)}
+            stored.sort(key=lambda t: (order.get(t.team, len(order)), t.trial))
+        return stored
 
     def usages(self, wanted: Callable[[tuple[str, str, int]], bool]) -> dict[str, list[Usage]]:
         """By team, the usages of finished transcripts, chosen by team, question and trial."""
