@@ -1,4 +1,4 @@
-"""DSPy against the teams that `learning.py` trained, on TREC with the same weights and embeddings.
+"""DSPy against one agent with cases, on TREC with the same weights and embeddings.
 
 Ollama, which must be on the PATH, serves the weights to DSPy. uv makes DSPy's environment.
 """
@@ -12,14 +12,15 @@ from tempfile import TemporaryDirectory
 
 from engine import ollama
 from harness import ENVIRONMENT, HERE, show
-from learning import INSTRUCTIONS
+from labelled_sets import lead, moot
 
-from moot.analysis.significance import Pairing
 from moot.models.embedded import find_weights
 from moot.models.embedded.embedder import embedder_named
 from moot.questions import Form, load_questions
 from moot.settings import Layout
 from moot.teams.memory import DEFAULT_EMBEDDER
+
+INSTRUCTION = "Say what kind of thing the question asks for."
 
 
 def run_dspy(options, train, test, stored):
@@ -28,7 +29,7 @@ def run_dspy(options, train, test, stored):
     with TemporaryDirectory() as folder, ollama(find_weights(options.model), Path(folder)):
         task = {
             "url": f"http://{ENVIRONMENT['OLLAMA_HOST']}/v1",
-            "instruction": INSTRUCTIONS["trec"],
+            "instruction": INSTRUCTION,
             "labels": sorted({question.answers[0] for question in train}),
             "k": 4,
             "train": [(question.text, question.answers[0]) for question in train],
@@ -45,10 +46,11 @@ def run_dspy(options, train, test, stored):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with trec-train.csv and trec-test.csv")
-    parser.add_argument("--out", type=Path, required=True, help="the folder of learning.py")
+    parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct:q4_0")
     parser.add_argument("--rows", type=int, default=300)
     options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
     train, test = (
         load_questions(str(options.data / f"trec-{part}.csv"), Form(), Layout()).questions
         for part in ("train", "test")
@@ -63,11 +65,15 @@ def main():
         f"{fmean(right.values()):.1%} of {len(test)}, {rival['answers'].count(None)} unread, "
         f"{rival['calls']} calls, {rival['tokens'] / len(test):.0f} tokens a question",
     )
-    for path in sorted(options.out.glob("trec-*.json")):
-        for name, scores in json.loads(path.read_text("utf-8"))["scores"].items():
-            paired = Pairing.of(scores, right)
-            gap, low, high = (100 * x for x in (paired.difference, *paired.interval()))
-            show(f"  {name}", f"{gap:+.1f} points ({low:+.1f} to {high:+.1f})")
+    known, tested = (options.data / f"trec-{part}.csv" for part in ("train", "test"))
+    moot(
+        *("train", known, "--test", tested, "--team", "single:memory=cases,cases=4,reply=direct"),
+        *("--model", f"local/{options.model}", "--instruction", INSTRUCTION, "--validation", 0),
+        *("--no-baselines", "--out", options.out / "moot"),
+    )
+    rows = map(json.loads, moot("export", options.out / "moot", "--format", "jsonl").splitlines())
+    own = {row["id"]: row["score"] for row in rows}
+    show("One agent with cases leads by", lead([own[name] for name in right], right.values()))
 
 
 if __name__ == "__main__":

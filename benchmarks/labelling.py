@@ -1,90 +1,142 @@
-"""`moot label` from sheet to sheet on a real embedded model, beside the classifier and the model.
+"""`moot label` from sheet to sheet on the embedded models, beside its members and its rivals.
 
 The sheet has the rows of NAME-train.csv with their labels, and those of NAME-test.csv without.
-The labellings that use the model share one folder, so they share their calls and a run resumes.
+Each result is kept in the folder, so a run resumes.
 """
 
 import argparse
-import csv
 import json
+import subprocess
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from harness import show
-from learning import INSTRUCTIONS, moot
+from harness import ENVIRONMENT, HERE, scripted_provider, show
+from labelled_sets import INSTRUCTIONS, lead, moot, read, write
 
-from moot.analysis.accuracy import interval
-from moot.analysis.significance import Pairing
+from moot import load
 
-PRECISION = 90
-RIVALS = {"classifier": "classifier", "model": "single:reply=direct,memory=cases"}
-
-
-def read(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+RIVALS = ("member", "employees", "classifier", "vote", "setfit")
+OTHERS = ("precision", "leader")
 
 
-def write(path, rows):
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+class Task:
+    """Each of the RIVALS gives whether it got each test row right. The OTHERS print a figure."""
 
+    def __init__(self, options, name):
+        self.options, self.name, self.stem = options, name, options.out / name
+        self.known, self.test = (read(options.data / f"{name}-{p}.csv") for p in ("train", "test"))
+        blank = [row | {"label": ""} for row in self.test]
+        self.sheet = write(Path(f"{self.stem}.csv"), self.known + blank)
+        self.instruction = ["--instruction", INSTRUCTIONS[name]]
+        record, rows = self.label("network", *self.instruction)
+        self.team, self.own = record["team"], self.scores(rows)
 
-def label(options, task, name, *flags):
-    """The summary of one labelling, and the rows that it wrote."""
-    sheet, stored = (options.out / f"{task}-{name}.{ending}" for ending in ("csv", "json"))
-    if not stored.exists():
-        folder = options.out / f"{task}-{name}"
-        if name != "classifier":
-            folder = options.out / task
-            flags += ("--model", options.model, "--instruction", INSTRUCTIONS[task])
-        flags += ("--precision", PRECISION, "--out", folder, "--to", sheet, "--json")
-        stored.write_text(moot("label", options.out / f"{task}.csv", *flags), "utf-8")
-    return json.loads(stored.read_text("utf-8")), read(sheet)
+    def stored(self, part, make):
+        if not (path := Path(f"{self.stem}-{part}.json")).exists():
+            path.write_text(make(), "utf-8")
+        return json.loads(path.read_text("utf-8"))
 
+    def label(self, part, *flags, sheet=None):
+        """The record of one labelling, and the test rows as it wrote them."""
+        out = f"{self.stem}-{part}"
+        command = ("label", sheet or self.sheet, *flags, "--out", out, "--to", f"{out}.csv")
+        summary = self.stored(part, lambda: moot(*command, "--json"))
+        return summary["labelling"], read(Path(f"{out}.csv"))[0 if sheet else len(self.known) :]
 
-def measure(options, task):
-    known, test = (read(options.data / f"{task}-{part}.csv") for part in ("train", "test"))
-    write(options.out / f"{task}.csv", known + [row | {"label": ""} for row in test])
+    def right(self, answers):
+        return [answer == row["label"] for answer, row in zip(answers, self.test, strict=False)]
 
-    def scores(rows):
-        pairs = zip(rows[len(known) :], test, strict=True)
-        return {str(n): float(a["moot_answer"] == b["label"]) for n, (a, b) in enumerate(pairs)}
+    def scores(self, rows):
+        return self.right(row["moot_answer"] for row in rows)
 
-    summary, rows = label(options, task, "chosen")
-    own = scores(rows)
-    low, high = interval(own.values())
-    show(task, f"{fmean(own.values()):.1%} ({low:.0%} to {high:.0%}) of {len(test)}")
-    print(summary["verdict"]["text"])
-    marks = (row["moot_review"] for row in rows[len(known) :])
-    if sure := [right for right, mark in zip(own.values(), marks, strict=True) if mark == "no"]:
-        show("  Not marked for review", f"{len(sure)} rows, {fmean(sure):.1%} right")
-    rivals = {
-        name: scores(label(options, task, name, "--team", spec)[1]) for name, spec in RIVALS.items()
-    }
-    for name, its in rivals.items():
-        paired = Pairing.of(own, its)
-        gap, low, high = (100 * x for x in (paired.difference, *paired.interval()))
-        figure = f"{fmean(its.values()):.1%}; label is {gap:+.1f} ({low:+.1f} to {high:+.1f})"
-        show(f"  The {name} alone", figure, "no worse", gap >= 0)
-    apart = Pairing.of(*rivals.values())
-    show(
-        "  Only the classifier is right, and only the model", f"{apart.wins:g} and {apart.losses:g}"
-    )
+    def asked(self, part, member):
+        """The share of the test rows that went up to a member whose name starts so."""
+        run = load(f"{self.stem}-{part}")
+        blank = (row["id"] for row in run.rows() if not row["row"]["label"])
+        answers = [transcript for name in blank for transcript in run.transcripts(name)]
+        return fmean(any(turn.model.startswith(member) for turn in t.turns()) for t in answers)
+
+    def member(self):
+        """The member that is best on the training rows, each scored without its own help."""
+        known, out = self.options.data / f"{self.name}-train.csv", f"{self.stem}-members"
+        flags = (*self.instruction, "--limit", 1, "--no-baselines", "--out", out, "--json")
+        members = self.stored("members", lambda: moot("train", known, *flags))
+        best = max(members["training"]["fit"]["members"], key=lambda member: member["accuracy"])
+        show("  Its best member", best["model"])
+        told = self.instruction * best["model"].startswith("states")
+        return self.scores(self.label("member", "--team", best["model"], *told)[1])
+
+    def employees(self):
+        """The network without its leader."""
+        show("  The leader was asked about", f"{self.asked('network', 'states'):.0%} of the rows")
+        return self.scores(self.label("employees", "--team", self.team.split(",leader")[0])[1])
+
+    def classifier(self):
+        return self.scores(self.label("classifier", "--team", "classifier")[1])
+
+    def vote(self):
+        """One reply of the leader's model costs more than reading it, so the vote is of one."""
+        few = [{"text": row["text"]} for row in self.test[: self.options.vote_rows]]
+        labels = ",".join(sorted({row["label"] for row in self.known}))
+        sheet = write(Path(f"{self.stem}-few.csv"), few)
+        return self.scores(
+            self.label("vote", *self.instruction, "--labels", labels, sheet=sheet)[1]
+        )
+
+    def setfit(self):
+        def run():
+            stem, minutes = self.options.data / self.name, str(self.options.setfit_minutes)
+            command = [self.options.setfit, HERE / "rival_setfit.py", stem, minutes]
+            return subprocess.check_output(command, env=ENVIRONMENT, text=True)
+
+        result = self.stored("setfit", run)
+        show("  SetFit took", f"{result['steps']} steps, {result['cpu'] / 60:.0f} minutes of CPU")
+        return self.right(result["answers"])
+
+    def precision(self):
+        _, rows = self.label("precision", *self.instruction, "--precision", 90)
+        marks = zip(self.scores(rows), rows, strict=True)
+        sure = [right for right, row in marks if row["moot_review"] == "no"]
+        right = f", {fmean(sure):.1%} right" if sure else ""
+        show("  Need no review at --precision 90", f"{len(sure) / len(rows):.1%}{right}")
+
+    def leader(self):
+        """The same network under a simulated hosted leader, beside that leader alone."""
+        truth = {row["text"].splitlines()[0]: row["label"] for row in self.known + self.test}
+        (labels := Path(f"{self.stem}-truth.json")).write_text(json.dumps(truth), "utf-8")
+        led = self.team.replace(",stop", "+openai/scripted,stop")
+        with scripted_provider(share_right=0.95, labels=labels) as provider:
+            flags = (*self.instruction, "--base-url", provider.url, "--price", "2,8", "--team")
+            own = self.scores(self.label("leader", *flags, led)[1])
+            alone = self.label("alone", *flags, "single:reply=direct,models=openai/scripted")[1]
+        figure = f"{fmean(own):.1%}, {lead(own, self.scores(alone))} over it alone"
+        show("  Under a simulated leader", f"{figure}, asking {self.asked('leader', 'openai'):.0%}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with NAME-train.csv and NAME-test.csv")
-    parser.add_argument("--out", type=Path, required=True, help="one folder for each model")
-    parser.add_argument("--model", default="local/HuggingFaceTB/SmolLM3-3B:q4_0")
+    parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", choices=INSTRUCTIONS, default=list(INSTRUCTIONS))
+    parser.add_argument("--parts", nargs="*", choices=RIVALS + OTHERS, default=RIVALS + OTHERS)
+    parser.add_argument("--vote-rows", type=int, default=40)
+    parser.add_argument("--setfit", default="python", help="a Python that has SetFit")
+    parser.add_argument("--setfit-minutes", type=float, default=13)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    for task in options.tasks:
-        measure(options, task)
+    means = defaultdict(list)
+    for name in options.tasks:
+        task = Task(options, name)
+        show(name, f"{fmean(task.own):.1%} of {len(task.own)}")
+        means["network"].append(fmean(task.own))
+        for part in options.parts:
+            if other := getattr(task, part)():
+                own = task.own[: len(other)]
+                show(f"  {part}", f"{fmean(other):.1%}; the network leads by {lead(own, other)}")
+                means[part].append(fmean(other))
+    for part, accuracies in means.items():
+        show(f"Mean, {part}", f"{fmean(accuracies):.1%}")
 
 
 if __name__ == "__main__":

@@ -44,6 +44,8 @@ def isolated(tmp_path, monkeypatch, dead_end):
     monkeypatch.setenv("MOOT_THREADS", "1")
     # Or each process that a test starts would compile every library again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    # A default network's further embedders are a gigabyte, and would take most of the tests' time.
+    monkeypatch.setenv("MOOT_EMBEDDERS", "")
     monkeypatch.setenv("MOOT_MODEL", "openai/no-model-was-chosen")
     monkeypatch.setattr("moot.models.retrying.RETRY_WAITS", (0.001, 0.001))
 

@@ -52,6 +52,11 @@ def test_every_study_replays_from_its_stored_calls_alone(expected):
         paid = moot.load(study).summary.spend.calls
         with closing(sqlite3.connect(f"{study}/journal.sqlite")) as journal, journal:
             journal.execute("DELETE FROM transcripts")
+        if study == "train-lessons":  # Lessons now come from several mistakes at once.
+            with pytest.raises(moot.BadInput, match="--pay-again"):
+                start(study)
+            assert moot.load(study).summary.spend.calls == paid
+            continue
         run = start(study)
         assert run.summary.spend.calls == paid, study
         assert_rows(run, expected["rows"][study])

@@ -12,6 +12,8 @@ from typing import Annotated, Literal, get_type_hints
 from msgspec import Meta, Struct
 
 DEFAULT_TEMPERATURE = 0.7
+NARROW_MARGIN = 1.0
+"""The default of label, and of a network's fit."""
 DEFAULT_MARGIN = 3.0
 MAX_TRIALS = 1000
 REVIEW_ROWS = 100
@@ -178,7 +180,7 @@ class Settings(Layout, frozen=True, kw_only=True):
             ALL_JOBS,
             "STYLE",
             "direct, for the bare answer and its probability, or reasoned (the default, "
-            "except in weighted and cascade).",
+            "except in fitted teams).",
         ),
     ] = None
     follow_up: Annotated[
@@ -364,8 +366,8 @@ class Settings(Layout, frozen=True, kw_only=True):
         Option(
             "run tune train label report",
             "POINTS",
-            "The loss accepted for a cheaper team (default 3; for label, 1). For a score that is "
-            "not from 0 to 1, a point is a hundredth of its range.",
+            "The loss accepted for a cheaper team (default 3; for label and a network's fit, 1). "
+            "For a score that is not from 0 to 1, a point is a hundredth of its range.",
         ),
     ] = DEFAULT_MARGIN
     by: Annotated[

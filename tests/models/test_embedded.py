@@ -47,7 +47,7 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
     monkeypatch.setattr("moot.cli.demo.QUESTIONS", 1)
     monkeypatch.setitem(DEMO, "models", [f"local/{TINY}"])
     monkeypatch.setitem(DEMO, "max_tokens", 12)
-    monkeypatch.setitem(TRAINING, "models", [f"local/{TINY}"])
+    monkeypatch.setattr("moot.cli.demo.EMPLOYEES", "classifier+ngrams")
     monkeypatch.setitem(TRAINING, "limit", 4)
     outcome = cli("demo")
     assert outcome.code == 0
@@ -55,7 +55,8 @@ def test_the_demo_shows_a_debate_and_a_table_and_says_what_to_try_next(cli, monk
         "Round 1: debate",
         "vote of 5",
         "prove nothing",
-        "stored 52 cases",
+        "stored 236 cases",
+        "its best member",
         "moot report",
     ):
         assert part in outcome.out

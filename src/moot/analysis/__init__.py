@@ -16,6 +16,7 @@ from moot.analysis.training import (
     Training,
     Trial,
     best_stage,
+    gain_of,
     scores_of,
     stages_without_gain,
 )
@@ -45,6 +46,7 @@ __all__ = [
     "Unit",
     "Verdict",
     "best_stage",
+    "gain_of",
     "make_ups",
     "probe_of",
     "scores",

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from moot.analysis.accuracy import score_value
 from moot.analysis.classes import ClassScore
+from moot.analysis.network import NetworkParts
 from moot.analysis.spending import Unit
 from moot.teams import Transcript
 
@@ -91,6 +92,7 @@ class Labelling(Struct, frozen=True, kw_only=True):
     worst_label: ClassScore | None = None
     repeats: int = 0
     """The blank rows, beyond `rows`, that take the answer of a known copy."""
+    network: NetworkParts | None = None
 
     @property
     def rows_to_audit(self) -> int | None:

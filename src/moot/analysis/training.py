@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from moot.analysis.accuracy import interval, score_value, scores, wilson
 from moot.analysis.groups import means_by
 from moot.analysis.measure import Interval
+from moot.analysis.network import NetworkParts
 from moot.analysis.significance import Difference, Pairing, differences
 from moot.analysis.tuning import Aim
 from moot.teams import Transcript, agent_name
@@ -92,6 +93,8 @@ class Trial(Struct, frozen=True):
     new: str
     gain: float
     checked: int
+    label: str = ""
+    """The label, if the change is to a codebook."""
 
 
 class Training(Struct, frozen=True, kw_only=True):
@@ -119,6 +122,7 @@ class Training(Struct, frozen=True, kw_only=True):
     """The team minus each of those. This and `members` are computed with the summary."""
     members: dict[str, Scores] = {}
     """The accuracy of each agent on the test, before and after training."""
+    network: NetworkParts | None = None
 
 
 def with_results(training: Training, transcripts: Mapping[str, Sequence[Transcript]]) -> Training:
@@ -172,6 +176,12 @@ def scores_of(transcripts: Iterable[Transcript]) -> Scores | None:
     )
     network = fmean(map(score_value, graded))
     return Scores(len(graded), network, accuracies, interval(scores(graded).values()))
+
+
+def gain_of(after: Sequence[Transcript], before: Sequence[Transcript]) -> float:
+    """The total score that a change gained. A row that now fails loses what it had."""
+    new = scores(after)
+    return round(sum(new.get(row, min(0, old)) - old for row, old in scores(before).items()), 2)
 
 
 def best_stage(stages: Sequence[Stage]) -> int:

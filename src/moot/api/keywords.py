@@ -37,7 +37,7 @@ class _ForEveryJob(TypedDict, total=False):
     """off, low, medium or high (default: the model's own)."""
     reply: Literal["direct", "reasoned"] | None
     """direct, for the bare answer and its probability, or reasoned (the default, except in
-    weighted and cascade).
+    fitted teams).
     """
     follow_up: bool | None
     """Ask for the bare answer when none can be read from a reply (default: do)."""
@@ -150,8 +150,8 @@ class _ForRunTuneTrainLabel(TypedDict, total=False):
     score_column: str | None
     """Your own scores, to check a rubric's judge by."""
     margin: float | None
-    """The loss accepted for a cheaper team (default 3; for label, 1). For a score that is not
-    from 0 to 1, a point is a hundredth of its range.
+    """The loss accepted for a cheaper team (default 3; for label and a network's fit, 1). For a
+    score that is not from 0 to 1, a point is a hundredth of its range.
     """
 
 

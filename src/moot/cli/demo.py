@@ -11,14 +11,9 @@ if TYPE_CHECKING:
 QUESTIONS = 10
 SOCIETY = "society:traits=ooe,rounds=D"
 MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-TRAINING = {
-    "data": "colours",
-    "models": [MODEL],
-    "teams": ["single:memory=cases,cases=4"],
-    "reply": "direct",
-    "limit": 24,
-    "validation": 0,
-}
+EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EMPLOYEES = f"classifier+embeddings/{EMBEDDER}+ngrams"
+TRAINING = {"data": "tickets", "limit": 80}
 DEMO = {
     "models": [MODEL],
     "teams": ["single", "vote:agents=5", SOCIETY],
@@ -31,7 +26,7 @@ DEMO = {
 
 @with_flags()
 def demo(*, json: Json = False, **flags: Any) -> None:
-    """Run a small real comparison and a training on the embedded model; no key needed."""
+    """Run a small real debate and train a network, on embedded models; no key needed."""
     from msgspec.structs import replace
 
     from moot.cli.console import notice, out, print_json, progress_bar
@@ -53,8 +48,10 @@ def demo(*, json: Json = False, **flags: Any) -> None:
         debates = [
             (q, t) for q in run.questions() for t in run.transcripts(q.id) if t.team == SOCIETY
         ]
-    notice("\nNow one agent learns a rule that nobody tells it, from words with known answers.")
-    training = start_job("train", gather_settings(TRAINING | flags | {"out": job.out / "trained"}))
+    notice("\nNow a network learns to sort messages to a shop, and meets its own members.")
+    network = f"network:employees={EMPLOYEES},leader=states/{model},stop=consensus"
+    own = {"teams": [network], "out": job.out / "trained"}
+    training = start_job("train", gather_settings(TRAINING | flags | own))
     with progress_bar() as bar:
         training.run(bar)
     trained = end_job(training)
@@ -66,7 +63,7 @@ def demo(*, json: Json = False, **flags: Any) -> None:
     out.print(transcript_view(debate), summary_view(summary))
     out.print(
         plain(f"\n{QUESTIONS} questions prove nothing: see how wide the intervals are."),
-        plain("\nThe hidden rule, before and after training, on words that it had not seen:"),
+        plain("\nThe network and its members, on messages that none of them had seen:"),
         summary_view(trained),
         sep="\n",
     )

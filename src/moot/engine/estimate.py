@@ -20,10 +20,11 @@ from moot.models import Reply, Request, estimate_tokens
 from moot.models.prices import Prices
 from moot.models.usage import Meter, Usage
 from moot.questions import Form, Question
-from moot.teams import Team, Transcript, Turn, answer, method_named
+from moot.teams import Team, Transcript, Turn, answer
 from moot.teams.adversary import ROLE
 from moot.teams.direct import MAX_TOKENS as DIRECT_MAX_TOKENS
-from moot.teams.methods.cascade import cascade
+from moot.teams.members import Predictor, predictor_named, register_member
+from moot.teams.predicting import new_predictor
 
 log = logging.getLogger("moot")
 
@@ -48,6 +49,37 @@ class _StandIn:
         reply = Reply(text, estimate_tokens(*texts) + quoted, output, finish="length")
         self.seats_by_prompt[request.model, hash(request.messages)].add(request.draw.seat)
         return replace(reply, cost=self._prices.cost(request.model, reply))
+
+
+@register_member
+class _Unsure(Predictor):
+    """Stands in for a predictor that would take a download, or minutes, to fit."""
+
+    name = "_unsure"
+
+    def fit(self, questions: Sequence[Question], answers: Sequence[str]) -> None:
+        self._labels = self.form.labels[:3]
+
+    def predict(self, question: Question) -> dict[str, float]:
+        return dict.fromkeys(self._labels, 1 / 3)
+
+
+def _with_stand_ins(team: Team) -> Team:
+    slow = [m for m in team.predictors if predictor_named(m).is_slow]
+    for name in slow:
+        new_predictor(name)  # Refuses one that is miswritten.
+    return replace(team, models=tuple(_Unsure.name if m in slow else m for m in team.models))
+
+
+def ungated(team: Team) -> Team:
+    """The team with every stage asked, if a predictor's being sure of one row would spare them."""
+    if team.method == "network" and team.predictors:
+        gates = ("stop", "thresholds")
+        always = {name: value for name, value in team.options.items() if name not in gates}
+        return replace(team, options=always)
+    if team.method == "cascade" and team.predictors:
+        return replace(team, options=team.options | {"thresholds": [1.0] * (len(team.models) - 1)})
+    return team
 
 
 class Estimator:
@@ -102,11 +134,7 @@ class Estimator:
         return self.take()
 
     async def answer(self, team: Team, question: Question, trial: int = 0) -> Transcript:
-        if method_named(team.method).function is cascade and team.predictors:
-            # A predictor is real, and being sure of this one question would make all look free.
-            never = {"thresholds": [1.0] * (len(team.models) - 1)}
-            team = replace(team, options=team.options | never)
-        team = replace(team, follow_up=False)
+        team = replace(_with_stand_ins(ungated(team)), follow_up=False)
         transcript = await answer("", team, question, self.model, trial=trial, decoy="x")
         if (rubric := self._rubric) and (judge := self._judge):
             reply = f"{transcript.reply} {transcript.calls}"

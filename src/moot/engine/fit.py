@@ -1,7 +1,10 @@
 """Fits a team's options and its calibration on known rows, from one answer of each member."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import dataclasses
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -9,20 +12,24 @@ from msgspec.structs import replace
 from moot.analysis import Aim, Measure
 from moot.common.errors import BadInput, MootError, blame, located
 from moot.common.text import brief
+from moot.engine.members import MemberAnswers, seats_answers
 from moot.engine.plan import Plan
-from moot.engine.runner import Runner, Step
-from moot.journal import call_key
+from moot.engine.runner import Step
 from moot.journal.budget import no_price
-from moot.models import CallFailed, Model, Reply, Request
 from moot.questions import Question
 from moot.settings import share_of
 from moot.teams import FitData, Score, Team, Transcript, agent_name, method_named
 from moot.teams.confidence import MIN_ROWS_TO_CALIBRATE, fit_calibration
+from moot.teams.hiring import records_of, worth_keeping
 from moot.teams.memory import Case
+from moot.teams.methods.network import FITTED
+from moot.teams.seating import network_seats, with_seats
 
 FOLDS = 5
 MIN_ROWS_TO_FIT = 30
 MIN_ROWS_FOR_A_MEMBER = 10
+
+DataOf = Callable[[Sequence[str], Sequence[list[Transcript]]], Awaitable[FitData]]
 
 
 @dataclass(frozen=True)
@@ -36,11 +43,20 @@ class Fitted:
 
 
 def can_fit(team: Team) -> bool:
-    return method_named(team.method).fit is not None
+    """Whether its method has options to fit. The paper's own network is left as it is."""
+    return method_named(team.method).fit is not None and not team.learns_as_in_paper
+
+
+def must_fit(team: Team) -> bool:
+    """Whether training it takes a fit. A network of copies is fitted only if the rows allow."""
+    return can_fit(team) and (team.method != "network" or team.lists_its_seats)
 
 
 def rows_needed(team: Team) -> int:
-    return rows_for_members(len(team.models)) if can_fit(team) else MIN_ROWS_TO_CALIBRATE
+    if not can_fit(team):
+        return MIN_ROWS_TO_CALIBRATE
+    # A network's predictors are pooled with like powers, unless the rows show otherwise.
+    return rows_for_members(len(team.language_models if team.lists_its_seats else team.models))
 
 
 def rows_for_members(count: int) -> int:
@@ -68,7 +84,7 @@ def aim_of(plan: Plan, *, priced: bool) -> Aim:
 def calibrated(team: Team, transcripts: Sequence[Transcript], rows: Sequence[Question]) -> Team:
     """The team with a calibration from its uncalibrated answers to these rows, if they suffice."""
     curves = fit_calibration(transcripts)
-    if not curves and not can_fit(team):
+    if not (curves or must_fit(team) or "steps" in team.options):
         return team
     return replace(team, calibration=curves or UNSET).having_seen(rows)
 
@@ -90,39 +106,6 @@ def new_seats(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:
     return {places[key]: seat for seat, key in enumerate(keys) if key in places}
 
 
-class MemberAnswers:
-    """Asks each member each question once, however many of the teams to fit have that member."""
-
-    def __init__(self, runner: Runner) -> None:
-        self.runner = runner.using(_FailsOnce(runner.model))
-        self._members: list[_Member] = []
-
-    async def of(self, team: Team, rows: Sequence[Question]) -> list[list[Transcript]]:
-        """For each seat of the team, its answers to these rows."""
-        members = [self._member(team, seat) for seat in range(len(team.models))]
-        missing = [(m, row) for row in rows for m in members if row.id not in m.answers]
-        steps = [Step("", m.agent, row, first_seat=m.first_seat) for m, row in missing]
-        answers = await self.runner.transcripts(steps, may_fail=True)
-        for (member, row), answer in zip(missing, answers, strict=True):
-            member.answers[row.id] = answer
-        return [[member.answers[row.id] for row in rows] for member in members]
-
-    def _member(self, team: Team, seat: int) -> "_Member":
-        samples = team.options.get("samples", 1)
-        agent = replace(team.member(seat), method="_member", options={"samples": samples})
-        member = _Member(agent, team.models[:seat].count(team.models[seat]) * samples)
-        if member not in self._members:
-            self._members.append(member)
-        return self._members[self._members.index(member)]
-
-
-@dataclass(frozen=True)
-class _Member:
-    agent: Team
-    first_seat: int
-    answers: dict[str, Transcript] = field(default_factory=dict, compare=False)
-
-
 async def fit(
     members: MemberAnswers, team: Team, rows: Sequence[Question], aim: Aim, margin: float
 ) -> Fitted:
@@ -131,21 +114,72 @@ async def fit(
     `margin` is the accuracy, as a share, that may be given up for a lower cost.
     """
     runner, team = members.runner, team.uncalibrated
-    if not can_fit(team):
+    if not can_fit(team) or not (must_fit(team) or len(rows) >= rows_needed(team)):
         answers = await runner.answers(team, rows)
         return Fitted(calibrated(team, answers, rows), answers)
-    columns = await members.of(team, rows)
+
+    async def data_of(models: Sequence[str], columns: Sequence[list[Transcript]]) -> FitData:
+        return await _fit_data(team, models, rows, columns, aim, margin)
+
+    if team.method == "network":
+        team, data, columns = await _network_data(members, team, rows, data_of)
+    else:
+        columns = await members.of(team, rows)
+        data = await data_of(team.models, columns)
+    folds, fits = _folds(rows), {}
+    for fold in sorted(set(folds)):
+        is_used = [own != fold for own in folds]
+        table, known = list(compress(data.rows, is_used)), list(compress(data.answers, is_used))
+        others = dataclasses.replace(data, rows=table, answers=known)
+        fits[fold] = _with_fitted_options(team, others)
+    steps = [Step("", fits[fold], row) for row, fold in zip(rows, folds, strict=True)]
+    held_out = await runner.transcripts(steps, may_fail=True)
+    whole = _with_fitted_options(team, data)
+    return Fitted(calibrated(whole, held_out, rows), held_out, columns)
+
+
+async def _network_data(
+    members: MemberAnswers, network: Team, rows: Sequence[Question], data_of: DataOf
+) -> tuple[Team, FitData, list[list[Transcript]]]:
+    """The network with the employees that it keeps, each seat's answers in it, and every member's.
+
+    A leader is told of its employees, so they are settled before it is asked anything.
+    """
+    options = {name: value for name, value in network.options.items() if name not in FITTED}
+    network, kept = replace(network, options=options), []
+    if alone := await members.of(network, rows):
+        data = await data_of(network.models[: len(alone)], alone)
+        kept = [*worth_keeping(data), *range(len(alone), len(network.models))]
+        options["records"] = records_of(data)
+        network = _with_options(network, with_seats(network.models, options, kept))
+    always = {name: value for name, value in network.options.items() if name != "stop"}
+    columns = await seats_answers(members.runner, replace(network, options=always), rows)
+    models = [network.models[number] for number in network_seats(network)]
+    leaders = [columns[place] for place, seat in enumerate(kept) if seat >= len(alone)]
+    return network, await data_of(models, columns), [*alone, *leaders]
+
+
+async def _fit_data(
+    team: Team,
+    models: Sequence[str],
+    rows: Sequence[Question],
+    columns: Sequence[list[Transcript]],
+    aim: Aim,
+    margin: float,
+) -> FitData:
     table = _on_one_scale([await _pooled(team, *row) for row in zip(rows, *columns, strict=True)])
     if all(answer.status == "failed" for answers in table for answer in answers):
         raise MootError(f"Every call failed ({table[0][0].error}); the same command resumes.")
-    folds, fits = _folds(rows), {}
-    for fold in sorted(set(folds)):
-        others = [answers for answers, own in zip(table, folds, strict=True) if own != fold]
-        fits[fold] = _with_fitted_options(team, others, aim, margin)
-    steps = [Step("", fits[fold], row) for row, fold in zip(rows, folds, strict=True)]
-    held_out = await runner.transcripts(steps, may_fail=True)
-    whole = _with_fitted_options(team, table, aim, margin)
-    return Fitted(calibrated(whole, held_out, rows), held_out, columns)
+    return FitData(
+        models=tuple(models),
+        rows=table,
+        answers=[next(iter(row.answers), None) for row in rows],
+        kind=team.form.kind_for(rows[0]),
+        margin=margin * Measure.of(answer for answers in table for answer in answers).span,
+        target=aim.target,
+        max_spend=aim.most_spend,
+        unit=aim.unit,
+    )
 
 
 def _folds(rows: Sequence[Question]) -> list[int]:
@@ -155,21 +189,10 @@ def _folds(rows: Sequence[Question]) -> list[int]:
     return [places[row.fingerprint] % FOLDS for row in rows]
 
 
-def _with_fitted_options(
-    team: Team, table: Sequence[Sequence[Transcript]], aim: Aim, margin: float
-) -> Team:
-    """The team as its method's fit function leaves it, given each member's answer to each row."""
+def _with_fitted_options(team: Team, data: FitData) -> Team:
+    """The team as its method's fit function leaves it."""
     method = method_named(team.method)
     assert method.fit
-    span = Measure.of(answer for answers in table for answer in answers).span
-    data = FitData(
-        models=team.models,
-        rows=table,
-        margin=margin * span,
-        target=aim.target,
-        max_spend=aim.most_spend,
-        unit=aim.unit,
-    )
     whose = f"The fit function of {team.method!r}"
     try:
         result = method.fit(data, **team.options)
@@ -179,12 +202,17 @@ def _with_fitted_options(
         raise blame(whose, method.fit, error) from error
     if not isinstance(result, Mapping):
         raise BadInput(f"{whose} returned {brief(repr(result))}; it must return a dict.")
-    options = dict(result)
-    models = tuple(options.pop("models", team.models))
-    if not models or not set(models) <= set(team.models):
+    if not (models := result.get("models", team.models)) or not set(models) <= set(team.models):
         raise BadInput(f"{whose} must choose its models from {', '.join(team.models)}.")
     with located(whose):
-        options = method.check(team.options | options)
+        return _with_options(team, result)
+
+
+def _with_options(team: Team, result: Mapping[str, Any]) -> Team:
+    """The team with these options, among which may be its `models`."""
+    options = dict(result)
+    models = tuple(options.pop("models", team.models))
+    options = method_named(team.method).check(team.options | options)
     memories = team.memory
     if "models" in result:
         # An agent's memory follows its model to a new seat.
@@ -222,20 +250,3 @@ def _on_one_scale(table: list[list[Transcript]]) -> list[list[Transcript]]:
         return replace(answer, grade=grade)
 
     return [list(map(scaled, answers)) for answers in table]
-
-
-class _FailsOnce:
-    """A model that repeats a call's failure without sending it again. The journal keeps none."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._failures: dict[bytes, CallFailed] = {}
-
-    async def complete(self, request: Request) -> Reply:
-        if self._failures and (failure := self._failures.get(call_key(request))):
-            raise failure.with_traceback(None)
-        try:
-            return await self._model.complete(request)
-        except CallFailed as failure:
-            self._failures[call_key(request)] = failure
-            raise

@@ -116,7 +116,7 @@ def _plan(
         decoys = run_sync(decoys_for_adversaries(dataset, questions, settings.seed))
     if not job.teaches:
         for name, team in teams.items():
-            _prepare_memory(name, team)
+            _prepare_memory(name, team, serving=job.contents.requests)
     manifest = Manifest(
         job=job.name,
         contents=job.contents,
@@ -153,7 +153,7 @@ def _plan(
     return plan
 
 
-def _prepare_memory(name: str, team: Team) -> None:
+def _prepare_memory(name: str, team: Team, *, serving: bool) -> None:
     """Index a trained team's cases before its first question, and point out one that has none."""
     if team.cases and not team.keeps_cases:
         # A fit that left its classifier out is no mistake of the user's.
@@ -163,8 +163,8 @@ def _prepare_memory(name: str, team: Team) -> None:
             )
     elif team.cases or team.predictors:
         with located(f"Team {name!r}"):
-            prepare(team)
+            prepare(team, wholly=serving)
     elif team.awaits_training:
         log.warning("%s has learned nothing yet; moot train fills its memory.", name)
     if team.target:
-        _prepare_memory(name, team.target)
+        _prepare_memory(name, team.target, serving=serving)

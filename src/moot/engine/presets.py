@@ -39,7 +39,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "stage_size": 3,
         "patience": 8,
         "validation": 15,
-        "limit": 30,
+        "limit": 120,
     },
     "chatllm-sentiment": {
         "data": "sentiment-reversal",

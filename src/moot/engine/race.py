@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from moot.analysis import Aim, Race
 from moot.common.text import counted
-from moot.engine.fit import MemberAnswers, can_fit, rows_needed
+from moot.engine.fit import must_fit, rows_needed
+from moot.engine.members import MemberAnswers
 from moot.engine.runner import Runner, Step
 from moot.engine.standings import Standings
 from moot.engine.waves import waves
@@ -50,7 +51,7 @@ class Laps:
         """Race the candidates. Those that must be fitted join in the last lap, by `fit_each`."""
         standings = self._standings
         for name, team in candidates.items():
-            if can_fit(team):
+            if must_fit(team):
                 self._to_fit[name] = team
             else:
                 standings.enter(name, team)

@@ -45,6 +45,7 @@ class Step(NamedTuple):
     trial: int = 0
     first_seat: int = 0
     """The seat that the team's first agent draws as."""
+    for_fitting: bool = False
 
     @property
     def key(self) -> StepKey:
@@ -107,6 +108,7 @@ class Runner:
             first_seat=step.first_seat,
             on_round=on_round,
             decoy=self.plan.decoys.get(question.id),
+            for_fitting=step.for_fitting,
         )
         if self.plan.job.contents.requests and (self.plan.judge or self.plan.scorer):
             question = structs.replace(question, scored=True)

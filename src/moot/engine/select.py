@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from moot.analysis import Aim
 from moot.analysis.ranking import least_accuracy
-from moot.engine.fit import MemberAnswers, calibrated, can_fit, fit
+from moot.engine.fit import calibrated, fit, must_fit
+from moot.engine.members import MemberAnswers
 from moot.engine.race import Laps, Pace
 from moot.engine.runner import Runner
 from moot.engine.standings import Standings
@@ -33,6 +34,10 @@ class Rules:
     def latecomers(self, standings: Standings) -> Iterable[tuple[str, Team]]:
         """The further teams to try, by name, now that the candidates' results are in."""
         return ()
+
+    def limit(self) -> Aim:
+        """What the user asks of a fit."""
+        return self.aim
 
     def aim_of_fit(self, standings: Standings) -> Aim:
         """With no target or limit of the user's, a fit aims to come near the best so far."""
@@ -66,7 +71,8 @@ async def select(
             if not standings.rows:
                 standings.enter(name, team)
                 continue
-            aim = rules.aim_of_fit(standings)
+            # A network sets its own aim, which is to beat its members.
+            aim = rules.limit() if team.method == "network" else rules.aim_of_fit(standings)
             fitted = await fit(members, team, standings.rows, aim, rules.margin)
             standings.enter(name, fitted.team)
             for answer in fitted.held_out:
@@ -78,7 +84,7 @@ async def select(
     await Laps(runner, standings, members, rules.pace).run(candidates, rules.aim, fit_each)
     winner = rules.pick(standings)
     team = standings.teams[winner]
-    if not (can_fit(team) or team.calibration):
+    if not (must_fit(team) or team.calibration):
         standings.teams[winner] = calibrated(team, standings.graded(winner), standings.rows)
     return Selection(winner, standings)
 

@@ -4,6 +4,7 @@ Rows are taken by their place in a seeded order, so a second start finds its cal
 """
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -62,6 +63,15 @@ def split(
         rows = [row for place, row in enumerate(rows) if place not in places]
     teaching = without_copies_of(test, rows, wording)
     return Split(teaching, teaching, list(test))
+
+
+def labels_in_turn(rows: Sequence[Question]) -> list[Question]:
+    """The rows reordered so that any run of them has each label about equally often."""
+    seen, places = Counter[tuple[str, ...]](), {}
+    for row in rows:
+        places[row.id] = seen[row.answers]
+        seen[row.answers] += 1
+    return sorted(rows, key=lambda row: places[row.id])
 
 
 def without_copies_of(

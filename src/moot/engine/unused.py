@@ -112,6 +112,11 @@ def _idle_in_every_team(plan: Plan) -> list[str]:
     idle += ["descriptions", "instruction"]
     for team in _speaking(plan):
         idle = [name for name in idle if name in _differences(settings, team)]
+    predictors = {
+        name.partition("/")[0] for team in plan.teams.values() for name in team.predictors
+    }
+    readers = {"instruction": {"states"}, "descriptions": {"states", "embeddings", "ngrams"}}
+    idle = [name for name in idle if not readers.get(name, set()) & predictors]
     if plan.judge or plan.teacher:
         idle = [name for name in idle if name not in ("max_tokens", "thinking")]
     return idle
@@ -169,7 +174,7 @@ def _may_play(team: Team, letter: str) -> bool:
 def _for_models(plan: Plan) -> Iterator[Unused]:
     settings, models = plan.settings, plan.models
     called = {name for team in plan.teams.values() for name in _seated(team, plan)}
-    called |= {settings.judge, settings.teacher}
+    called |= {name.removeprefix("states/") for name in called} | {settings.judge, settings.teacher}
     for name in dict.fromkeys(settings.models):
         if name not in called:
             yield Unused("models", "no team has a seat for it", name)

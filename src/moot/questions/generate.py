@@ -97,13 +97,28 @@ def colours() -> Dataset:
 
 def sentiment_reversal() -> Dataset:
     """Load model-written sentences whose sentiment is to be reversed. None has a known answer."""
-    lines = files(__package__).joinpath("sentences.tsv").read_text("utf-8").splitlines()
     questions = tuple(
         Question(f"s{n}", text, field="writing", row={"question": text, "wanted": wanted})
-        for n, (wanted, text) in enumerate((line.split("\t") for line in lines), 1)
+        for n, (wanted, text) in enumerate(_table("sentences.tsv"), 1)
     )
     form = Form("text", instruction="Rewrite this sentence so that its sentiment is the opposite.")
     return Dataset("sentiment-reversal", form, ("question", "wanted"), questions)
+
+
+def tickets() -> Dataset:
+    """Load model-written, model-labelled messages to a shop, some misspelt or not in English."""
+    questions = tuple(
+        Question(f"t{n}", text, answers=(label,), row={"question": text, "answer": label})
+        for n, (label, text) in enumerate(_table("tickets.tsv"), 1)
+    )
+    labels = tuple(dict.fromkeys(question.answers[0] for question in questions))
+    form = Form("label", labels, "What is this message to an online shop about?")
+    return Dataset("tickets", form, ("question", "answer"), questions)
+
+
+def _table(name: str) -> list[list[str]]:
+    lines = files(__package__).joinpath(name).read_text("utf-8").splitlines()
+    return [line.split("\t") for line in lines]
 
 
 GENERATED: dict[str, Callable[[], Dataset]] = {
@@ -111,4 +126,5 @@ GENERATED: dict[str, Callable[[], Dataset]] = {
     "colours": colours,
     "digits": lambda: digits(999, seed=1),
     "sentiment-reversal": sentiment_reversal,
+    "tickets": tickets,
 }

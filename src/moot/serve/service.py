@@ -110,7 +110,9 @@ def _refusal(transcript: Transcript) -> str | None:
 
 def _escalated(team: Team, transcript: Transcript) -> bool | None:
     """Whether the question went past the first step; None for a team that has no such steps."""
-    return len(transcript.rounds) > 1 if team.method in ("cascade", "escalate") else None
+    is_gated = team.method == "network" and "stop" in team.options
+    has_steps = is_gated or team.method in ("cascade", "escalate")
+    return len(transcript.rounds) > 1 if has_steps else None
 
 
 def _cannot_store() -> ApiError:

@@ -7,7 +7,6 @@ from moot.models import CallFailed, Model
 from moot.models.usage import Meter
 from moot.questions import Question
 from moot.teams.confidence import confidence_by_part, raw_confidence
-from moot.teams.registry import FOR_FITTING
 from moot.teams.task import OnRound, Task
 from moot.teams.team import Team
 from moot.teams.transcript import Decision, Transcript, Turn
@@ -24,10 +23,12 @@ async def answer(
     first_seat: int = 0,
     on_round: OnRound | None = None,
     decoy: str | None = None,
+    for_fitting: bool = False,
 ) -> Transcript:
     """Run the team's method. A call that fails gives a transcript with the status `failed`.
 
-    `decoy` is the wrong answer that the team's adversary, if it has one, argues for.
+    `decoy` is the wrong answer that the team's adversary, if it has one, argues for. A
+    transcript `for_fitting` keeps each turn's probabilities and cost.
     """
     decoy = decoy if team.adversary else None
     meter = Meter(model)
@@ -42,8 +43,8 @@ async def answer(
     pooled = dict(zip(given, await task.kind.pool(given), strict=True))
 
     def kept(turn: Turn) -> Turn:
-        probabilities = turn.probabilities if team.method == FOR_FITTING else ()
-        return replace(turn, answer=pooled[turn.answer], probabilities=probabilities)
+        turn = replace(turn, answer=pooled[turn.answer])
+        return turn if for_fitting else replace(turn, probabilities=(), cost=0.0)
 
     rounds = tuple(tuple(map(kept, turns)) for turns in task._declared_rounds())
     said = [turn for turns in rounds for turn in turns]

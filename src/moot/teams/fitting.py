@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from moot.answers import Kind
 from moot.teams.transcript import Transcript
 
 
@@ -17,6 +18,9 @@ class FitData:
 
     Equivalent answers are spelled alike. Where a call failed, the answer and `correct` are None.
     """
+    answers: Sequence[str | None]
+    """For each question, its known answer if it has one."""
+    kind: Kind
     margin: float
     """The accuracy, as a share, that may be given up for a lower cost."""
     target: float | None = None

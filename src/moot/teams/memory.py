@@ -81,6 +81,8 @@ class Memory(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     notes: str = ""
     history: tuple[Example, ...] = ()
     lessons: tuple[Lesson, ...] = ()
+    codebook: dict[str, str] = {}
+    """By label, which texts get it. The form's own descriptions outrank it."""
 
 
 def agent_name(seat: int) -> str:

@@ -29,7 +29,8 @@ class _Untaught(Predictor):
 def fitted_predictor(team: Team, name: str, scored: Question | None = None) -> Predictor:
     """The team's predictor of this name, fitted once.
 
-    If `scored` is among the cases, it is fitted without the tenth of them that holds that row.
+    If `scored` is among the cases, it is fitted without the tenth of them that holds that row,
+    unless it can leave the row out itself.
     """
     from moot.teams.cases import casebook_of  # Loads NumPy.
 
@@ -41,21 +42,25 @@ def fitted_predictor(team: Team, name: str, scored: Question | None = None) -> P
         )
     casebook = casebook_of((predictor_type.learns() and team.cases) or ())
     is_a_case = scored and scored.fingerprint in casebook.places
-    fold = _fold(scored.fingerprint) if scored and is_a_case else None
-    key = (predictor_type, name, team.form.kind, team.embedder, fold)
+    needs_a_refit = is_a_case and not predictor_type._holds_out_itself
+    fold = _fold(scored.fingerprint) if scored and needs_a_refit else None
+    form = team.form
+    task = (form.kind, form.labels, form.instruction, *form.descriptions.items())
+    key = (predictor_type, name, task, team.embedder, fold)
     if key not in casebook.predictors:
         casebook.predictors[key] = _fitted(team, name, casebook, fold)
     return casebook.predictors[key]
 
 
 def _fitted(team: Team, name: str, casebook: "Casebook", held_out: int | None) -> Predictor:
-    predictor = _new(name)
+    predictor = new_predictor(name)
     embedder = predictor.embedder or team.embedder
 
     def embed(questions: Sequence[Question]) -> "Vectors":
         return casebook.index(embedder).vectors(questions)
 
-    predictor.kind, predictor.embed = team.form.kind, embed
+    predictor.form, predictor.embed = team.form, embed
+    predictor._is_in_a_job = lambda: bool(casebook.expected)
     if not predictor.learns():
         return predictor
     cases = [
@@ -71,7 +76,7 @@ def _fitted(team: Team, name: str, casebook: "Casebook", held_out: int | None) -
     return predictor
 
 
-def _new(name: str) -> Predictor:
+def new_predictor(name: str) -> Predictor:
     """An unfitted predictor, which is given any text after the slash in its name."""
     predictor_type = predictor_named(name)
     _, *arguments = name.split("/", 1)

@@ -36,6 +36,12 @@ PROMPTS: Mapping[str, str] = {
         "{question}\n\nYour team replied:\n\n{peers}\n\n"
         "Weigh their replies and give your own answer. {format}"
     ),
+    "leader_briefing": (
+        "{question}\n\nYour team replied:\n\n{peers}\n\nIts likeliest answers are {contested}, "
+        "but they may all be wrong. Give your own answer. {format}"
+    ),
+    "employee_record": "right {share} of the time",
+    "employee_sureness": "{share} sure",
     "criticise": (
         "Criticise your last reply: point out any mistake or gap in it. Do not answer again yet. "
         'End with "Verdict: keep" if it needs no change, or else with "Verdict: revise".'
@@ -109,14 +115,31 @@ PROMPTS: Mapping[str, str] = {
     "lessons": "Lessons from your earlier mistakes:\n{notes}",
     "mistake": "{question}\n\nYour reply was:\n{reply}\n\nThat was wrong: the answer is {known}.",
     "first_lesson": (
-        "Write one general rule that avoids this mistake on other questions of this sort, in one "
-        'sentence that starts with "When". Do not quote this question.'
+        "Write up to {count} general rules that avoid such mistakes on other questions of this "
+        'sort, each on a line of its own, in one sentence that starts with "When". Do not quote '
+        "these questions."
     ),
     "edit_lessons": (
-        "Your rules so far:\n{notes}\n\nMake one change that gives the right answer here and on "
-        'other questions of this sort. Write one line: "REMOVE n", or "CHANGE n:" and the new '
-        'wording of rule n, or "ADD:" and a general rule in one sentence that starts with "When". '
-        "Do not quote this question."
+        "Your rules so far:\n{notes}\n\nMake up to {count} changes that give the right answers "
+        'here and on other questions of this sort. Write a line for each: "REMOVE n", or '
+        '"CHANGE n:" and the new wording of rule n, or "ADD:" and a general rule in one sentence '
+        'that starts with "When". Do not quote these questions.'
+    ),
+    "codebook_entries": "Which texts get each label:\n{descriptions}",
+    # What every label shares comes first, so that a server caches it once for all the entries.
+    "describe_label": (
+        "{task}\nEach text gets a label from {labels}. For instance:\n{second}\n\n"
+        'These texts have the label "{known}":\n{first}\n\n'
+        'What sets the "{known}" texts apart from those of other labels? Write one short sentence '
+        'that starts with "Use it when the text", with no examples, names or numbers.'
+    ),
+    "revise_entry": (
+        "{task}\nEach text gets a label from {labels}.\n\n"
+        'These texts have the label "{known}":\n{first}\n\nThese have "{other}":\n{second}\n\n'
+        'Your team confuses the two. Your rule for "{known}" is: {notes}\n{advice}\n'
+        'Write a better rule, which fits the "{known}" texts and none of the "{other}" texts. '
+        'Write one short sentence that starts with "Use it when the text", with no examples, names '
+        "or numbers."
     ),
     "shown_answer": "Final answer: {known}",
     "critique": (

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 from random import Random
 from typing import TYPE_CHECKING
 
 from moot.answers import Labels
+from moot.answers.labels import labels_in
 from moot.questions import Question
+from moot.teams.members import predictor_named
 from moot.teams.memory import SEARCHED, Case
 from moot.teams.predicting import fitted_predictor
 from moot.teams.team import Team
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from moot.teams.cases import CaseIndex
 
 MANY_LABELS = 12
+CASES_OF_A_LABEL = 2
 
 
 def index_for(team: Team) -> "CaseIndex":
@@ -23,12 +27,16 @@ def index_for(team: Team) -> "CaseIndex":
     return index_of(team.cases or (), team.embedder)
 
 
-def prepare(team: Team) -> None:
-    """Index a team's cases and fit its predictors, so that any fault shows before the first row."""
+def prepare(team: Team, *, wholly: bool = True) -> None:
+    """Index a team's cases and fit its predictors, so that any fault shows before the first row.
+
+    Unless `wholly`, those that may take minutes wait for their first row.
+    """
     if team.cases and "cases" in team.memory_kinds:
         index_for(team)
     for name in team.predictors:
-        fitted_predictor(team, name)
+        if wholly or not (team.cases and predictor_named(name).is_slow):
+            fitted_predictor(team, name)
 
 
 def expect(teams: Iterable[Team], questions: Sequence[Question]) -> None:
@@ -67,6 +75,20 @@ class Recall:
             return pool[: self._count][::-1]
         drawn = sorted(rng().sample(range(kept, len(pool)), self._count - kept))
         return [*pool[:kept], *(pool[place] for place in drawn)][::-1]
+
+    def of(self, answers: Sequence[str]) -> list[Case]:
+        """The nearest cases of each of these labels, the nearest last. For other answers, any."""
+        if not (self._team.cases and self._team.form.labels):
+            return self.cases(0, Random)
+        several, shown = self._team.form.kind == Labels.name, set[Case]()
+        for label in answers:
+            its = (
+                c
+                for c in self._nearest
+                if label in (labels_in(c.answer) if several else [c.answer])
+            )
+            shown.update(islice(its, CASES_OF_A_LABEL))
+        return [case for case in reversed(self._nearest) if case in shown]
 
     def shortlist(self) -> tuple[str, ...]:
         """Of many labels, those of the nearest cases and any that no case has. Else nothing."""

@@ -26,9 +26,11 @@ from moot.teams.members import is_predictor
 from moot.teams.memory import Case, Learning, MemoryKind
 from moot.teams.prompts import PROMPTS, check_overrides
 from moot.teams.registry import method_named, offered_methods
+from moot.teams.seating import layers_of_seats
 from moot.teams.team import Agents, Team
 
 TEAM_FILE_VERSION = 3
+_LISTS = ("models", "employees", "leader")
 
 
 class Spec(msgspec.Struct, frozen=True):
@@ -71,7 +73,7 @@ class TeamDefaults:
     """A model that moot chose, and that thinks only if asked to."""
 
     def applied_to(self, team: Team) -> Team:
-        preferred = method_named(team.method).reply
+        preferred = "direct" if team.lists_its_seats else method_named(team.method).reply
         # A provider holds a reply to a schema only if the reply is the bare record.
         reply = team.reply or ("direct" if team.form.schema else preferred)
         usual = reply == preferred == "reasoned" and not team.form.schema
@@ -112,7 +114,7 @@ def parse_spec(text: str, base: Team, defaults: TeamDefaults = _NO_DEFAULTS) -> 
                 raise BadInput(f"{key!r} should be key=value, as in vote:agents=5.")
             if key in options:
                 raise BadInput(f"The option {key} is given twice.")
-            options[key] = tuple(map(str.strip, value.split("+"))) if key == "models" else value
+            options[key] = tuple(map(str.strip, value.split("+"))) if key in _LISTS else value
         return _built(Spec(method, options), base, defaults)
 
 
@@ -129,6 +131,8 @@ def _built(spec: Spec, base: Team, defaults: TeamDefaults) -> Team:
             raise BadInput(f"The member {name!r} has one option, embedder.")
         single = replace(base, method="single", options=options, models=(name,))
         return _checked(single).alone(name)
+    if name == "network" and options.keys() & {"employees", "leader"}:
+        options = _with_listed_seats(options, base.models)
     models = options.pop("models", base.models)
     own = method_named(name, internal=False).options.__struct_fields__
     shared = (options.keys() & _Shared.__struct_fields__) - set(own)
@@ -142,6 +146,27 @@ def _built(spec: Spec, base: Team, defaults: TeamDefaults) -> Team:
         temperature=sampling.get("temperature", defaults.temperature),
     )
     return defaults.applied_to(_with_target(_checked(team), defaults, ()))
+
+
+def _with_listed_seats(options: dict[str, Any], models: Sequence[str]) -> dict[str, Any]:
+    """A network's options, with its employees and leaders as its models: one for each seat.
+
+    Several leaders stand one above the other. With `layers`, the last fills any layers left over.
+    """
+    options = dict(options)
+    if "models" in options:
+        raise BadInput("employees and leader name a network's models; leave out models.")
+    leaders = options.pop("leader", ())
+    employees = options.pop("employees", [model for model in models if model not in leaders])
+    if not (employees and all(employees) and all(leaders)):
+        raise BadInput("Name the members, as in network:employees=A+B+C,leader=D.")
+    usual = "-".join([str(len(employees)), *"1" * len(leaders)])
+    options = {"layers": usual, "seats": "listed"} | options
+    first, *upper = layers_of_seats(options)
+    if len(first) != len(employees) or len(upper) < len(leaders) or (upper and not leaders):
+        raise BadInput(f"These members make layers={usual}; leave layers out, or change them.")
+    above = [leaders[min(n, len(leaders) - 1)] for n, layer in enumerate(upper) for _ in layer]
+    return options | {"models": (*employees, *above)}
 
 
 def read_team(path: Path, via: tuple[Path, ...] = ()) -> Team:
@@ -224,7 +249,7 @@ def _checked(team: Team) -> Team:
 def _with_learning(team: Team, own: Collection[str]) -> Team:
     """Move the options about learning to `learning`, but for those that the method has itself."""
     options = dict(team.options)
-    if team.method == "network" and not team.memory_kinds:
+    if team.method == "network" and not (team.memory_kinds or team.lists_its_seats):
         options.setdefault("memory", "history")
     given = {n: options.pop(n) for n in Learning.__struct_fields__ if n in options and n not in own}
     if not (given or team.learning):

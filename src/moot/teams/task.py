@@ -5,6 +5,7 @@ import random
 import traceback
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from itertools import chain
 from typing import cast
 
@@ -21,9 +22,10 @@ from moot.questions import Question
 from moot.settings import DEFAULT_TEMPERATURE
 from moot.teams.adversary import Briefed
 from moot.teams.agent import Agent, TurnResult
+from moot.teams.briefing import contested, opinion
 from moot.teams.members import Context, Member, is_predictor
 from moot.teams.members.language_model import LanguageModel
-from moot.teams.memory import Memory, agent_name
+from moot.teams.memory import Case, Memory, agent_name
 from moot.teams.predicting import fitted_predictor
 from moot.teams.prompts import quotation
 from moot.teams.recall import Recall
@@ -116,21 +118,36 @@ class Task(Voting):
         cases, or that of the seat `cases`; the first seat's is the nearest.
         """
         name = self.team.models[(seat if model is None else model) % len(self.team.models)]
-        draw = Draw(self._seed, self._trial, self.question.id, self._first_seat + seat)
-        memory = self.team.memory.get(agent_name(seat), Memory())
         selection = self._first_seat + (seat if cases is None else cases)
-        recalled = self._recall.cases(selection, lambda: self.rng("cases", selection))
-        shown = self._wording.shown(recalled)
-        system = self._wording.system(persona, memory)
-        examples = self._wording.examples(memory, shown)
-        context = Context(self.question, self.kind, draw, system, examples, recalled=shown)
-        return Agent(seat, role, name, self._member(name, seat, self.team), context, self.speakers)
+        recall = partial(self._recall.cases, selection, lambda: self.rng("cases", selection))
+        return self._seated(seat, role, name, persona, recall, self._wording)
 
-    def _member(self, name: str, seat: int, team: Team) -> Member:
+    def _seated(
+        self,
+        seat: int,
+        role: str,
+        name: str,
+        persona: str,
+        recall: Callable[[], Sequence[Case]],
+        wording: Wording,
+    ) -> Agent:
+        draw = Draw(self._seed, self._trial, self.question.id, self._first_seat + seat)
+        member = self._member(name, seat, self.team, wording)
+        context = Context(self.question, self.kind, draw, "", scored=self._recall.scored)
+        if member.reads_prompts:
+            memory, shown = (
+                self.team.memory.get(agent_name(seat), Memory()),
+                wording.shown(recall()),
+            )
+            system, examples = wording.system(persona, memory), wording.examples(memory, shown)
+            context = replace(context, system=system, examples=examples, recalled=shown)
+        return Agent(seat, role, name, member, context, self.speakers)
+
+    def _member(self, name: str, seat: int, team: Team, wording: Wording) -> Member:
         """The member of this name, ready for this question under the settings of `team`."""
         if is_predictor(name):
             return fitted_predictor(team, name, self.question if self._recall.scored else None)
-        model, wording, shortlist = self._model, self._wording, self._wording.shortlist
+        model, shortlist = self._model, wording.shortlist
         if self._briefed and seat in self._adversaries:
             # A shortlist may lack the label that it must give.
             model, shortlist = self._briefed, None
@@ -147,7 +164,7 @@ class Task(Voting):
         do. One that gives no probability is asked `samples` times in all, and its turn has the
         share of those that agree as its confidence.
         """
-        members = await settle(self._ask_member(seat, samples) for seat in seats)
+        members = await settle(self._ask_member(seat, samples, "member") for seat in seats)
         self.record(turn for turns in members for turn in turns)
         turns = []
         for first, *others in members:
@@ -158,10 +175,11 @@ class Task(Voting):
             turns.append(first)
         return turns
 
-    async def _ask_member(self, seat: int, samples: int) -> list[Turn]:
+    async def _ask_member(self, seat: int, samples: int, role: str) -> list[Turn]:
         models = self.team.models
         twins = models[:seat].count(models[seat])
-        agent = self.agent(seat, "member", cases=twins * samples)
+        agent = self.agent(seat, role, cases=twins * samples)
+        opening = self.prompt("opening") if agent.member.reads_prompts else ""
 
         async def ask(sample: int, member: Member) -> Turn:
             draw = replace(agent.context.draw, seat=self._first_seat + twins * samples + sample)
@@ -170,18 +188,49 @@ class Task(Voting):
                 self._adversaries.add(place)
             context = replace(agent.context, draw=draw)
             asked = replace(agent, seat=place, member=member, context=context)
-            try:
-                return (await asked.ask(self.prompt("opening"))).turn
-            except CallFailed as failure:
-                self._failure = failure
-                return Turn(place, agent.role, agent.model, "answer", error=str(failure))
+            return await self._or_abstains(asked, opening)
 
         first = await ask(0, agent.member)
         if samples == 1 or first.confidence is not None or first.answer is None:
             return [first]
         sampled = replace(self.team, temperature=self.team.temperature or DEFAULT_TEMPERATURE)
-        sampler = self._member(agent.model, seat, sampled)
+        sampler = self._member(agent.model, seat, sampled, self._wording)
         return [first, *await settle(ask(sample, sampler) for sample in range(1, samples))]
+
+    async def _ask_layer(
+        self, seats: Iterable[int], role: str, below: Sequence[Turn], records: Sequence[float]
+    ) -> list[Turn]:
+        """Like `ask_members`, but a language model is first briefed on any turns `below` it."""
+        heard = [turn for turn in below if turn.answer is not None]
+
+        async def ask(seat: int) -> Turn:
+            name = self.team.models[seat]
+            if is_predictor(name) or not heard:
+                return (await self._ask_member(seat, 1, role))[0]
+            # It may give any label, since the right one is often not among those in contest.
+            wording = Wording(self.team, self.question, self.kind, self._method.prompts, ())
+            answers = contested(heard, self.kind)
+            leader = self._seated(seat, role, name, "", lambda: self._recall.of(answers), wording)
+            captions = {turn.seat: opinion(turn, records, wording) for turn in heard}
+            peers = self.quote(heard, leader, captions)
+            if self.team.is_direct and self.kind.options:
+                # An answer from a list is no text of a model's, and needs no quotation.
+                peers = "\n".join(f"- {turn.answer}: {captions[turn.seat]}" for turn in heard)
+            listed = ", ".join(f'"{brief(answer, 200)}"' for answer in answers)
+            prompt = wording.prompt("leader_briefing", peers=peers, contested=listed)
+            return await self._or_abstains(leader, prompt, "lead", heard)
+
+        self.record(turns := await settle(map(ask, seats)))
+        return turns
+
+    async def _or_abstains(
+        self, agent: Agent, prompt: str, action: str = "answer", heard: Sequence[Turn] = ()
+    ) -> Turn:
+        try:
+            return (await agent.ask(prompt, action, heard)).turn
+        except CallFailed as failure:
+            self._failure = failure
+            return Turn(agent.seat, agent.role, agent.model, action, error=str(failure))
 
     def rng(self, *purpose: str | int) -> random.Random:
         """A random generator seeded by the question and purpose. It is the same in every team."""

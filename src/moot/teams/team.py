@@ -103,7 +103,13 @@ class Team(Struct, frozen=True, kw_only=True):
     @property
     def learns_as_in_paper(self) -> bool:
         """Whether it is the paper's network, which keeps history or notes, and runs untrained."""
-        return self.method == "network" and self.learning in _PAPERS_LEARNING
+        is_papers = self.method == "network" and not self.lists_its_seats
+        return is_papers and self.learning in _PAPERS_LEARNING
+
+    @property
+    def lists_its_seats(self) -> bool:
+        """Whether it is a network of named employees and leaders, each with one seat."""
+        return self.method == "network" and bool(self.options.get("seats"))
 
     @property
     def awaits_training(self) -> bool:
@@ -230,6 +236,10 @@ class Team(Struct, frozen=True, kw_only=True):
             descriptions=self.form.descriptions or form.descriptions,
         )
         _check_descriptions(form)
+        for name, memory in self.memory.items() if form.labels else ():
+            with located(f"The codebook of {name}"):
+                for label in sorted(memory.codebook.keys() - set(form.labels)):
+                    raise unknown("label", label, form.labels)
         return replace(self, form=form, target=self.target and self.target.with_form(form))
 
     def with_prompts(self, defaults: Mapping[str, str]) -> "Team":

@@ -56,6 +56,8 @@ class Turn(Struct, frozen=True, omit_defaults=True):
 
     A method and its `fit` see them. They are too many to keep in a stored transcript.
     """
+    cost: float | None = 0.0
+    """In US dollars, if the price is known. It too is for a `fit`, and is not stored."""
 
     @property
     def said(self) -> str:

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from typing import Protocol
 
 import numpy as np
 
@@ -11,44 +12,54 @@ from moot.common.files import cache_folder
 from moot.common.hashing import digest
 from moot.common.tasks import stop_if_interrupted
 from moot.common.text import well_formed
-from moot.models.embedded.embedder import Embedder, Vectors
+from moot.models.embedded.embedder import Vectors
 
 log = logging.getLogger("moot")
 
-TEXTS_AT_ONCE = 500
-MANY_TEXTS = 5000
-MAX_KEPT = 250_000
-"""About 400 MB with the default embedder. The oldest vectors make way."""
+MANY_BATCHES = 3
+MAX_KEPT = 500_000
+"""About 1 GB with the default embedders. The oldest vectors make way."""
 _FILE = "vectors-1.sqlite"
 """The number is the format's version. Raise it when a model's vectors change, too."""
 
 
-def vectors_of(texts: Sequence[str], embedder: Embedder) -> Vectors:
-    """A vector of length 1 for each text. That of a lone text, such as a request, is not kept."""
+class Source(Protocol):
+    """An embedder, or a language model whose hidden states serve as vectors."""
+
+    name: str
+    stamp: str
+    texts_at_once: int
+
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+def vectors_of(texts: Sequence[str], source: Source, *, keep: bool | None = None) -> Vectors:
+    """A vector for each text. By default that of a lone text, such as a request, is not kept."""
     if not texts:
-        return embedder.embed(texts)
-    if len(texts) >= MANY_TEXTS and not _read([_key(texts[-1], embedder)]):
-        log.info("Embedding %s texts, whose vectors are kept for later starts.", f"{len(texts):,}")
+        return source.embed(texts)
+    size, keep = source.texts_at_once, len(texts) > 1 if keep is None else keep
+    if len(texts) > MANY_BATCHES * size and not _read([_key(texts[len(texts) // 2], source)]):
+        log.info("%s reads %s texts, which later starts need not.", source.name, f"{len(texts):,}")
     batches = []
-    for start in range(0, len(texts), TEXTS_AT_ONCE):
+    for start in range(0, len(texts), size):
         stop_if_interrupted()
-        batches.append(_batch(texts[start : start + TEXTS_AT_ONCE], embedder, len(texts) > 1))
+        batches.append(_batch(texts[start : start + size], source, keep))
     return np.vstack(batches)
 
 
-def _batch(texts: Sequence[str], embedder: Embedder, keep: bool) -> Vectors:
-    keys = [_key(text, embedder) for text in texts]
+def _batch(texts: Sequence[str], source: Source, keep: bool) -> Vectors:
+    keys = [_key(text, source) for text in texts]
     vectors = _read(keys)
     if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
-        computed = dict(zip(missing, embedder.embed(list(missing.values())), strict=True))
+        computed = dict(zip(missing, source.embed(list(missing.values())), strict=True))
         vectors |= computed
         if keep:
             _write(computed)
     return np.array([vectors[key] for key in keys])
 
 
-def _key(text: str, embedder: Embedder) -> bytes:
-    return digest(embedder.stamp, well_formed(text))
+def _key(text: str, source: Source) -> bytes:
+    return digest(source.stamp, well_formed(text))
 
 
 def _read(keys: Sequence[bytes]) -> dict[bytes, Vectors]:

@@ -36,7 +36,9 @@ class Wording:
         asks_again = "repair" if isinstance(kind, Record) else "follow_up"
         self.follow_up = self.prompt(asks_again) if team.follow_up else None
         self.direct_format = self.prompt("direct_format") if team.is_direct else ""
-        self._descriptions = self._described(offered.options)
+        self._descriptions = self._described(
+            "descriptions", team.form.descriptions, offered.options
+        )
 
     def prompt(self, name: str, /, **values: str) -> str:
         if name not in self._prompts:
@@ -51,6 +53,12 @@ class Wording:
         if memory.lessons:
             listed = "\n".join(f"- {lesson.text}" for lesson in memory.lessons)
             paragraphs.append(self.prompt("lessons", notes=listed))
+        if memory.codebook:
+            form = self._team.form
+            labels = [label for label in form.labels if label not in form.descriptions]
+            paragraphs += filter(
+                None, [self._described("codebook_entries", memory.codebook, labels)]
+            )
         # After the notes, which a server can cache, since a shortlist differs by row.
         paragraphs += filter(None, (self._descriptions, self._question.system))
         return "\n\n".join(paragraphs)
@@ -69,15 +77,14 @@ class Wording:
         """A known answer as an agent of this team would give it."""
         return answer if self._team.is_direct else self.prompt("shown_answer", known=answer)
 
-    def _described(self, labels: Sequence[str]) -> str:
+    def _described(self, prompt: str, meanings: Mapping[str, str], labels: Sequence[str]) -> str:
         """What these labels mean, as a paragraph of the system message."""
-        meanings = self._team.form.descriptions
         lines = [
             f'- "{label}": {" ".join(meanings[label].split())}'
             for label in labels
             if label in meanings
         ]
-        return self.prompt("descriptions", descriptions="\n".join(lines)) if lines else ""
+        return self.prompt(prompt, descriptions="\n".join(lines)) if lines else ""
 
 
 def question_text(question: Question, instruction: str) -> str:

@@ -184,11 +184,13 @@ def words(server, cli):
     return lambda *more: cli("label", *flags, *more, *server.flags * ("classifier" not in more))
 
 
-def test_the_classifier_is_chosen_when_it_is_enough_and_a_wrong_label_is_disputed(words, server):
+def test_no_model_is_chosen_when_the_employees_are_enough_and_a_wrong_label_is_disputed(
+    words, server
+):
     outcome = words("--to", "done.xlsx")
     record = moot.load("out").summary.labelling
     assert (record.team, [(one.text, one.answer) for one in record.disputes[:1]]) == (
-        "classifier",
+        "network:employees=classifier+ngrams",
         [("dog", "blue")],
     )
     assert record.disputes[0].row == 2 and re.search(r"2 +dog +gold +blue", outcome.out)

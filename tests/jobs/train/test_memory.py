@@ -11,8 +11,7 @@ from openai import OpenAI
 import moot
 from moot.models.embedded.sentence_files import find_files
 from moot.questions.generate import colours
-from moot.teams.lessons import Change, merged, read_change
-from moot.teams.memory import DEFAULT_EMBEDDER, Learning, Lesson
+from moot.teams.memory import DEFAULT_EMBEDDER
 
 COLOURS = {question.text: question.answers[0] for question in colours().questions}
 WORDS = list(COLOURS)
@@ -124,7 +123,7 @@ def test_a_trained_team_moves_whole_and_is_served(train, serve, server, cli):
 
 def test_a_second_start_pays_for_nothing_and_changes_nothing(train, server):
     first = train(None)
-    assert first.summary.training.team.startswith("weighted:models=classifier+")
+    assert first.summary.training.team.startswith("network:employees=classifier+")
     rows, calls = first.rows(), len(server.calls)
     assert (train(None).rows(), len(server.calls)) == (rows, calls)
     assert not list(first.path.glob("team.*.toml"))
@@ -161,42 +160,6 @@ def test_the_classifier_takes_a_seat_in_other_teams(train, server):
     assert transcript.rounds[1][0].heard == (0, 1)
 
 
-def student(call):
-    """Follows the rules in its system message. As a writer it is right except about gold."""
-    if told := re.search(r"That was wrong: the answer is (\w+)", call.prompt):
-        return f"ADD: When in doubt, remember {'nothing' if told[1] == 'gold' else told[1]}."
-    colour = COLOURS[call.prompt.split()[0]]
-    return colour if f"remember {colour}" in call.system else "red"
-
-
-def test_a_lesson_stays_only_if_it_helps_on_other_rows(train, server):
-    server.script = student
-    run = train("single:memory=lessons", validation=6, stages=4, stage_size=5)
-    lessons = team_file(run)["memory"]["agent1"]["lessons"]
-    assert {lesson["text"].split()[-1] for lesson in lessons} == {"blue.", "green."}
-    assert all(lesson["helped"] > 0 for lesson in lessons)
-    trials = run.summary.training.trials
-    assert {trial.gain for trial in trials if "nothing" in trial.new} == {0}
-    assert "Training helped" in run.summary.verdict.text
-    mistakes = [call.prompt.split()[0] for call in server.calls if "That was wrong" in call.prompt]
-    assert not {*mistakes} & {*WORDS[::3], *(word for word in WORDS if COLOURS[word] == "red")}
-
-    edited = run.team_file.read_text("utf-8").replace("remember blue", "remember gold")
-    run.team_file.write_text(edited, "utf-8")
-    assert moot.ask("Oslo", team=run.team_file, base_url=server.url).answer == "gold"
-
-
-def test_a_teacher_writes_from_the_leader_down_and_is_not_needed_later(train, server):
-    server.script = student
-    options = {"validation": 6, "stages": 2, "baselines": False, "teacher": "openai/wise"}
-    run = train("network:layers=2-1,memory=cases+lessons", **options)
-    writing = [call for call in server.calls if "That was wrong" in call.prompt]
-    assert {call.body["model"] for call in writing} == {"wise"}
-    assert ["Those above you" in call.prompt for call in writing[:3]] == [False, True, True]
-    assert set(team_file(run)["memory"]) == {"agent1", "agent2", "agent3"}
-    assert "wise" not in run.team_file.read_text("utf-8")
-
-
 def test_a_teacher_labels_rows_that_then_teach_but_never_test(server, words):
     server.script = lambda call: (
         COLOURS[call.prompt] if call.body["model"] == "wise" else copier(call)
@@ -223,36 +186,6 @@ def test_a_users_method_learns_by_feedback_too(train, server, memory):
     server.script = lambda call: "Think of red."
     run = train(f"second_opinion:memory={memory}", validation=0, stages=1, baselines=False)
     assert [set(its) for its in team_file(run)["memory"].values()] == [{memory}, {memory}]
-
-
-@pytest.mark.parametrize(
-    ("reply", "change"),
-    [
-        ("ADD: Tools are always red.", ("", "Tools are always red.")),
-        ("Here is a rule:\n\nTools are always red.\nMore.", ("", "Tools are always red.")),
-        ("**CHANGE 1:** Only pets are blue.", ("Animals are blue.", "Only pets are blue.")),
-        ("REMOVE 1", ("Animals are blue.", "")),
-        ("Remove doubt by naming the tool.", ("", "Remove doubt by naming the tool.")),
-        ("ADD: Tools are red. " + "Very red " * 40, ("", "Tools are red.")),
-        ("REMOVE 2", None),
-        ("ADD: animals are blue", None),
-        ("ADD: The big old rusty claw hammer in the shed is red.", None),
-        ("KEEP", None),
-        ("", None),
-    ],
-)
-def test_a_proposal_is_read_as_one_change(reply, change):
-    said = moot.Turn(0, "writer", "m", "lesson", text=reply)
-    question = moot.Question("q", "The big old rusty claw hammer in the shed")
-    read = read_change(said, "agent1", [Lesson("Animals are blue.")], question)
-    assert (read and read[1:]) == change
-
-
-def test_a_full_list_loses_its_least_useful_lesson():
-    team = moot.Team(method="single", models=("m",), learning=Learning(lessons=2))
-    for text, gain in (("first", 3), ("second", 1), ("third", 2)):
-        team = merged(team, [Change("agent1", "", text)], gain)
-    assert [lesson.text for lesson in team.memory["agent1"].lessons] == ["first", "third"]
 
 
 def test_another_embedder_is_named_by_its_folder(train):
@@ -312,7 +245,12 @@ def test_training_a_team_file_again_forgets_the_cases_that_now_test_it(train, se
 
 @pytest.mark.parametrize("team", ["single:memory=lessons", "network:layers=1"])
 def test_a_run_on_the_rows_that_taught_a_team_does_not_score_them(train, server, words, team):
-    server.script = lambda call: "Well." if call.prompt.startswith("You") else student(call)
+    def script(call):
+        if call.prompt.startswith("You") or "These texts" in call.prompt:
+            return "Texts that are telling."
+        return COLOURS[call.prompt.split()[0]] if "telling" in call.system else "red"
+
+    server.script = script
     run = train(team, words(WORDS[1::3]), validation=0, baselines=False)
     assert run.summary.fitted_on is None
     summary = moot.run(words(WORDS), team=run.team_file, baselines=False).summary
@@ -389,7 +327,7 @@ def test_the_default_team_seats_a_named_classifier_once(server, words, others):
     named = {"model": ["classifier", *others], "base_url": [server.url] * len(others)}
     server.script = copier
     run = moot.train(words(WORDS), limit=1, baselines=False, **named)
-    assert team_file(run)["models"] == ["classifier", *others]
+    assert team_file(run)["models"] == ["classifier", *["ngrams"] * len(others), *others]
 
 
 def test_the_reports_thresholds_are_the_trained_teams_though_a_baseline_leads(train, cli):

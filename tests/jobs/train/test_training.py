@@ -215,8 +215,13 @@ def test_an_outage_stops_training_and_a_second_start_repays_nothing(train, serve
 
 def test_the_baselines_learn_from_the_same_examples_and_their_training_is_counted(train):
     summary = train(stages=5, baselines=True).summary
-    assert [team.accuracy for team in summary.teams] == [1] * 5
-    assert [team.calls_per_question for team in summary.teams] == [4, 1, 1, 3, 0]
+    network = summary.team(summary.training.team)
+    untaught = {"single", *network.votes}
+    teams = [team for team in summary.teams if team.team not in untaught]
+    assert [(team.accuracy, team.calls_per_question) for team in teams] == [
+        (1, calls) for calls in (4, 1, 1, 3, 0)
+    ]
+    assert [summary.team(name).accuracy for name in untaught] == [0.2, 0.2]
     network, shown, taught, vote = summary.training.tokens.values()
     assert network > 4 * taught > 0 == shown == vote
 
@@ -256,6 +261,9 @@ def test_the_command_prints_the_curve_and_the_digits_are_balanced(cli, server):
     assert outcome.code == 0
     assert "1 kept" in outcome.out and "Members on test, by stage" in outcome.out
     assert "largest" not in "".join(call.everything for call in server.calls)
+    (summary,) = (moot.load(path).summary for path in Path("moot-runs").iterdir())
+    network = summary.team(summary.training.team)
+    assert (network.n, network.accuracy) == (120, 1 / 3) and summary.verdict.against_vote
     questions = digits(300).questions
     for question in questions:
         numbers = [int(n) for n in re.findall(r"\d+", question.text)]

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from moot.analysis import Ablation
 from moot.common.errors import MootError
-from moot.engine.fit import can_fit
+from moot.engine.fit import must_fit
 from moot.questions import Question
 from moot.run_folder import RunFolder
 from moot.teams import Team, method_named
-from moot.teams.members import predictors_for
+from moot.teams.members import is_predictor
+from moot.teams.members.classifier import Classifier
 from moot.teams.memory import (
     Case,
     Example,
@@ -21,7 +22,9 @@ from moot.teams.memory import (
     Memory,
     agent_name,
 )
+from moot.teams.methods.network import FITTED
 from moot.teams.recall import prepare
+from moot.teams.seating import with_seats
 from moot.teams.task import without_model
 from moot.teams.wording import question_text
 
@@ -36,31 +39,39 @@ def ablations(
     """The trained team less its parts, one agent that has them, and the classifier."""
     kinds, teams = trained.memory_kinds, dict[Ablation, Team]()
     models = given.language_models
-    if kinds and models:
-        blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
-        method = method_named(given.method)
-        if method.is_built_in and method.fit:
-            # Weights and thresholds are a training's work, and are for the seats that it had.
-            blank = replace(blank, options={"samples": given.options["samples"]})
-        teams["untrained"] = replace(blank, models=models)
+    if models and (kinds or given.lists_its_seats):
+        teams["untrained"] = _untrained(given)
+    if set(kinds) - {"cases"} and trained.keeps_cases and trained.language_models:
+        teams["without lessons"] = replace(trained.uncalibrated, memory={})
     if "cases" in kinds and models and (known := [q for q in known if q.answers]):
         shown = known[: (trained.learning or Learning()).cases]
         teams["fixed examples"] = _with_examples(trained.alone(models[-1]), shown)
-        if len(kinds) > 1:
-            teams["without lessons"] = replace(trained.uncalibrated, memory={})
-        if not can_fit(trained):
+        if not must_fit(trained):
             agent = replace(trained, models=(models[-1],), memory={})
             teams["one agent with cases"] = agent.member(0)
     return teams | (classifier_baseline(trained, known) if with_classifier else {})
 
 
+def _untrained(given: Team) -> Team:
+    """The team's language models, with no memory and nothing that was fitted."""
+    options, method = given.options, method_named(given.method)
+    if given.method == "network":
+        options = {name: value for name, value in options.items() if name not in FITTED}
+    elif method.is_built_in and method.fit:
+        options = {"samples": options["samples"]}
+    if given.lists_its_seats:
+        speaking = [seat for seat, model in enumerate(given.models) if not is_predictor(model)]
+        options |= {"layers": with_seats(given.models, options, speaking)["layers"]}
+    blank = replace(given.uncalibrated, memory={}, learning=UNSET, cases=UNSET)
+    return replace(blank, models=given.language_models, options=options)
+
+
 def classifier_baseline(trained: Team, known: Sequence[Question]) -> dict[Ablation, Team]:
     """The classifier, fitted on the same rows, if the task has labels."""
-    predictors = predictors_for(trained.form.kind)
-    if not predictors or not (known := [q for q in known if q.answers]):
+    if trained.form.kind not in Classifier.kinds or not (known := [q for q in known if q.answers]):
         return {}
     cases = trained.cases or tuple(map(Case.of, known))
-    team = replace(trained, models=predictors, cases=cases, memory={}).member(0)
+    team = replace(trained, models=(Classifier.name,), cases=cases, memory={}).member(0)
     try:
         prepare(team)
     except MootError as error:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
+from moot.engine.estimate import ungated
 from moot.engine.runner import Runner
 from moot.engine.standings import mean_usage
 from moot.jobs.label.plan import SHARE_FOR_CHOOSING, LabelPlan, by_price
@@ -31,7 +32,7 @@ class Allowance:
         usages, share = dict(plan.estimates), self._cap * SHARE_FOR_CHOOSING
         for name in sorted(plan.teams, key=lambda name: by_price(usages[name])):
             if share.allows(self._meter.usage):
-                usages[name] = await self._pilot(plan.teams[name], plan.choosing)
+                usages[name] = await self._pilot(ungated(plan.teams[name]), plan.choosing)
             else:
                 usages[name] = self._meter.usage
         return dataclasses.replace(plan, estimates=usages).within_cap(self._cap)

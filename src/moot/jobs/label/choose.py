@@ -14,10 +14,12 @@ from moot.analysis.guarantees import leaving_least_review
 from moot.analysis.labelling import Tried
 from moot.engine.candidates import combined, debate
 from moot.engine.fit import rows_needed
+from moot.engine.networks import led_by_the_last, network_of
 from moot.engine.runner import Runner
 from moot.engine.select import Rules, select
 from moot.engine.standings import Standings
 from moot.jobs.label.allowance import Allowance
+from moot.jobs.label.codebook import try_a_codebook
 from moot.jobs.label.plan import LabelPlan, by_price
 from moot.jobs.label.rows import distinct
 from moot.models.usage import Usage
@@ -28,6 +30,8 @@ from moot.teams.answering import with_calibration
 
 DEBATE_COST = 8
 """As a multiple of one reasoned reply."""
+NETWORK_COST = CODEBOOK_COST = 4
+"""How many new rows there must be for each choosing row, to try one."""
 GOOD_ENOUGH = 0.95
 ROWS_FOR_A_LABEL = 12
 
@@ -45,6 +49,8 @@ class Choice:
     """Whether the team won by leaving fewer rows for review."""
     for_labels: tuple[str, ...]
     """The labels that the team won by finding."""
+    codebook: float | None
+    """What a codebook added to its accuracy, if one was tried."""
 
     @property
     def team(self) -> Team:
@@ -70,6 +76,9 @@ async def choose_team(runner: Runner, plan: LabelPlan) -> Choice:
     plan = await allowance.fitted_to_cap(plan)
     rules = _LabelRules(plan, allowance)
     name, standings = await select(allowance.runner, rules.candidates(), plan.choosing, rules)
+    codebook = None
+    if not plan.named and rules.can_spare(standings, name, CODEBOOK_COST):
+        codebook = await try_a_codebook(allowance.runner, plan, standings, name, rules.limit())
 
     async def check(name: str) -> list[Transcript]:
         team = standings.teams[name].uncalibrated
@@ -79,10 +88,10 @@ async def choose_team(runner: Runner, plan: LabelPlan) -> Choice:
 
     checked, for_labels = await check(name), tuple[str, ...]()
     if better := await rules.finding_lost_labels(standings, name, checked):
-        name, for_labels = better
+        (name, for_labels), codebook = better, None
         checked = await check(name)
     tried = rules.tried(standings)
-    return Choice(plan, name, standings, checked, tried, rules.for_review, for_labels)
+    return Choice(plan, name, standings, checked, tried, rules.for_review, for_labels, codebook)
 
 
 class _LabelRules(Rules):
@@ -107,19 +116,35 @@ class _LabelRules(Rules):
             return
         best = max(agents, key=lambda entry: entry.accuracy)
         agent = self._plan.teams[best.name]
+        if any(team.lists_its_seats for team in self._plan.teams.values()):
+            yield from self._with_every_leader(standings)
+            return
         yield from self._combinations(standings.entries(), agent)
+        models = self._plan.models_by_price
+        if len(models) > 2 and self.can_spare(standings, best.name, NETWORK_COST):
+            spec = led_by_the_last(models).having(stop="consensus", reply=agent.reply or "reasoned")
+            if len(self._plan.choosing) >= rows_needed(network := self._plan.team(spec)):
+                yield spec.name, network
         if self._debate_may_pay(agent, best.accuracy, standings.usage(best.name)):
             spec = debate("nnn").having(models=agent.models[:1], reply="reasoned")
             yield spec.name, self._plan.team(spec)
 
     def aim_of_fit(self, standings: Standings) -> Aim:
-        """A cascade aims at the best accuracy so far, within what is left of the cap."""
+        """A cascade aims at the best accuracy so far."""
+        return self.near_the_best(self.limit(), standings)
+
+    def limit(self) -> Aim:
+        """What is left of the cap for each row."""
         limit = self._allowance.for_each_row(self._plan)
         if limit.cost < inf:
-            aim = Aim(unit="dollars", most_spend=limit.cost)
-        else:
-            aim = Aim(most_spend=limit.tokens if limit.tokens < inf else None)
-        return self.near_the_best(aim, standings)
+            return Aim(unit="dollars", most_spend=limit.cost)
+        return Aim(most_spend=limit.tokens if limit.tokens < inf else None)
+
+    def can_spare(self, standings: Standings, name: str, times: int) -> bool:
+        """Whether a further try, at so many times this team's cost, is a small part of the job."""
+        plan = self._plan
+        is_small = 0 < times * len(plan.choosing) <= len(plan.rows.new)
+        return is_small and self._affords(standings.usage(name) * 2)
 
     def pick(self, standings: Standings) -> str:
         if self._plan.ranks_agents:
@@ -204,6 +229,20 @@ class _LabelRules(Rules):
             if len(plan.choosing) >= rows_needed(team := plan.team(styled)):
                 yield styled.name, team
 
+    def _with_every_leader(self, standings: Standings) -> Iterator[tuple[str, Team]]:
+        """The network in which a row goes to the cheapest model, and then to the dearest."""
+        plan, models = self._plan, self._plan.models_by_price
+        dearest = max(standings.entries(), key=lambda entry: entry.spend)
+        if (
+            len(models) > 1
+            and not plan.is_capped
+            and self.can_spare(standings, dearest.name, NETWORK_COST)
+        ):
+            complete = not labels_without_rows(plan.dataset.form, plan.rows.teaching)
+            leaders = (models[0], models[-1])
+            spec = network_of(plan.settings.models, leaders, complete=complete)
+            yield spec.name, plan.team(spec)
+
     def _debate_may_pay(self, agent: Team, accuracy: float, usage: Usage) -> bool:
         """It may where reasons did, mistakes remain, and trying it is a small cost."""
         is_small = DEBATE_COST * len(self._plan.choosing) <= len(self._plan.rows.new)
@@ -218,7 +257,7 @@ class _LabelRules(Rules):
         return able or affordable or [min(entries, key=lambda entry: entry.spend)]
 
     def _can_give_every_label(self, team: Team) -> bool:
-        """False of a predictor alone, where the user lists a label that no known row has."""
+        """False of predictors alone, where the user lists a label that no known row has."""
         return bool(team.all_models) or not labels_without_rows(team.form, self._plan.rows.teaching)
 
     def _sparing_review(self, standings: Standings, entries: list[Entry]) -> list[Entry]:

@@ -10,7 +10,6 @@ from moot.jobs.label.rows import SheetRows, distinct
 from moot.journal import BudgetSpent
 from moot.questions import Question
 from moot.teams import Team, Transcript
-from moot.teams.memory import Learning
 
 if TYPE_CHECKING:
     from moot.jobs.label.neighbours import Neighbours
@@ -54,8 +53,7 @@ async def weigh_evidence(
     asked = {row.id for row in (*rows.teaching, *rows.new)}
     rest = [row for row in rows.rest if row.id in asked]
     rest = rest[: min(MAX_ROWS_TO_COMPARE, MAX_RATIO * len(given))]
-    embedder = (team.learning or Learning()).embedder
-    neighbours = Neighbours(distinct(rows.teaching), rest, embedder)
+    neighbours = Neighbours(distinct(rows.teaching), rest, team.embedder)
 
     async def answers_to(some: Sequence[Question]) -> list[Transcript]:
         return await runner.answers(team, some, may_fail=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 
@@ -9,11 +10,13 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from moot.analysis.labelling import Labelling
+from moot.analysis.network import NetworkParts
 from moot.common.text import counted
 from moot.engine.evaluate import evaluate
 from moot.engine.fit import calibrated
 from moot.engine.job import Job
 from moot.engine.models import cap_of
+from moot.engine.networks import parts_of
 from moot.engine.progress import Checklist, Progress
 from moot.engine.runner import Runner
 from moot.jobs.label.agree import label_by_agreement
@@ -106,12 +109,24 @@ async def _label_by_known_rows(
 
     measured = new if plan.by_score else evidence.among(checked)
     labelling = record_of(choice, evidence, on_known_rows, measured, new)
+    labelling = replace(labelling, network=await _parts(runner, choice, measured or checked))
     if not plan.by_score:
         fair, has_predictor = evidence.among(held_out), bool(team.predictors)
         labelling = with_marks(
             labelling, plan, evidence, fair, measured, new, has_predictor=has_predictor
         )
     return labelling, new
+
+
+async def _parts(
+    runner: Runner, choice: Choice, answers: Sequence[Transcript]
+) -> NetworkParts | None:
+    """What each part of a network added, on the rows that it was checked on."""
+    ids = {answer.id for answer in answers}
+    rows = [row for row in choice.answered if row.id in ids]
+    given = choice.plan.teams.get(choice.name, choice.team)
+    parts = await parts_of(runner, choice.team, given, rows, answers) if rows else None
+    return parts and replace(parts, codebook_gain=choice.codebook)
 
 
 def _calibrations(choice: Choice, evidence: Evidence) -> tuple[Team, Team]:
@@ -144,4 +159,4 @@ def _estimate(plan: LabelPlan) -> tuple[str, Usage]:
         return f"{title}, if the dearest model has to answer them all", every * len(plan.rows.new)
     later_rows = len(plan.checking) + len(by_wording(plan.rows.new))
     total = every * len(plan.choosing) + max(each, key=by_price) * later_rows
-    return title if len(each) == 1 else f"{title}, if the dearest single agent is chosen", total
+    return title if len(each) == 1 else f"{title}, if the dearest team is chosen", total

@@ -1,22 +1,24 @@
-"""Plans a labelling: the rows that teach, choose and check, and the single agents to try."""
+"""Plans a labelling: the rows that teach, choose and check, and the teams to try."""
 
 import dataclasses
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from moot.analysis.classes import LabelledRows
+from moot.analysis.classes import LabelledRows, labels_without_rows
 from moot.common.errors import BadInput
 from moot.common.tasks import run_sync
 from moot.common.text import counted
 from moot.engine.candidates import reply_styles, single_agents
 from moot.engine.data import load_data
 from moot.engine.estimate import Estimator, typical
-from moot.engine.fit import can_fit, rows_needed, with_cases
+from moot.engine.fit import MIN_ROWS_TO_FIT, can_fit, rows_needed, with_cases
 from moot.engine.folders import find_folder
+from moot.engine.networks import KINDS, network_of, speakers
 from moot.engine.plan import JobType, Plan, Unused
 from moot.engine.planning import plan_job
 from moot.engine.split import after, split
@@ -24,17 +26,16 @@ from moot.engine.teams import TeamBuilder
 from moot.jobs.label.corrections import stored_corrections
 from moot.jobs.label.rows import SheetRows, distinct
 from moot.models.usage import Usage, UsageLimit
-from moot.questions import Dataset, Question, as_text
+from moot.questions import Dataset, Form, Question, as_text
 from moot.run_folder import Contents
 from moot.run_folder.copies import wording_of
-from moot.settings import Settings, share_of
+from moot.settings import NARROW_MARGIN, Settings, share_of
 from moot.teams import Team, method_named
-from moot.teams.members import is_predictor, predictor_named, predictors_for
+from moot.teams.members import is_predictor, predictor_named
 from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
 
-DEFAULT_MARGIN = 1.0
 CASES_FOR_AN_ESTIMATE = 20
 MIN_ROWS_TO_CHOOSE = 15
 MIN_ROWS_TO_TRY_A_PREDICTOR = 5
@@ -47,7 +48,7 @@ SHARE_FOR_CHOOSING = 0.3
 
 @dataclass(frozen=True, kw_only=True)
 class LabelPlan(Plan):
-    """Its teams are the user's own, or else the single agents to try, each with its cases."""
+    """Its teams are the user's own, or else the agents and networks to try, each with its cases."""
 
     named: bool
     estimates: dict[str, Usage]
@@ -75,6 +76,11 @@ class LabelPlan(Plan):
         """Whether several agents are to be tried, on enough rows to rank them."""
         return len(self.teams) > 1 and len(self.choosing) >= MIN_ROWS_TO_CHOOSE
 
+    @property
+    def is_capped(self) -> bool:
+        """Whether a spending cap keeps some teams from being tried."""
+        return len(self.teams) < len(self.estimates)
+
     def within_cap(self, cap: UsageLimit) -> "LabelPlan":
         """The plan with the agents and rows that the cap allows trying, by the estimates."""
         if not self.ranks_agents:
@@ -86,7 +92,8 @@ class LabelPlan(Plan):
             if allowed >= min(size, 2 * MIN_ROWS_TO_CHOOSE):
                 break
             del teams[max(teams, key=lambda name: by_price(estimates[name]))]
-        size = int(min(size, allowed)) if len(teams) > 1 else 0
+        is_fitted = any(team.lists_its_seats for team in teams.values())
+        size = int(min(size, allowed)) if len(teams) > 1 else size * is_fitted
         spared = [] if self.by_score else self.choosing[size:]
         return dataclasses.replace(
             self,
@@ -122,7 +129,7 @@ LABEL = JobType(
 def plan_labelling(settings: Settings) -> LabelPlan:
     _check_settings(settings)
     if "margin" not in settings.given:
-        settings = replace(settings, margin=DEFAULT_MARGIN)
+        settings = replace(settings, margin=NARROW_MARGIN)
     dataset = load_data(replace(settings, blank=settings.blank or "unknown"))
     by_score = any(row.scored for row in dataset.questions)
     _check_sheet(settings, dataset, by_score=by_score)
@@ -130,8 +137,8 @@ def plan_labelling(settings: Settings) -> LabelPlan:
     rows = SheetRows.of(dataset, dataset.sample(settings.limit, settings.seed), corrections)
 
     named, models = bool(settings.teams), TeamBuilder(settings).base.models
-    agents = _single_agents(settings, models, dataset.form.kind, has_cases=bool(rows.teaching))
-    plan = plan_job(LABEL, settings, dataset, candidates=[] if named else agents)
+    candidates = [] if named else _candidates(settings, models, dataset.form, rows, by_score)
+    plan = plan_job(LABEL, settings, dataset, candidates=candidates)
     teams = {name: with_cases(team, rows.teaching) for name, team in plan.teams.items()}
     plan, first = dataclasses.replace(plan, teams=teams), next(iter(teams.values()))
     sketch = dataclasses.replace(plan, teams={n: _with_few_cases(t) for n, t in teams.items()})
@@ -200,7 +207,9 @@ async def _estimate_each(plan: Plan, *, warn: bool = True) -> tuple[dict[str, Us
 async def _estimate_alone(plan: Plan) -> dict[str, Usage]:
     """What each model would use on a row with the first team's settings, the cheapest first."""
     team = next(iter(plan.teams.values()))
+    called = {model for other in plan.teams.values() for model in other.all_models}
     models = team.all_models if plan.settings.teams else TeamBuilder(plan.settings).base.models
+    models = tuple(model for model in models if model in called)
     question, usages = typical(plan.questions), {}
     for model in models:
         usages[model] = (await Estimator.of(plan).answer(team.alone(model), question)).usage
@@ -248,15 +257,23 @@ def _check_sheet(settings: Settings, dataset: Dataset, *, by_score: bool) -> Non
             )
 
 
-def _single_agents(
-    settings: Settings, models: Sequence[str], kind: str, *, has_cases: bool
+def _candidates(
+    settings: Settings, models: Sequence[str], form: Form, rows: SheetRows, by_score: bool
 ) -> list[Spec]:
-    styles = (settings.reply,) if settings.reply else reply_styles(kind)
+    """Each model alone, and a network under each. With too few rows to fit one, single agents."""
+    styles = (settings.reply,) if settings.reply else reply_styles(form.kind)
     if settings.agree is not None:
         return single_agents(models, styles[:1], with_cases=False)
+    has_labels = form.kind in KINDS and bool(rows.teaching)
+    fitting = rows_to_choose(len(rows.known), 0, agents=1, certifying=bool(settings.precision))
+    if has_labels and fitting >= MIN_ROWS_TO_FIT and not by_score:
+        leaders, complete = speakers(settings, models), not labels_without_rows(form, rows.teaching)
+        choices = [(), *((leader,) for leader in leaders)]
+        networks = [network_of(models, above, complete=complete) for above in choices]
+        return [*single_agents(leaders, styles, with_cases=False), *networks]
     speaking = [model for model in models if not is_predictor(model)]
-    predictors = [*filter(is_predictor, models), *(predictors_for(kind) if has_cases else ())]
-    agents = single_agents(speaking, styles, with_cases=has_cases)
+    predictors = [*filter(is_predictor, models), *["classifier"] * has_labels]
+    agents = single_agents(speaking, styles, with_cases=bool(rows.teaching))
     return [*agents, *map(Spec, dict.fromkeys(predictors))]
 
 
@@ -266,7 +283,10 @@ def _choosing_size(settings: Settings, teams: dict[str, Team], known: int, new: 
     if settings.teams:
         ((name, team),) = teams.items()
         return _rows_to_fit(settings, name, team, known)
-    size = rows_to_choose(known, new, agents=len(teams), certifying=settings.precision is not None)
+    # Where no row costs a call, a short sheet is no reason to spare them.
+    worth = new if any(team.all_models for team in teams.values()) else sys.maxsize
+    certifying = settings.precision is not None
+    size = rows_to_choose(known, worth, agents=len(teams), certifying=certifying)
     has_predictor = any(team.predictors for team in teams.values())
     least = MIN_ROWS_TO_TRY_A_PREDICTOR if has_predictor else MIN_ROWS_TO_CHOOSE
     return size if size >= least else 0

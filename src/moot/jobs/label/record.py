@@ -40,7 +40,7 @@ def record_of(
         for_labels=choice.for_labels,
         by_score=plan.by_score,
         measure=Measure.of([*choice.held_out, *measured]).name,
-        capped=len(plan.teams) < len(plan.estimates),
+        capped=plan.is_capped,
         unit=choice.standings.unit,
         tried=choice.tried,
         chosen_on=len(plan.choosing),

@@ -12,6 +12,7 @@ from moot.jobs.label.plan import LabelPlan, has_own_code
 from moot.models import Model, Reply, Request
 from moot.run_folder import TEAM_FILE, RunFolder
 from moot.teams import Team
+from moot.teams.predicting import new_predictor
 
 
 class Watched:
@@ -71,7 +72,7 @@ def _with_targets(team: Team) -> Iterator[Team]:
 
 def _embedder_stamps(teams: list[Team], *, has_known_rows: bool) -> dict[str, str]:
     names = {team.embedder for team in teams if team.cases or has_known_rows}
-    names |= {name.partition("/")[2] for team in teams for name in team.predictors} - {""}
+    names |= {new_predictor(name).embedder for team in teams for name in team.predictors} - {""}
     if not names:
         return {}
     from moot.models.embedded.embedder import embedder_named  # Loads NumPy.

@@ -35,7 +35,12 @@ async def estimate_training(plan: TrainingPlan) -> tuple[Usage, Usage, int]:
         teacher = replace(plan.teacher, learning=team.learning, cases=team.cases)
         label = await Estimator.of(plan).answer(teacher, question)
         total += label.usage * len(plan.unlabelled)
-    if "lessons" in team.memory_kinds:
+    if plan.writes_a_codebook:
+        stages, entries = plan.stages([]), 2 * plan.settings.stage_size
+        # An entry is written from about ten rows, which is about as much as two questions.
+        written = len(team.form.labels) + entries * len(stages)
+        total += each * (2 * written + sum(len(rows) + len(plan.validation) for rows in stages))
+    elif "lessons" in team.memory_kinds:
         tries = plan.settings.stage_size
         # Each try answers a batch, and writing its lessons takes about one question more.
         rows = (len(plan.validation) + (len(batch) + 1) * (tries + 1) for batch in plan.stages([]))
@@ -82,4 +87,6 @@ async def _feedback(plan: TrainingPlan, untrained: Team, tests: int) -> Usage:
         await estimator.answer(alone, question, trial=-1)
         # One agent given feedback, and a vote of three whose first is the agent shown examples.
         total += estimator.take() * (4 * tests)
+        if not plan.settings.goal:
+            total += await estimator.baselines({plan.name: team}, question) * tests
     return total

@@ -13,8 +13,10 @@ from moot.common.text import counted
 from moot.engine.baselines.ablations import ablations, add_ablations, classifier_baseline
 from moot.engine.baselines.equal_spend import add_singles
 from moot.engine.evaluate import evaluate, evaluate_in_turn
-from moot.engine.fit import MemberAnswers, aim_of, fit, with_cases
+from moot.engine.fit import aim_of, fit, with_cases
 from moot.engine.job import Job
+from moot.engine.members import MemberAnswers
+from moot.engine.networks import parts_of
 from moot.engine.runner import Runner
 from moot.jobs.train.estimate import estimate_training
 from moot.jobs.train.paper import compare_as_in_paper
@@ -23,7 +25,7 @@ from moot.jobs.train.record import fit_record, seats_after
 from moot.jobs.train.stages import train_in_stages
 from moot.models.usage import Usage
 from moot.questions import Question
-from moot.settings import Settings
+from moot.settings import NARROW_MARGIN, Settings
 from moot.teams import Team
 
 log = logging.getLogger("moot")
@@ -37,7 +39,7 @@ def prepare_train(settings: Settings) -> Job[None]:
     if not learns_from_feedback(plan.team):
         rows = counted(len(plan.known) + len(plan.unlabelled), "row")
         title = f"Training {plan.name} on {rows}, with {len(plan.questions):,} to test"
-    return Job(plan, partial(_train, plan, aim, each), title, estimate, width)
+    return Job(plan, partial(_train, plan, aim, each), title, estimate, width, open_ended=True)
 
 
 async def _train(plan: TrainingPlan, aim: Aim, each: Usage, runner: Runner) -> None:
@@ -55,7 +57,10 @@ async def _train(plan: TrainingPlan, aim: Aim, each: Usage, runner: Runner) -> N
         await _end(runner, plan, training, rivals)
         return
 
-    fitted = await fit(MemberAnswers(metered), team, plan.fit_rows, aim, settings.margin / 100)
+    # The usual margin is for a cheaper team, and would give away all that a network gains.
+    is_usual = team.method == "network" and "margin" not in settings.given
+    margin = (NARROW_MARGIN if is_usual else settings.margin) / 100
+    fitted = await fit(MemberAnswers(metered), team, plan.fit_rows, aim, margin)
     if feedback := folder.document("training_log", TrainingLog):
         training, feedback = reseated(training, feedback, seats_after(fitted, team))
         folder.journal.put_documents(training_log=feedback)
@@ -68,6 +73,12 @@ async def _train(plan: TrainingPlan, aim: Aim, each: Usage, runner: Runner) -> N
     folder.journal.put_documents(training=training)
 
     await evaluate(runner, {name: trained}, plan.questions, baselines=settings.baselines, each=each)
+    if trained.lists_its_seats:
+        stored = (answer for row in plan.questions for answer in folder.transcripts(row.id))
+        tested = [answer for answer in stored if answer.team == name and not answer.trial]
+        parts = await parts_of(runner, trained, team, plan.questions, tested)
+        training = replace(training, network=parts)
+        folder.journal.put_documents(training=training)
     if settings.baselines:
         # A model that the fit left out may be the one that the user would otherwise choose.
         members = [team.member(seat) for seat in range(len(fitted.members))]

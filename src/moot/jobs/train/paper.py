@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from moot.analysis import Training
 from moot.engine.baselines.ablations import GIVEN_FEEDBACK, leader_alone, paper_baselines
+from moot.engine.baselines.equal_spend import add_votes
 from moot.engine.evaluate import evaluate_in_turn
 from moot.engine.runner import Runner
 from moot.jobs.train.judging import answers_by_id, contest, share_passing
@@ -34,6 +35,9 @@ async def compare_as_in_paper(
     teams = {plan.name: team} | rivals
     runner.folder.set_teams(teams, tuple(rivals), {})
     await evaluate_in_turn(runner, teams, plan.questions)
+    # An earlier release had no vote here, and its finished folders pay for none unasked.
+    if settings.baselines and not (settings.goal or runner.folder.manifest.migrated):
+        await add_votes(runner, {plan.name: team})
     if not (settings.goal and (judge := runner.judge)):
         return training
     answers = {name: answers_by_id(stored) for name, stored in runner.folder.by_team().items()}

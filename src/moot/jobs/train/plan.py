@@ -8,21 +8,23 @@ from itertools import count, cycle, islice
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from moot.analysis.classes import labels_without_rows
 from moot.common.errors import BadInput, unknown
 from moot.common.text import counted
 from moot.engine.candidates import SINGLE, reply_styles, vote
 from moot.engine.data import load_data, load_graded, subset
-from moot.engine.fit import can_fit, rows_for_members, rows_needed
+from moot.engine.fit import MIN_ROWS_TO_FIT, can_fit, must_fit, rows_for_members, rows_needed
+from moot.engine.networks import KINDS, led_by_the_last, network_of, speakers
 from moot.engine.plan import JobType, Plan, Unused
 from moot.engine.planning import plan_job
-from moot.engine.split import Split, first, last, split, without_copies_of
+from moot.engine.split import Split, first, labels_in_turn, last, split, without_copies_of
 from moot.engine.teams import TeamBuilder
 from moot.engine.unused import point_out
 from moot.questions import Dataset, Question
 from moot.run_folder import Contents
 from moot.settings import Settings, flag_of
-from moot.teams import Team, method_named
-from moot.teams.members import predictors_for
+from moot.teams import Team
+from moot.teams.memory import Learning
 from moot.teams.methods.network import DEFAULT_PAGE
 from moot.teams.spec import Spec
 
@@ -35,6 +37,9 @@ MAX_FIT_ROWS = 2000
 MAX_CALIBRATION_ROWS = 200
 LESSON_BATCH = 20
 MIN_ROWS_FOR_LESSONS = 4
+MIN_ROWS_FOR_A_CODEBOOK = 80
+"""With fewer, too few rows are held out to show whether one helps."""
+_DIRECT = ("weighted", "cascade", "network")
 _FOR_STAGES = ("stages", "stage_size", "patience")
 _FOR_FITS = ("target", "max_tokens_per_question", "max_cost_per_question")
 
@@ -60,6 +65,12 @@ class TrainingPlan(Plan):
     def as_in_paper(self) -> bool:
         """Whether it is the paper's procedure, with each stage tested and its own baselines."""
         return self.team.learns_as_in_paper
+
+    @property
+    def writes_a_codebook(self) -> bool:
+        """Whether its lessons are a sentence on each label."""
+        has_answers = self.unlabelled or any(row.answers for row in self.known)
+        return "lessons" in self.team.memory_kinds and bool(self.team.form.labels and has_answers)
 
     def batches(self, labelled: list[Question]) -> list[list[Question]]:
         """The rows of each stage of feedback, with those that the teacher has `labelled` last."""
@@ -185,15 +196,24 @@ def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) 
     memory = ("cases", "lessons") if settings.teacher else ("cases",)
     if known and not (settings.teacher or any(row.answers for row in known)):
         memory = ("lessons",)  # Only a score tells it how it did.
-    members = (*(name for name in predictors_for(kind) if name not in models), *models)
-    needed = rows_for_members(len(members))
+    limited = settings.validation is not None and settings.validation < MIN_ROWS_TO_FIT
+    has_answers = any(row.answers for row in known) or settings.teacher
+    if kind in KINDS and has_answers and len(known) >= MIN_ROWS_TO_FIT and not limited:
+        leaders = speakers(settings, models)
+        spec = network_of(models, leaders, complete=not labels_without_rows(test.form, known))
+        learns = leaders and (settings.teacher or len(known) >= MIN_ROWS_FOR_A_CODEBOOK)
+        return spec.having(memory=("lessons",)) if learns else spec
+    needed = rows_for_members(len(models))
     limited = settings.validation is not None and settings.validation < needed
-    if len(members) > 1 and len(known) >= needed and not limited:
-        spec = Spec("cascade" if _given(settings, _FOR_FITS) else "weighted", {"models": members})
-    else:
+    saves = _given(settings, _FOR_FITS)
+    if len(models) < 2 or len(known) < needed or limited:
         spec = vote(len(models)) if len(models) > 1 else SINGLE
+    elif len(models) > 2 and not base.predictors:
+        spec = led_by_the_last(models).having(**{"stop": "consensus"} if saves else {})
+    else:
+        spec = Spec("cascade" if saves else "weighted", {"models": models})
     spec, style = spec.having(memory=memory), reply_styles(kind)[0]
-    is_implied = settings.reply or style == method_named(spec.method).reply
+    is_implied = settings.reply or style == ("direct" if spec.method in _DIRECT else "reasoned")
     return spec if is_implied else spec.having(reply=style)
 
 
@@ -214,6 +234,8 @@ def _test_size(settings: Settings, rows: int) -> int:
 
 def _usable(dataset: Dataset, settings: Settings, *, may_be_none: bool = False) -> list[Question]:
     questions = dataset.sample(None, settings.seed)
+    if dataset.source == "digits":
+        questions = labels_in_turn(questions)  # So that chance is a third, as in the paper.
     if (usable := [q for q in questions if q.graded or settings.goal]) or may_be_none:
         return usable
     raise BadInput(
@@ -245,6 +267,8 @@ def _check_settings(settings: Settings, name: str, team: Team) -> None:
         for option, default in (("dropout", 0), ("page", DEFAULT_PAGE)):
             if team.options[option] != default:
                 log.warning("%s has no effect without memory=history or memory=notes.", option)
+    if team.form.labels and team.learning and team.learning.lessons != Learning().lessons:
+        log.warning("lessons has no effect on a codebook, which has an entry for each label.")
     if team.target and team.memory_kinds:
         log.warning("The target of %s learns nothing; train it alone, and name its file.", name)
 
@@ -272,7 +296,7 @@ def _unused(plan: TrainingPlan) -> Iterator[Unused]:
 def _check_rows(plan: TrainingPlan, dataset: Dataset) -> None:
     settings, team = plan.settings, plan.team
     learns = team.memory_kinds or team.keeps_cases
-    if (can_fit(team) or not learns) and len(plan.fit_rows) < (needed := rows_needed(team)):
+    if (must_fit(team) or not learns) and len(plan.fit_rows) < (needed := rows_needed(team)):
         wanted = needed + _examples_kept(settings, team)
         have = sum(question.graded for question in dataset.questions)
         whole = next(n for n in count(1) if n - _test_size(settings, n) >= wanted)

@@ -35,7 +35,7 @@ async def train_in_stages(
     test = plan.questions if plan.as_in_paper else ()
     trainer: Trainer | LessonTrainer = Trainer(runner, team)
     if "lessons" in team.memory_kinds:
-        trainer = LessonTrainer(runner, team, plan.batches(labelled))
+        trainer = LessonTrainer(runner, plan, team, plan.batches(labelled))
     judge = runner.judge if settings.goal else None
     stages: list[Stage] = []
     logs: list[StageLog] = []

@@ -28,7 +28,6 @@ class Trainer:
     async def teach(self, examples: Sequence[Question]) -> list[FeedbackGiven]:
         settings = self._runner.plan.settings
         given: list[FeedbackGiven] = []
-        self._runner.progress.planned(len(examples))
         for question in examples:
             task = Task(self.team, question, self.meter, settings.seed, 0)
             if settings.goal and self._grader.judge:
@@ -49,7 +48,6 @@ class Trainer:
                     "examples are dropped; memory=notes stays small.",
                     question.id,
                 )
-            self._runner.progress.finished()
         return given
 
 

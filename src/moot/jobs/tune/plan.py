@@ -10,7 +10,7 @@ from moot.common.tasks import run_sync
 from moot.engine.candidates import SINGLE, on_each_model, plain_teams, reply_styles, survey
 from moot.engine.data import load_data, load_graded, subset
 from moot.engine.estimate import Estimator, typical
-from moot.engine.fit import aim_of, can_fit, rows_needed
+from moot.engine.fit import aim_of, must_fit, rows_needed
 from moot.engine.plan import JobType, Plan
 from moot.engine.planning import plan_job
 from moot.engine.split import Split, split, two_in_five
@@ -95,7 +95,7 @@ def _candidates(settings: Settings, dataset: Dataset) -> list[Spec]:
 
 def _check_rows(plan: Plan, choosing: int) -> None:
     for name, team in plan.teams.items():
-        if can_fit(team) and choosing < (needed := rows_needed(team)):
+        if must_fit(team) and choosing < (needed := rows_needed(team)):
             total = needed if plan.settings.test else ceil(needed * 5 / 3) + 1
             raise BadInput(
                 f"Fitting {name} takes {needed} questions besides those that confirm the winner; "
@@ -106,7 +106,7 @@ def _check_rows(plan: Plan, choosing: int) -> None:
 async def estimate_search(plan: SearchPlan) -> Usage:
     """Estimate the whole job, as if the teams that last, and the winner, were of middling cost."""
     teams, question = plan.teams, typical(plan.choosing)
-    throughout = [name for name, team in teams.items() if can_fit(team) or name in plan.members]
+    throughout = [name for name, team in teams.items() if must_fit(team) or name in plan.members]
 
     async def together(names: Sequence[str]) -> Usage:
         chosen = {name: teams[name] for name in names}

@@ -35,10 +35,12 @@ _WORD = re.compile(r"[^\W\d_]+")
 class Embedder:
     """A sentence model in a folder or on Hugging Face."""
 
+    texts_at_once = 500
+
     def __init__(self, name: str) -> None:
         from tokenizers import Tokenizer
 
-        self._name = name
+        self.name = name
         self._model = sentence_model(name)
         self.stamp = self._model.stamp
         """Changes with any of the model's files."""
@@ -127,7 +129,7 @@ class Embedder:
         except Exception as error:
             cause = brief(str(error).strip().rpartition("\n")[2], 200).rstrip(".")
             raise BadInput(
-                f"The embedder {self._name} has a damaged or unsupported {file} ({cause})."
+                f"The embedder {self.name} has a damaged or unsupported {file} ({cause})."
             ) from None
 
 

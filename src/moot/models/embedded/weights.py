@@ -48,6 +48,12 @@ def check_source(source: str) -> None:
     _locate(source)
 
 
+def weights_on_disk(source: str) -> Path | None:
+    """The GGUF file for `source`, if it needs no download and no conversion."""
+    found = _locate(source)
+    return found if isinstance(found, Path) else None
+
+
 def choose_gguf(files: list[str], variant: str | None) -> list[str]:
     """The GGUF file to use from a repository's listing, or all its shards, in order."""
     models = sorted(f for f in files if f.endswith(".gguf") and not _NOT_A_MODEL.search(f))

@@ -6,6 +6,7 @@ from moot.analysis.labelling import Labelling
 from moot.common.text import brief
 from moot.report.content import Block, Cell, Excerpt, Figure, Point, Series, Table
 from moot.report.sections.findings import Findings, percent, spend_cell
+from moot.report.sections.learned import codebooks
 from moot.report.sentences.labelling import rows_that_chose
 
 MAX_SUMMARY_ROWS = 8
@@ -33,6 +34,8 @@ def labelling(facts: Findings) -> Iterator[Block]:
         "The best of several is partly lucky, so the accuracy to expect comes from other rows.",
         in_summary=Excerpt(max_rows=MAX_SUMMARY_ROWS),
     )
+    if done.network:
+        yield codebooks(done.network.codebooks)
     yield Table(
         "disputes",
         "Known answers that the team disputes",

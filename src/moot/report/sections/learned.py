@@ -1,7 +1,7 @@
 """What each agent of a trained team learned, stage by stage, and the feedback behind it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from moot.analysis.training import Training, Trial
@@ -19,6 +19,7 @@ def learned(facts: Findings) -> Iterator[Block]:
         return
     if record := facts.learned:
         yield from _introduction(training, record)
+        yield codebooks({agent: memory.codebook for agent, memory in record.memory.items()})
         yield _lessons(record)
         yield _notes(record)
         taught = (given.agent for stage in record.log.stages for given in stage.feedback)
@@ -43,6 +44,20 @@ def _introduction(training: Training, record: Learned) -> Iterator[str]:
             "that are most like it. Each agent below has one example, and every transcript lists "
             "its own."
         )
+
+
+def codebooks(by_agent: Mapping[str, Mapping[str, str]]) -> Table:
+    rows = [
+        [agent_title(agent), label, entry]
+        for agent in in_seat_order(by_agent)
+        for label, entry in sorted(by_agent[agent].items())
+    ]
+    note = (
+        "A model wrote these. Edit them in team.toml, or outrank them with your own descriptions."
+    )
+    return Table(
+        "codebook", "The codebook", ["Agent", "Label", "Entry"], rows, note, text_columns=3
+    )
 
 
 def _lessons(record: Learned) -> Table:
@@ -80,17 +95,21 @@ def _trials(trials: Sequence[Trial]) -> Table:
         ["Agent", "Lesson", "In place of", "Outcome", "Stage", "Gain"],
         [
             [
-                *(agent_title(trial.agent), trial.new or "(none)", trial.old),
+                *(agent_title(trial.agent), _entry(trial), trial.old),
                 Cell("passed", "good") if trial.gain > 0 else Cell("dropped", "quiet"),
                 str(trial.stage),
                 f"{trial.gain:+g} on {counted(trial.checked, 'row')}",
             ]
             for trial in trials
         ],
-        "The changes that one mistake prompted are checked together, on other training rows. "
+        "Changes are checked on rows that did not prompt them, and a codebook's all at once. "
         "One that passed after the kept stage is not in the team.",
         text_columns=4,
     )
+
+
+def _entry(trial: Trial) -> str:
+    return f"{trial.label}: {trial.new}" if trial.label else trial.new or "(none)"
 
 
 def _agent(agent: str, training: Training, record: Learned) -> Fold:
@@ -113,6 +132,8 @@ def _agent(agent: str, training: Training, record: Learned) -> Fold:
     parts += _stages(agent, training, record)
     if memory.lessons:
         about.append(counted(len(memory.lessons), "lesson"))
+    if memory.codebook:
+        about.append(f"a codebook of {counted(len(memory.codebook), 'label')}")
     if memory.notes:
         about.append("notes")
     if memory.history:
@@ -124,7 +145,8 @@ def _agent(agent: str, training: Training, record: Learned) -> Fold:
 
 
 def _stages(agent: str, training: Training, record: Learned) -> Iterator[Fold]:
-    trials = {(t.stage, t.question): t for t in training.trials if t.agent == agent}
+    by_gain = sorted(training.trials, key=lambda trial: trial.gain)
+    trials = {(t.stage, t.question): t for t in by_gain if t.agent == agent}
     for number, (before, after) in enumerate(pairwise(record.log.stages), 1):
         changes = list(_changes(*(s.memory.get(agent, Memory()) for s in (before, after))))
         feedback = [
@@ -146,6 +168,9 @@ def _changes(before: Memory, after: Memory) -> Iterator[Passage]:
     old, new = ([lesson.text for lesson in memory.lessons] for memory in (before, after))
     yield from (Passage("Lesson removed", text, "bad") for text in old if text not in new)
     yield from (Passage("Lesson added", text, "good") for text in new if text not in old)
+    for label, entry in after.codebook.items():
+        if entry != before.codebook.get(label):
+            yield Passage("Entry written", f"{label}: {entry}", "good")
     if after.notes != before.notes:
         yield Passage("Notes rewritten", after.notes, "good")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from moot.analysis import MAX_VOTE_SIZE, Ablation, Measure, Summary, Training
 from moot.analysis.significance import Difference
 from moot.common.text import counted
+from moot.report.sentences.network import what_each_part_added
 from moot.report.sentences.phrases import quoted, spends, spends_times, with_interval
 
 
@@ -128,6 +129,8 @@ def what_training_gained(training: Training, measure: Measure) -> Iterator[str]:
     gains = {gap.other: gap for gap in training.gains}
     if training.ablations.get("without lessons") == training.team:
         yield "No lesson was kept, so any gain is from the cases."
+    if training.network:
+        yield what_each_part_added(training.network, "test row")
     for part, (gain, unclear, loss) in _FINDINGS.items():
         if gap := gains.get(training.ablations.get(part, "")):
             finding = gain if gap.clear_win else loss if gap.clear_loss else unclear

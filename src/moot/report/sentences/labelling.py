@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from moot.analysis import Summary
 from moot.analysis.labelling import DEFAULT_THRESHOLD, Labelling
 from moot.common.text import counted, dollars
+from moot.report.sentences.network import what_each_part_added
 from moot.report.sentences.phrases import quoted
 
 UNFINISHED = (
@@ -29,6 +30,8 @@ def labelling_outcome(summary: Summary, done: Labelling) -> Iterator[str]:
         yield f"It was asked {done.sent_on:,} of them. Marked for review: {marked}."
     elif done.agree is None:
         yield f"Team: {quoted(summary, done.team)}, {_reason(done)}."
+        if done.network:
+            yield what_each_part_added(done.network, "known row")
         yield _expected(done)
         if worst := done.worst_label:
             yield (
@@ -46,7 +49,9 @@ def labelling_outcome(summary: Summary, done: Labelling) -> Iterator[str]:
     alone = _spent(done.dearest_tokens, done.dearest_cost)
     rival = f"; {done.dearest} alone would have taken about {alone}"
     spent = _spent(summary.spend.tokens, summary.spend.cost)
-    yield f"All the calls in this folder took {spent}{rival if done.dearest and done.rows else ''}."
+    if summary.spend.calls or done.dearest:
+        beside = rival if done.dearest and done.rows else ""
+        yield f"All the calls in this folder took {spent}{beside}."
 
 
 def rows_that_chose(done: Labelling) -> str:
@@ -75,6 +80,8 @@ def _reason(done: Labelling) -> str:
         return "as the cap is too low to try others"
     if not done.tried and done.by_score:
         return "as there were too few rows or agents to choose among"
+    if not done.tried and done.network:
+        return f"fitted on {rows_that_chose(done)}"
     if not done.tried:
         return "as too few rows are known to choose among teams"
     own = next(tried for tried in done.tried if tried.team == done.team)

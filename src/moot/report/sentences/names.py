@@ -56,6 +56,12 @@ def readable_names(specs: Iterable[str], teams: Mapping[str, Team]) -> dict[str,
     return _shortened(names)
 
 
+def member_name(member: str) -> str:
+    """A member without its provider or its publisher."""
+    last = _ending(member, 1)
+    return f"{last}'s states" if member.startswith("states/") else last
+
+
 def _alike(names: Mapping[str, str]) -> list[str]:
     times = Counter(names.values())
     return [spec for spec, name in names.items() if times[name] > 1]
@@ -87,6 +93,12 @@ def _name(spec: str, teams: Mapping[str, Team], detail: int) -> str:
         options["memory"] = options["memory"].replace("cases", cases)
     models = [_ending(m.strip(), detail) for m in options.pop("models", "").split("+") if m]
     head = _head(method, options, " + ".join(models))
+    if method == "network" and detail == 1 and options.pop("employees", ""):
+        options.pop("stop", None)
+        leaders = [
+            member_name(name.strip()) for name in options.pop("leader", "").split("+") if name
+        ]
+        head += f" led by {', then '.join(leaders)}" if leaders else " with no leader"
     details = ", ".join(_option(key, value, detail) for key, value in options.items())
     return f"{head} ({details})" if details else head
 

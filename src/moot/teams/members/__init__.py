@@ -3,13 +3,12 @@
 The built-in predictors are imported here, and register themselves as a user's own would.
 """
 
-from moot.teams.members import classifier
+from moot.teams.members import classifier, kernel, states
 from moot.teams.members.member import Context, Member
 from moot.teams.members.predictor import Predictor
 from moot.teams.members.registry import (
     is_predictor,
     predictor_named,
-    predictors_for,
     register_member,
 )
 
@@ -19,7 +18,8 @@ __all__ = [
     "Predictor",
     "classifier",
     "is_predictor",
+    "kernel",
     "predictor_named",
-    "predictors_for",
     "register_member",
+    "states",
 ]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from moot.answers import Label, Labels
@@ -11,6 +10,7 @@ from moot.common.tasks import interruptibly
 from moot.questions import Question
 from moot.teams.members.predictor import Predictor
 from moot.teams.members.registry import register_member
+from moot.teams.members.threads import one_thread
 
 WEAK_PENALTY = 30.0
 """scikit-learn's C. Embeddings have length 1, for which its default is far too strict."""
@@ -30,7 +30,7 @@ class Classifier(Predictor):
         self._only_answer = answers[0] if len(set(answers)) == 1 else None
         if self._only_answer is not None:
             return
-        if self.kind != Labels.name:
+        if self.form.kind != Labels.name:
             self._regression = _regression(vectors, answers)
             return
         label_sets = [labels_in(answer) for answer in answers]
@@ -43,7 +43,7 @@ class Classifier(Predictor):
         if self._only_answer is not None:
             return self._only_answer
         vectors = self.embed([question])
-        if self.kind != Labels.name:
+        if self.form.kind != Labels.name:
             chances = _chances(self._regression, vectors)
             return dict(zip(self._regression.classes_, chances, strict=True))
         return {
@@ -71,13 +71,5 @@ def _regression(vectors: Any, classes: Sequence[str] | Sequence[bool]) -> Any:
     # As objects, since NumPy's own strings lose a trailing NUL and are as wide as the longest.
     targets = np.array(list(map(str, classes)), dtype=object)
     # It warns when most labels have a single row, which is the user's affair.
-    with warnings.catch_warnings(action="ignore"), _thread_pools().limit(limits=1):
+    with warnings.catch_warnings(action="ignore"), one_thread():
         return interruptibly(lambda: regression.fit(vectors, targets))
-
-
-@cache
-def _thread_pools() -> Any:
-    """Those of NumPy and SciPy. On a busy machine, several threads make a fit many times slower."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from moot.answers import Composite, Kind, Record
 from moot.models import ContextOverflow, Message, Model, Reply, Request
+from moot.models.usage import Usage
 from moot.teams import direct
 from moot.teams.members.member import Context, Member
 from moot.teams.prompts import fill
@@ -46,6 +47,7 @@ class LanguageModel(Member):
             dropped=_length(context) - _length(fitting),
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
+            cost=reply.cost,
             system="" if context.conversation else self._system_message(context, bare=bare),
             recalled=tuple(
                 (case[0].content, case[1].content)
@@ -77,6 +79,7 @@ class LanguageModel(Member):
             forced=answer is not None,
             input_tokens=reply.input_tokens + again.input_tokens,
             output_tokens=reply.output_tokens + again.output_tokens,
+            cost=(Usage.of(reply) + Usage.of(again)).cost,
         )
 
     def _with_direct_answer(self, turn: Turn, reply: Reply, kind: Kind) -> Turn:

@@ -26,6 +26,8 @@ class Context(Struct, frozen=True):
     conversation: Conversation = ()
     forgotten: int = 0
     """How many of its oldest examples it has dropped to fit a model's window."""
+    scored: bool = False
+    """Whether its answer will be graded, so that it must not draw on the row's own case."""
 
 
 class Member(ABC):

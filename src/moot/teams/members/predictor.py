@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import replace
 
-from moot.answers import Kind, Labels
+from moot.answers import Kind, Label, Labels
 from moot.common.errors import BadInput, MootError, blame
 from moot.common.text import brief
-from moot.questions import Question
+from moot.questions import Form, Question
 from moot.teams.members.member import Context, Member
 from moot.teams.transcript import PROBABILITY_DIGITS, Turn
 
@@ -31,14 +31,20 @@ class Predictor(Member):
     name: ClassVar[str]
     kinds: ClassVar[tuple[str, ...]] = ()
     """The kinds of answer that it can be trained to give. Empty means any."""
+    is_slow: ClassVar[bool] = False
+    """Whether its fit may take minutes, so that a dry run and an estimate do without it."""
     reads_prompts = False
 
-    kind: str
-    """The task's kind of answer. This and `embed` are set before `fit` is called."""
+    form: Form
+    """The task's `kind` of answer, `labels` and `instruction`. It is set before `fit` is called."""
     embed: "Callable[[Sequence[Question]], Vectors]"
     """Gives a vector of length 1 for each question, from the team's embedder."""
     embedder: str = ""
     """The embedding model that `embed` uses, if not the team's."""
+    _holds_out_itself: ClassVar[bool] = False
+    """Whether one fit can answer each of its own cases as if it had not seen it."""
+    _is_in_a_job: Callable[[], bool]
+    """Whether its rows come from a file, and not from a server's callers."""
 
     def fit(self, questions: Sequence[Question], answers: Sequence[str]) -> None:
         """Learn from the team's cases. A predictor that does not define this needs none."""
@@ -59,7 +65,7 @@ class Predictor(Member):
         if turn.remark:
             return turn, context
         with blaming(self.name, self.predict):
-            prediction = self.predict(context.question)
+            prediction = await self._prediction(context)
         if not prediction and isinstance(prediction, str | Mapping | None):
             return turn, context
         if isinstance(prediction, str):
@@ -73,6 +79,9 @@ class Predictor(Member):
         turn = replace(turn, text=text, answer=answer, confidence=confidence, probabilities=listed)
         return turn, context
 
+    async def _prediction(self, context: Context) -> Mapping[str, float] | str | None:
+        return self.predict(context.question)
+
     def _checked(self, prediction: object, kind: Kind) -> dict[str, float]:
         """The probabilities, by their answers as the task spells them."""
         if not _are_probabilities(prediction, add_up=not isinstance(kind, Labels)):
@@ -83,8 +92,9 @@ class Predictor(Member):
             )
         assert isinstance(prediction, Mapping)
         chances: dict[str, float] = {}
-        for option, chance in prediction.items():
-            answer = kind.known(str(option)) or str(option)
+        listed = set(kind.options) if isinstance(kind, Label | Labels) else ()
+        for option, chance in zip(map(str, prediction), prediction.values(), strict=True):
+            answer = option if option in listed else kind.known(option) or option
             chances[answer] = min(1.0, chances.get(answer, 0) + float(chance))
         return chances
 

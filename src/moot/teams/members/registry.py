@@ -38,14 +38,5 @@ def predictor_named(name: str) -> type[Predictor]:
     return _PREDICTORS[name.partition("/")[0]]
 
 
-def predictors_for(kind: str) -> tuple[str, ...]:
-    """The names of moot's own predictors that give this kind of answer, for a job to try."""
-    return tuple(
-        name
-        for name, predictor in _PREDICTORS.items()
-        if _is_built_in(predictor) and kind in predictor.kinds
-    )
-
-
 def _is_built_in(predictor: type[Predictor]) -> bool:
     return predictor.__module__.startswith("moot.teams.members.")

@@ -1,47 +1,82 @@
 """Layers of employees under one leader (Hao et al., arXiv 2304.12998)."""
 
-import re
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from moot.common.errors import BadInput
 from moot.teams.agent import Agent, TurnResult
+from moot.teams.fitting import FitData
 from moot.teams.registry import method
-from moot.teams.seating import network_seats
+from moot.teams.seating import layers_of_seats, network_seats, with_seats
+from moot.teams.stages import Thresholds, in_stages
 from moot.teams.task import Task
-from moot.teams.team import MAX_AGENTS
 from moot.teams.transcript import Decision, Turn
+from moot.teams.weighing import Weights
 
 DEFAULT_PAGE = 800
+FITTED = ("records", "thresholds", "steps")
+SURE_ENOUGH = 0.9
+"""Untrained, a layer that agrees must be this sure to spare those above it."""
 
 
-@method
+def fit(data: FitData, **options: Any) -> dict[str, Any]:
+    """Weigh each layer, and send up as few rows as the aim allows."""
+    from moot.teams.thresholds import Planner  # Loads NumPy.
+
+    planner, gated = Planner(data, smooth=data.target is None), "stop" in options
+    plans = planner.plans(layers_of_seats(options), gated=gated)
+    # At its best it is about a margin ahead of a strong leader, whom it may trail by another.
+    best = max(plans, key=lambda plan: plan.accuracy)
+    plan = planner.cheapest(plans, best.right - data.margin * (2 if gated else 1))
+    fitted = {"steps": planner.steps(plan.stages), "thresholds": plan.thresholds if gated else None}
+    return fitted | (with_seats(data.models, options, plan.members) if "seats" in options else {})
+
+
+@method(fit=fit)
 async def network(
     task: Task,
     *,
     layers: str = "3-1",
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0,
     page: Annotated[int, Meta(ge=80)] = DEFAULT_PAGE,
+    seats: Literal["listed"] | None = None,
+    stop: Literal["consensus"] | None = None,
+    records: list[Annotated[float, Meta(ge=0, le=1)]] | None = None,
+    thresholds: Thresholds | None = None,
+    steps: list[Weights] | None = None,
 ) -> Decision:
-    """Each layer reads the one below and answers; the top agent's answer is the team's.
+    """Each layer reads those below and answers. Untrained, the leader's answer is the team's.
 
-    The other options say how it is trained. `page` is the most characters of notes.
+    With `seats=listed` each model has one seat, as a spec's `employees` and `leader` arrange.
+    `dropout` and `page` are for feedback, and `moot train` fits the options from `records` on.
     """
-    widths, dropout = _widths(layers), dropout if task.training else 0.0
-    models = network_seats(task.team.models, widths)
-    below: list[Turn] = []
-    for depth, width in enumerate(widths):
-        role = "leader" if depth == len(widths) - 1 else "manager" if depth else "employee"
-        first = sum(widths[:depth])
-        agents = [
-            task.agent(first + n, role, model=models[first + n], cases=n) for n in range(width)
-        ]
-        below, _ = await task.round(
-            _answer(task, agent, delivered(task, below, agent, dropout)) for agent in agents
-        )
-    return await task.decided_by(below[0], [turn for turns in task.rounds for turn in turns])
+    if thresholds and not stop:
+        raise BadInput("thresholds has no effect without stop=consensus.")
+    stages, models = layers_of_seats(task.team.options), network_seats(task.team)
+    dropout = dropout if task.training else 0.0
+
+    async def ask(layer: Sequence[int], earlier: Sequence[Turn]) -> list[Turn]:
+        depth = sum(layer[0] > other[0] for other in stages)
+        leads = depth == len(stages) - 1 and (depth or not seats)
+        role = "leader" if leads else "manager" if depth else "employee"
+        if seats:
+            return await task._ask_layer(layer, role, earlier, records or ())
+        below = [turn for turn in earlier if turn.seat in stages[depth - 1]]
+        agents = [task.agent(s, role, model=models[s], cases=n) for n, s in enumerate(layer)]
+        asks = (_answer(task, agent, delivered(task, below, agent, dropout)) for agent in agents)
+        return (await task.round(asks))[0]
+
+    if not (seats or stop or steps):
+        turns: list[Turn] = []
+        for layer in stages:
+            turns += await ask(layer, turns)
+        return await task.decided_by(turns[-1], turns)
+    used = stages[: len(steps)] if steps else stages
+    if thresholds is None:
+        thresholds = [SURE_ENOUGH if stop else 1.0] * (len(used) - 1)
+    return await in_stages(task, used, ask, thresholds, steps)
 
 
 def delivered(task: Task, messages: Sequence[Turn], reader: Agent, dropout: float) -> list[Turn]:
@@ -56,15 +91,3 @@ async def _answer(task: Task, agent: Agent, below: Sequence[Turn]) -> TurnResult
     if not below:
         return await agent.ask(task.prompt("opening"))
     return await agent.ask(task.prompt("lead", peers=task.quote(below, agent)), "lead", below)
-
-
-def _widths(layers: str) -> list[int]:
-    if not re.fullmatch(r"(?:[1-9][0-9]{0,5}-)*1", layers):
-        raise BadInput(
-            f"layers={layers} should give each layer's size from the bottom up and end in one "
-            "leader, as in 3-1 or 4-2-1."
-        )
-    widths = [int(width) for width in layers.split("-")]
-    if sum(widths) > MAX_AGENTS:
-        raise BadInput(f"layers={layers} has more than {MAX_AGENTS:,} agents.")
-    return widths

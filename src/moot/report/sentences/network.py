@@ -1,0 +1,29 @@
+"""What each part of a network added."""
+
+from moot.analysis.network import NetworkParts
+from moot.common.text import counted
+from moot.report.sentences.names import member_name
+
+
+def what_each_part_added(parts: NetworkParts, rows: str) -> str:
+    """`rows` names the rows on which that was measured, such as "test question"."""
+    staff, *leaders = parts.layers
+    steps = [f"its {counted(len(staff.members), 'employee')} {staff.accuracy:.1%}"]
+    if len(staff.members) == 1:
+        steps = [f"its one employee, {member_name(staff.members[0])}, {staff.accuracy:.1%}"]
+    elif parts.employees:
+        best = max(parts.employees, key=parts.employees.__getitem__)
+        steps = [
+            f"its best employee, {member_name(best)}, {parts.employees[best]:.1%}",
+            f"all {len(staff.members)} together {staff.accuracy:.1%}",
+        ]
+    for layer in leaders:
+        names = " and ".join(map(member_name, dict.fromkeys(layer.members)))
+        steps.append(f"with {names} asked on {layer.asked:.0%} of the rows, {layer.accuracy:.1%}")
+    text = f"What each part adds, on {counted(parts.rows, rows)}: {'; '.join(steps)}."
+    if (gain := parts.codebook_gain) is not None:
+        outcome = f"added {100 * gain:.1f} points" if gain > 0 else "did not help"
+        text += f" A codebook {outcome} on other rows."
+    if parts.left_out:
+        text += f" Left out, as adding too little: {', '.join(map(member_name, parts.left_out))}."
+    return text
