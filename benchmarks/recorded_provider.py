@@ -3,6 +3,7 @@
     python benchmarks/recorded_provider.py RECORDED.jsonl
 
 Like some real servers it ignores the schema, and gives only the chosen token's probability.
+A network's leader answers as it did alone, and is charged for its briefing too.
 """
 
 import asyncio
@@ -25,11 +26,13 @@ async def main():
 
     async def complete(request):
         body = await request.json()
-        one = recorded["".join(body["messages"][-1]["content"].split())][body["model"]]
+        asked, _, briefing = body["messages"][-1]["content"].partition("Your team replied:")
+        one = recorded["".join(asked.split())][body["model"]]
         choice = {"message": {"content": one["reply"]}, "finish_reason": "stop"}
         if body.get("logprobs"):
             choice["logprobs"] = {"content": [{"token": one["reply"], "logprob": one["logprob"]}]}
-        usage = {"prompt_tokens": one["input_tokens"], "completion_tokens": one["output_tokens"]}
+        taken = one["input_tokens"] + len(briefing) // 4
+        usage = {"prompt_tokens": taken, "completion_tokens": one["output_tokens"]}
         return web.json_response({"choices": [choice], "usage": usage})
 
     app = web.Application()

@@ -1,10 +1,11 @@
-"""`weighted` and `cascade` on replays of answers that hosted models really gave.
+"""`weighted`, `cascade` and networks on replays of answers that hosted models really gave.
 
 Each split fits a team with `moot train` on some rows, and scores it on the others.
 """
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -35,6 +36,9 @@ TEAMS = [
     "cascade:models=gpt-4o-mini+gpt-4o",
     "cascade:models=gpt-4o-mini+qwen2.5-72b+gpt-4o",
     "cascade:models=llama3.1-8b+llama3.1-70b+llama3.1-405b",
+    "network:employees=llama3.1-405b+qwen2.5-72b,leader=gpt-4o",
+    "network:employees=gpt-4o-mini,leader=gpt-4o,stop=consensus",
+    "network:employees=gpt-4o-mini+qwen2.5-72b,leader=gpt-4o,stop=consensus",
 ]
 
 
@@ -76,9 +80,9 @@ def one_split(folder, spec, fit, test):
     if done.returncode:
         sys.exit(done.stderr)
     (team,) = json.loads(done.stdout)["teams"]
-    models = spec.partition("=")[2].split("+")
+    models = [model for model in re.split("[=+,]", spec) if model in PRICES]
     # A cascade stands in for its dearest model; a weighted team must beat its best in hindsight.
-    rivals = models[-1:] if spec.startswith("cascade") else models
+    rivals = models[-1:] if spec.startswith("cascade") or "stop" in spec else models
     accuracy, cost = max(alone(model, test) for model in rivals)
     gap, error = team["accuracy"] - accuracy, team["confidence"]["error"]
     return 100 * gap, 100 * team["cost_per_question"] / cost, 100 * error

@@ -44,12 +44,7 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, data: FitData, *, smooth: bool = False) -> None:
-        """With `smooth`, a row counts half by its score and half by its confidence.
-
-        That is far steadier on few rows, and so needs no caution.
-        """
-        self._smooth, self._caution = smooth, 0 if smooth else CAUTION
+    def __init__(self, data: FitData) -> None:
         self._data, self._rows, self.prices = data, known_rows(data), _prices(data)
         self._weights: dict[tuple[int, ...], Weights] = {}
 
@@ -76,7 +71,6 @@ class Planner:
             members = list(chain(*stages[: number + 1]))
             outcomes.append([row.of(members).outcome(step) for row in self._rows])
         confidence, right = np.moveaxis(np.array(outcomes), 2, 0)
-        right = (right + confidence) / 2 if self._smooth else right
         costs = np.array([sum(self.prices[member] for member in stage) for stage in stages])
         # By row, since the rows that go on tend to be the longer ones.
         spends = np.cumsum(list(map(self._spends, stages)), axis=0)
@@ -93,7 +87,13 @@ class Planner:
             )
         return plans
 
-    def cheapest(self, plans: Sequence[Plan], aim: Floats, others: Sequence[Plan] = ()) -> Plan:
+    def cheapest(
+        self,
+        plans: Sequence[Plan],
+        aim: Floats,
+        others: Sequence[Plan] = (),
+        caution: float = CAUTION,
+    ) -> Plan:
         """The cheapest plan that scores as `aim` does on each row, or meets the user's own aim.
 
         `plans` go from strict to lax, and `others` are in no order.
@@ -111,7 +111,7 @@ class Planner:
 
         def meets_aim(plan: Plan) -> bool:
             gaps = plan.right - (aim if data.target is None else data.target)
-            return bool(gaps.mean() >= self._caution * gaps.std() / len(gaps) ** 0.5)
+            return bool(gaps.mean() >= caution * gaps.std() / len(gaps) ** 0.5)
 
         enough = list(filter(meets_aim, rivals))
         # From the most accurate on, and no further than the first miss: a later pass would be luck.

@@ -17,19 +17,29 @@ from moot.teams.weighing import Weights
 
 DEFAULT_PAGE = 800
 FITTED = ("records", "thresholds", "steps")
+GAIN_GIVEN_UP = 0.25
+"""The share of what its leaders can add that a network gives up, to spare them most rows."""
+ROWS_BY_LUCK = 1.5
+"""What a leader who only guesses may seem to add, on the rows that fit its weight."""
 SURE_ENOUGH = 0.9
 """Untrained, a layer that agrees must be this sure to spare those above it."""
 
 
 def fit(data: FitData, **options: Any) -> dict[str, Any]:
     """Weigh each layer, and send up as few rows as the aim allows."""
-    from moot.teams.thresholds import Planner  # Loads NumPy.
+    from moot.teams.thresholds import CAUTION, Planner  # Loads NumPy.
 
-    planner, gated = Planner(data, smooth=data.target is None), "stop" in options
+    planner, gated = Planner(data), "stop" in options
     plans = planner.plans(layers_of_seats(options), gated=gated)
-    # At its best it is about a margin ahead of a strong leader, whom it may trail by another.
     best = max(plans, key=lambda plan: plan.accuracy)
-    plan = planner.cheapest(plans, best.right - data.margin * (2 if gated else 1))
+    aims = [best.right - ROWS_BY_LUCK / len(data.rows)]
+    if gated:
+        gain = best.accuracy - plans[-1].accuracy
+        aims = [planner.alone(member).right - data.margin for member in range(len(data.models))]
+        aims.append(best.right - max(data.margin, GAIN_GIVEN_UP * gain))
+    aim = max(aims, key=lambda right: right.mean())
+    # The best of many plans is lucky, and that is caution enough.
+    plan = planner.cheapest(plans, aim, caution=0 if data.target is None else CAUTION)
     fitted = {"steps": planner.steps(plan.stages), "thresholds": plan.thresholds if gated else None}
     return fitted | (with_seats(data.models, options, plan.members) if "seats" in options else {})
 
