@@ -50,12 +50,18 @@ class Task:
     def scores(self, rows):
         return self.right(row["moot_answer"] for row in rows)
 
-    def asked(self, part, member):
-        """The share of the test rows that went up to a member whose name starts so."""
+    def transcripts(self, part):
         run = load(f"{self.stem}-{part}")
         blank = (row["id"] for row in run.rows() if not row["row"]["label"])
-        answers = [transcript for name in blank for transcript in run.transcripts(name)]
-        return fmean(any(turn.model.startswith(member) for turn in t.turns()) for t in answers)
+        return [transcript for name in blank for transcript in run.transcripts(name)]
+
+    def asked(self, part, member):
+        """The share of the test rows that went up to a member whose name starts so."""
+        speakers = ([turn.model for turn in t.turns()] for t in self.transcripts(part))
+        return fmean(any(model.startswith(member) for model in models) for models in speakers)
+
+    def tokens(self, part):
+        return sum(transcript.tokens for transcript in self.transcripts(part))
 
     def member(self):
         """The member that is best on the training rows, each scored without its own help."""
@@ -112,6 +118,8 @@ class Task:
             alone = self.label("alone", *flags, "single:reply=direct,models=openai/scripted")[1]
         figure = f"{fmean(own):.1%}, {lead(own, self.scores(alone))} over it alone"
         show("  Under a simulated leader", f"{figure}, asking {self.asked('leader', 'openai'):.0%}")
+        led, plain = (self.tokens(part) for part in ("leader", "alone"))
+        show("  Its tokens on the test rows", f"{led / plain:.2f} times those of the leader alone")
 
 
 def main():

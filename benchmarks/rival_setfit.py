@@ -9,6 +9,7 @@ import json
 import sys
 import time
 from contextlib import redirect_stdout
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from datasets import Dataset
@@ -27,6 +28,11 @@ class Steps(TrainerCallback):
         self.times.append(time.process_time())
 
 
+def read(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def trained(rows, steps, callback):
     model = SetFitModel.from_pretrained(BODY)
     with TemporaryDirectory() as folder:
@@ -36,10 +42,7 @@ def trained(rows, steps, callback):
 
 
 def main(stem, minutes):
-    known, test = (
-        list(csv.DictReader(open(f"{stem}-{part}.csv", encoding="utf-8")))  # noqa: SIM115
-        for part in ("train", "test")
-    )
+    known, test = (read(Path(f"{stem}-{part}.csv")) for part in ("train", "test"))
     # The learning rate falls to nothing at the last step, so their number must be known first.
     trained(known[:60], STEPS_TO_TIME + 2, timed := Steps())
     steps = int(60 * minutes * STEPS_TO_TIME / (timed.times[-1] - timed.times[1]))

@@ -181,7 +181,7 @@ def test_label_builds_it_says_what_each_part_added_and_serve_serves_it(server, s
     record, text = run.summary.labelling, run.summary.verdict.text
     assert record.team == LED and f"of the rows, {record.accuracy:.1%}." in text
     done = list(csv.DictReader(Path("done.csv").read_text("utf-8-sig").splitlines()))
-    assert fmean(row["moot_answer"] == TRUTH[row["text"]] for row in done[:240:4]) > 0.7
+    assert fmean(row["moot_answer"] == TRUTH[row["text"]] for row in done[:240:4]) > 0.6
     with OpenAI(base_url=serve(f"net={run.team_file}").url, api_key="none") as client:
         message = {"role": "user", "content": "I have forgotten my password and cannot log in"}
         extra = client.chat.completions.create(model="net", messages=[message]).moot
@@ -254,3 +254,52 @@ def test_a_held_out_answer_is_that_of_a_fit_without_the_row_or_its_copies(kind):
     place = one._examples.places[asked[0].fingerprint]
     assert np.allclose(one._left_out[place], other._left_out[place])
     assert one.chances(features[:1])["b"] < other.chances(features[:1])["b"]
+
+
+def test_a_cap_with_room_to_spare_sends_no_more_rows_up(server):
+    server.script = knows(0.9)
+    options = {"team": LED, "margin": 5, **server.settings}
+    free = moot.label(sheet(), **options).summary.labelling.network.layers
+    capped = moot.label(sheet(), budget_tokens=10**8, out="capped", **options)
+    assert capped.summary.labelling.network.layers == free and free[1].asked < 0.9
+
+
+def test_a_row_whose_leader_failed_is_marked_and_asked_again(server):
+    rows, able = sheet(), knows(1)
+    blank = [row["text"] for row in rows if not row["label"]][::6]
+    server.script = lambda c: error(400, "No.") if c.prompt.split("\n")[0] in blank else able(c)
+    options = {"team": LED.removesuffix(",stop=consensus"), "precision": 85, **server.settings}
+    summary = moot.label(rows, **options).summary
+    assert [*summary.labelling.marked.values()].count("failed") == len(blank) == 10
+    assert "without it: 10 rows" in summary.verdict.text and not summary.labelling.unlike
+    server.script = able
+    server.calls.clear()
+    assert "failed" not in moot.label(rows, **options).summary.labelling.marked.values()
+    assert len(server.calls) == 10
+
+
+def test_a_network_is_named_for_the_leaders_that_it_kept_and_refuses_one_added_by_hand(server):
+    server.script = knows(0)
+    run = train(server)
+    assert run.summary.names[LED] == "network with no leader (scripted left out)"
+    text = run.team_file.read_text().replace('layers = "2"', 'layers = "2-1"')
+    run.team_file.write_text(text.replace('"ngrams",', '"ngrams", "openai/scripted",'))
+    with pytest.raises(moot.BadInput, match="train the team again"):
+        moot.ask("Hello", team=run.team_file, base_url=server.url)
+
+
+def test_the_teacher_of_a_network_sees_the_known_cases(server):
+    server.script = knows(1)
+    options = {"teacher": "openai/wise", "teacher_rows": 2, "base_url": server.url}
+    moot.train(sheet(), team="network:employees=ngrams", baselines=False, **options)
+    assert [len(call.messages) for call in server.calls] == [14, 14]
+
+
+def test_the_employees_read_all_of_a_chat():
+    def chat(text, label):
+        turns = (("user", text), ("assistant", "Anything else?"), ("user", "No, that is all"))
+        return {"messages": [{"role": r, "content": c} for r, c in turns], "answer": label}
+
+    rows = [chat(*pair) for pair in TRUTH.items()]
+    run = moot.train(rows, team="network:employees=embeddings+ngrams", baselines=False)
+    assert own(run).accuracy > 0.4

@@ -16,7 +16,7 @@ DEFAULT_THRESHOLD = 0.9
 """Without a guarantee, rows below this confidence are marked for review."""
 
 
-Reason = Literal["unlike", "copies", "label"]
+Reason = Literal["unlike", "copies", "label", "failed"]
 
 
 class Tried(Struct, frozen=True):

@@ -74,9 +74,7 @@ def _with_stand_ins(team: Team) -> Team:
 def ungated(team: Team) -> Team:
     """The team with every stage asked, if a predictor's being sure of one row would spare them."""
     if team.method == "network" and team.predictors:
-        gates = ("stop", "thresholds")
-        always = {name: value for name, value in team.options.items() if name not in gates}
-        return replace(team, options=always)
+        return team.without_options("stop", "thresholds")
     if team.method == "cascade" and team.predictors:
         return replace(team, options=team.options | {"thresholds": [1.0] * (len(team.models) - 1)})
     return team

@@ -145,15 +145,13 @@ async def _network_data(
 
     A leader is told of its employees, so they are settled before it is asked anything.
     """
-    options = {name: value for name, value in network.options.items() if name not in FITTED}
-    network, kept = replace(network, options=options), []
+    network, kept = network.without_options(*FITTED), []
     if alone := await members.of(network, rows):
         data = await data_of(network.models[: len(alone)], alone)
         kept = [*worth_keeping(data), *range(len(alone), len(network.models))]
-        options["records"] = records_of(data)
+        options = network.options | {"records": records_of(data)}
         network = _with_options(network, with_seats(network.models, options, kept))
-    always = {name: value for name, value in network.options.items() if name != "stop"}
-    columns = await seats_answers(members.runner, replace(network, options=always), rows)
+    columns = await seats_answers(members.runner, network.without_options("stop"), rows)
     models = [network.models[number] for number in network_seats(network)]
     leaders = [columns[place] for place, seat in enumerate(kept) if seat >= len(alone)]
     return network, await data_of(models, columns), [*alone, *leaders]

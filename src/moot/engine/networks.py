@@ -13,6 +13,7 @@ from moot.questions import Question
 from moot.settings import Settings
 from moot.teams import Team, Transcript
 from moot.teams.members import is_predictor
+from moot.teams.seating import layers_of_seats, with_seats
 from moot.teams.spec import Spec
 
 EMBEDDERS = (
@@ -70,11 +71,13 @@ async def parts_of(
     if not (team.lists_its_seats and (steps := team.options.get("steps"))):
         return None
     by_depth = []
-    for depth in range(1, len(steps)):
-        thresholds = team.options.get("thresholds", [])[: depth - 1] or None
-        lower = replace(
-            team, options=team.options | {"steps": steps[:depth], "thresholds": thresholds}
-        )
+    for depth, layer in enumerate(layers_of_seats(team.options)[:-1], 1):
+        options = team.options | with_seats(team.models, team.options, range(layer.stop))
+        options |= {
+            "steps": steps[:depth],
+            "thresholds": options.get("thresholds", [])[: depth - 1] or None,
+        }
+        lower = replace(team, models=tuple(options.pop("models")), options=options)
         by_depth.append(await runner.answers(lower, rows, may_fail=True))
     return network_parts(team, given, [*by_depth, answers])
 

@@ -74,7 +74,7 @@ async def select(
             # A network sets its own aim, which is to beat its members.
             aim = rules.limit() if team.method == "network" else rules.aim_of_fit(standings)
             fitted = await fit(members, team, standings.rows, aim, rules.margin)
-            standings.enter(name, fitted.team)
+            standings.enter(name, fitted.team, team)
             for answer in fitted.held_out:
                 standings.keep(name, answer)
 

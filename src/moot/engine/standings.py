@@ -19,6 +19,8 @@ class Standings:
         """The rows that every finalist has been asked."""
         self.teams: dict[str, Team] = {}
         """Each candidate, as it was fitted."""
+        self.given: dict[str, Team] = {}
+        """Each one as it was before that."""
         self.answers: dict[str, list[Transcript]] = {}
         """Each one's uncalibrated answers, by a fit that had not seen the row."""
         self.finalists: list[str] = []
@@ -26,8 +28,8 @@ class Standings:
         """After a race, each candidate's course in it."""
         self._unit = unit
 
-    def enter(self, name: str, team: Team) -> None:
-        self.teams[name], self.answers[name] = team, []
+    def enter(self, name: str, team: Team, given: Team | None = None) -> None:
+        self.teams[name], self.given[name], self.answers[name] = team, given or team, []
         self.finalists.append(name)
 
     def keep(self, name: str, answer: Transcript) -> None:

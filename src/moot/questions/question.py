@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from moot.answers import KINDS, Kind, Record, kind_named
+from moot.answers import KINDS, Kind, Labels, Record, kind_named
+from moot.answers.labels import labels_in
 from moot.common.errors import unknown
 from moot.common.hashing import digest
 
@@ -60,6 +61,12 @@ class Form(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     def is_built_in(self) -> bool:
         """Whether its kind is one of moot's own."""
         return KINDS[self.kind].__module__.startswith("moot.answers.")
+
+    def labels_in(self, answer: str | None) -> list[str]:
+        """The labels that an answer gives: its one, any number, or none if it is missing."""
+        if answer is None:
+            return []
+        return labels_in(answer) if self.kind == Labels.name else [answer]
 
     def kind_for(self, question: Question) -> Kind:
         if self.schema:

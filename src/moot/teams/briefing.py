@@ -19,7 +19,8 @@ def contested(turns: Sequence[Turn], kind: Kind) -> list[str]:
         support.update(dict(turn.probabilities) or own)
     likeliest = support.most_common(MAX_CONTESTED)
     enough = LEAST_SUPPORT * len(turns)
-    return [answer for n, (answer, total) in enumerate(likeliest) if n < 2 or total >= enough]
+    # Sorted, so that a slightly different fit rewords few prompts.
+    return sorted(answer for n, (answer, sum_) in enumerate(likeliest) if n < 2 or sum_ >= enough)
 
 
 def opinion(turn: Turn, records: Sequence[float], wording: Wording) -> str:

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, product
 
-from moot.answers import Labels
-from moot.answers.labels import labels_in
 from moot.common.tasks import gather_some
 from moot.common.text import brief
 from moot.questions import Form, Question
@@ -21,9 +19,11 @@ ROWS_OF_EACH_SIDE = 5
 ROW_CHARACTERS = 300
 LABELS_AT_ONCE = 8
 
-_TOKEN = re.compile(r"\w+(?:[@.'’-]\w+)*")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 _CLAUSE = re.compile(r"[,;(]")
-_EXAMPLES = re.compile(r"[\s,(]+(?:such as|like|for example|for instance|e\.g\.)[\s,:].*", re.I)
+_EXAMPLES = re.compile(
+    r"(?i)(?:[\s,(]+(?:such as|for example|for instance|e\.g\.)|\s*[,(]\s*like)[\s,:].*"
+)
 
 
 class CodebookWriter:
@@ -33,7 +33,7 @@ class CodebookWriter:
         self._writers, self._form = writers, writers.team.form
         self._rows = defaultdict[str, list[Question]](list)
         for row in rows:
-            for label in self._labels_in(row.answers[0] if row.answers else None):
+            for label in sorted(self._known_labels(row)):
                 self._rows[label].append(row)
 
     async def draft(self, answers: Iterable[Transcript]) -> list[Advice]:
@@ -62,9 +62,9 @@ class CodebookWriter:
         """
         mistaken, confusions = set[str](), Counter[tuple[str, ...]]()
         for row, answer in zip(rows, answers, strict=True):
-            known = self._labels_in(row.answers[0] if row.answers else None)
+            known = self._known_labels(row)
             spoken = (turn for turn in answer.turns() if turn.prompt)
-            for given in (self._labels_in(turn.answer) for turn in spoken):
+            for given in (set(self._form.labels_in(turn.answer)) for turn in spoken):
                 confused = [tuple(sorted(pair)) for pair in product(known - given, given - known)]
                 confusions.update(sorted(confused))
                 mistaken.update([row.id] * bool(confused))
@@ -115,13 +115,11 @@ class CodebookWriter:
         memory = self._writers.team.memory.get(agent_name(speaker.seat), Memory())
         return memory.codebook.get(label, "")
 
+    def _known_labels(self, row: Question) -> set[str]:
+        return set(self._form.labels_in(next(iter(row.answers), None)))
+
     def _is_open(self, label: str) -> bool:
         return bool(self._rows[label]) and label not in self._form.descriptions
-
-    def _labels_in(self, answer: str | None) -> set[str]:
-        if answer is None:
-            return set()
-        return set(labels_in(answer)) if self._form.kind == Labels.name else {answer}
 
 
 def read_entry(reply: Turn, shown: Sequence[Question], form: Form) -> str:
@@ -134,37 +132,33 @@ def read_entry(reply: Turn, shown: Sequence[Question], form: Form) -> str:
     entry = _EXAMPLES.sub("", sentence)
     is_whole = entry != sentence or entry.endswith((".", "!", "。")) or not reply.cut_off
     clauses = [match.start() for match in _CLAUSE.finditer(entry[:MAX_CHARACTERS])]
-    private = _private_words(shown, form)
+    names, capitalised = _private_words(shown, form)
     for end in [*[len(entry)] * (is_whole and len(entry) <= MAX_CHARACTERS), *reversed(clauses)]:
         text = entry[:end].strip(" ,;")
-        words = {word for token in _TOKEN.findall(text) for word in _forms(token)}
-        if not (words & private or any(copies(text, row.text) for row in shown)):
+        words = _WORD.findall(text)[1:]
+        has_a_name = any(w.casefold() in (names if w.islower() else capitalised) for w in words)
+        if not (has_a_name or any(copies(text, row.text) for row in shown)):
             return text if len(text) >= MIN_CHARACTERS else ""
     return ""
 
 
-def _private_words(rows: Sequence[Question], form: Form) -> set[str]:
-    """The rows' words that have a digit or an @, and those that they only ever capitalise.
+def _private_words(rows: Sequence[Question], form: Form) -> tuple[set[str], set[str]]:
+    """The rows' words that an entry may not use, and those that it may not capitalise.
 
-    A word that only opens sentences counts as it is written, since most such are no names.
+    The first are numbers, the parts of addresses, and words whose capital has no other reason.
     """
-    public = " ".join([form.instruction, *form.labels]).replace("_", " ").casefold()
+    public = set(_WORD.findall(" ".join([form.instruction, *form.labels]).casefold()))
     text = "\n".join(row.text for row in rows)
-    plain = {token for token in _TOKEN.findall(f"{public} {text}") if token == token.casefold()}
-    private = set()
-    for match in _TOKEN.finditer(text):
-        word, *_ = forms = _forms(match[0])
-        opens = text[: match.start()].rstrip(" \"'“(")[-1:] in ("", "\n", ".", "!", "?")
-        if re.search(r"[\d@]", word) and word.casefold() not in _TOKEN.findall(public):
-            private.update(forms)
-        elif word.casefold() not in plain and len(word) > 1:
-            private.update([word] if opens else [word, word.casefold()])
-    return private - {"Use"}
-
-
-def _forms(token: str) -> list[str]:
-    """The token without a possessive ending, and as it is."""
-    return [re.sub(r"['’]s$", "", token), token]
+    addresses = " ".join(word for word in text.split() if "@" in word or "://" in word)
+    words = _WORD.findall(text)
+    names = {word for word in words if word.isdigit()} | {*_WORD.findall(addresses.casefold())}
+    capitalised = {w.casefold() for w in words if w[0].isupper()} - {*words}
+    for sentence in re.split(r"[.!?:\n]", text):
+        _, *rest = _WORD.findall(sentence) or [""]
+        # In a headline, or a text in capitals, a capital says nothing.
+        if 2 * sum(word.islower() for word in rest) >= len(rest):
+            names |= {word.casefold() for word in rest if len(word) > 1} & capitalised
+    return names - public, (names | capitalised) - public
 
 
 def _listed(rows: Sequence[Question], *, with_labels: bool = False) -> str:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from random import Random
 from typing import TYPE_CHECKING
 
 from moot.answers import Labels
-from moot.answers.labels import labels_in
 from moot.questions import Question
 from moot.teams.members import predictor_named
 from moot.teams.memory import SEARCHED, Case
@@ -80,14 +79,13 @@ class Recall:
         """The nearest cases of each of these labels, the nearest last. For other answers, any."""
         if not (self._team.cases and self._team.form.labels):
             return self.cases(0, Random)
-        several, shown = self._team.form.kind == Labels.name, set[Case]()
+        form, by_label = self._team.form, []
         for label in answers:
-            its = (
-                c
-                for c in self._nearest
-                if label in (labels_in(c.answer) if several else [c.answer])
-            )
-            shown.update(islice(its, CASES_OF_A_LABEL))
+            having = (case for case in self._nearest if label in form.labels_in(case.answer))
+            by_label.append(list(islice(having, CASES_OF_A_LABEL)))
+        # One of each label comes first, in case the team's `cases` allows no more.
+        in_turn = [case for cases in zip_longest(*by_label) for case in cases if case]
+        shown = set(in_turn[: self._count or None])
         return [case for case in reversed(self._nearest) if case in shown]
 
     def shortlist(self) -> tuple[str, ...]:

@@ -65,12 +65,15 @@ def _answered(turns: Sequence[Turn]) -> bool:
 
 
 def _check(stages: Stages, thresholds: Sequence[float], steps: list[Weights] | None) -> None:
+    if steps is not None and len(steps) != len(stages):
+        raise BadInput(
+            f"steps needs a table for each step: {len(stages)}, not {len(steps)}; "
+            "train the team again."
+        )
     if len(thresholds) != len(stages) - 1:
         raise BadInput(
             f"thresholds needs a number for each step but the last: {len(stages) - 1}, "
             f"not {len(thresholds)}."
         )
-    if steps is not None and len(steps) != len(stages):
-        raise BadInput(f"steps needs {len(stages)} tables, not {len(steps)}; train the team again.")
     for size, step in zip(accumulate(map(len, stages)), steps or (), strict=False):
         with_defaults(size, **step)

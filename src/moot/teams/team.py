@@ -125,6 +125,9 @@ class Team(Struct, frozen=True, kw_only=True):
     def uncalibrated(self) -> "Team":
         return replace(self, calibration=UNSET, fitted_on=UNSET)
 
+    def without_options(self, *names: str) -> "Team":
+        return replace(self, options={k: v for k, v in self.options.items() if k not in names})
+
     def having_seen(self, questions: Iterable[Question], earlier: "Team | None" = None) -> "Team":
         """The team, noted as fitted on these questions too, and on those of an `earlier` self."""
         marks = f"{self.fitted_on or ''} {(earlier and earlier.fitted_on) or ''}".split()

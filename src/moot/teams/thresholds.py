@@ -90,12 +90,13 @@ class Planner:
     def cheapest(
         self,
         plans: Sequence[Plan],
-        aim: Floats,
+        aim: Floats | None,
         others: Sequence[Plan] = (),
         caution: float = CAUTION,
     ) -> Plan:
         """The cheapest plan that scores as `aim` does on each row, or meets the user's own aim.
 
+        With neither, it is the most accurate within the user's limit.
         `plans` go from strict to lax, and `others` are in no order.
         """
         data = self._data
@@ -106,11 +107,11 @@ class Planner:
         if not (within or rivals):
             return min([*others, *plans], key=lambda plan: plan.spend)
         best = max([*rivals, *within], key=lambda plan: (plan.accuracy, -plan.cost))
-        if data.target is None and data.max_spend is not None:
+        if (wanted := aim if data.target is None else data.target) is None:
             return best
 
         def meets_aim(plan: Plan) -> bool:
-            gaps = plan.right - (aim if data.target is None else data.target)
+            gaps = plan.right - wanted
             return bool(gaps.mean() >= caution * gaps.std() / len(gaps) ** 0.5)
 
         enough = list(filter(meets_aim, rivals))

@@ -143,6 +143,11 @@ class Transcript(Struct, frozen=True, omit_defaults=True):
         return self.answer in self.right
 
     @property
+    def lacks_a_member(self) -> bool:
+        """Whether a member's call failed, and the team went on without it."""
+        return any(turn.error for turn in self.turns())
+
+    @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 

@@ -108,6 +108,9 @@ ROWS = [
     "Please ask Olu about invoice 4471 for me",
     "Kim wants the ATM fee paid to kim@example.org",
     "The fee is too high, and letters from you are rude",
+    "JOHNSON sent ORD-48213 from Maria.Lopez@example.com to Acme last week",
+    "我的电话13812345678请回电",
+    "WHERE IS THE PARCEL",
 ]
 
 
@@ -118,8 +121,12 @@ ROWS = [
         ("Here it is:\n**Texts that dispute an ATM fee.**", "Texts that dispute an ATM fee."),
         ("Texts that dispute a fee, such as invoice 4471.", "Texts that dispute a fee"),
         ("Texts that name a payee (Kim's address).", "Texts that name a payee"),
-        ("Texts that give an address like kim@example.org.", "Texts that give an address"),
+        ("Texts that give an address, like kim@example.org.", "Texts that give an address"),
         ("Texts that ask for olu.", ""),
+        *((f"Texts that mention {x}.", "") for x in ("Johnson", "Acme-made", "48213", "maria")),
+        ("Texts that give 13812345678.", ""),
+        ("Texts that ask where the parcel is.", "Texts that ask where the parcel is."),
+        ("Texts that would like a refund.", "Texts that would like a refund."),
         ("Texts that say the fee is too high and letters from you.", ""),
         ("", ""),
     ],

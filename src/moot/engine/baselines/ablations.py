@@ -56,7 +56,7 @@ def _untrained(given: Team) -> Team:
     """The team's language models, with no memory and nothing that was fitted."""
     options, method = given.options, method_named(given.method)
     if given.method == "network":
-        options = {name: value for name, value in options.items() if name not in FITTED}
+        options = given.without_options(*FITTED).options
     elif method.is_built_in and method.fit:
         options = {"samples": options["samples"]}
     if given.lists_its_seats:

@@ -73,6 +73,8 @@ def _trials(plan: LabelPlan) -> set[tuple[str, str]]:
 
 async def _label_anew(plan: LabelPlan, runner: Runner, checklist: Checklist) -> None:
     journal = runner.folder.journal
+    if earlier := runner.folder.document("labelling", Labelling):
+        journal.drop_transcripts(row for row, why in earlier.marked.items() if why == "failed")
     journal.put_documents(labelling=None)
     # No guarantee of this start covers a row beyond --limit. Its calls stay in the journal.
     journal.drop_transcripts(journal.answered() - {row.id for row in plan.questions})
@@ -124,7 +126,7 @@ async def _parts(
     """What each part of a network added, on the rows that it was checked on."""
     ids = {answer.id for answer in answers}
     rows = [row for row in choice.answered if row.id in ids]
-    given = choice.plan.teams.get(choice.name, choice.team)
+    given = choice.standings.given[choice.name]
     parts = await parts_of(runner, choice.team, given, rows, answers) if rows else None
     return parts and replace(parts, codebook_gain=choice.codebook)
 

@@ -42,13 +42,14 @@ def with_marks(
     `held_out` answers the rows that chose the team, and `checked` the fair rows that did not.
     """
     marked = dict[str, Reason].fromkeys(_unvouched_copies(plan, len(evidence.fair)), "copies")
+    marked |= {answer.id: "failed" for answer in new if answer.lacks_a_member}
     rows, neighbours = [*evidence.fair, *plan.rows.new], evidence.neighbours
     unsupported = set[str]()
     if neighbours:
         has_labels = plan.dataset.form.kind == "label"
         given = {answer.id: answer.answer for answer in (*held_out, *checked, *new) if has_labels}
         unlike, unsupported = neighbours.strangers(rows, evidence.fair, given)
-        marked |= dict.fromkeys(unlike, "unlike")
+        marked = dict[str, Reason].fromkeys(unlike, "unlike") | marked
         # Where meaning says little of the label, as with sentiment, such rows are no worse.
         # A classifier's own confidence already falls on them.
         if has_predictor or not _errs_more_on(unsupported, held_out):

@@ -39,7 +39,7 @@ class Neighbours:
         return [
             Traits(vector, len(_text(row)), answer.confidence or 0, answer.answer or "")
             for row, vector, answer in zip(rows, self._vectors(rows), answers, strict=True)
-            if answer.status != "failed"
+            if not (answer.status == "failed" or answer.lacks_a_member)
         ]
 
     def strangers(

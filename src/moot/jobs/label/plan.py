@@ -87,11 +87,20 @@ class LabelPlan(Plan):
             return self
         allowance = cap * SHARE_FOR_CHOOSING
         teams, size, estimates = dict(self.teams), len(self.choosing), self.estimates
+
+        def place_in_line(name: str) -> tuple[bool, tuple[float, int]]:
+            # A network asks about as few rows as the cap allows, where an agent must answer all.
+            can_finish = teams[name].lists_its_seats or cap.allows(
+                estimates[name] * len(self.rows.new)
+            )
+            has_networks = any(team.lists_its_seats for team in teams.values())
+            return has_networks and not can_finish, by_price(estimates[name])
+
         while len(teams) > 1:
             allowed = allowance.times_allowed(sum((estimates[name] for name in teams), Usage()))
             if allowed >= min(size, 2 * MIN_ROWS_TO_CHOOSE):
                 break
-            del teams[max(teams, key=lambda name: by_price(estimates[name]))]
+            del teams[max(teams, key=place_in_line)]
         is_fitted = any(team.lists_its_seats for team in teams.values())
         size = int(min(size, allowed)) if len(teams) > 1 else size * is_fitted
         spared = [] if self.by_score else self.choosing[size:]
@@ -266,7 +275,8 @@ def _candidates(
         return single_agents(models, styles[:1], with_cases=False)
     has_labels = form.kind in KINDS and bool(rows.teaching)
     fitting = rows_to_choose(len(rows.known), 0, agents=1, certifying=bool(settings.precision))
-    if has_labels and fitting >= MIN_ROWS_TO_FIT and not by_score:
+    is_one_member = len(models) == 1 and is_predictor(models[0])
+    if has_labels and fitting >= MIN_ROWS_TO_FIT and not (by_score or is_one_member):
         leaders, complete = speakers(settings, models), not labels_without_rows(form, rows.teaching)
         choices = [(), *((leader,) for leader in leaders)]
         networks = [network_of(models, above, complete=complete) for above in choices]

@@ -27,6 +27,7 @@ from moot.models.usage import Usage
 from moot.questions import Question
 from moot.settings import NARROW_MARGIN, Settings
 from moot.teams import Team
+from moot.teams.memory import Learning
 
 log = logging.getLogger("moot")
 
@@ -103,8 +104,9 @@ async def _teacher_labels(runner: Runner, plan: TrainingPlan, team: Team) -> lis
     rows, teacher = plan.unlabelled, plan.teacher
     if not (rows and teacher):
         return []
-    if "cases" in team.memory_kinds:
-        teacher = replace(teacher, learning=team.learning, cases=team.cases)
+    if "cases" in team.memory_kinds or (team.lists_its_seats and team.cases):
+        learning = replace(team.learning or Learning(), memory=("cases",))
+        teacher = replace(teacher, learning=learning, cases=team.cases)
     answers = [transcript.answer for transcript in await runner.answers(teacher, rows)]
     pairs = zip(rows, answers, strict=True)
     labelled = [replace(row, answers=(answer,)) for row, answer in pairs if answer is not None]

@@ -34,6 +34,7 @@ PAPER_NETWORK = Spec("network", {"layers": "3-1"})
 MAX_TEST = 200
 MAX_VALIDATION = 50
 MAX_FIT_ROWS = 2000
+MAX_ROWS_FOR_A_LEADER = 600
 MAX_CALIBRATION_ROWS = 200
 LESSON_BATCH = 20
 MIN_ROWS_FOR_LESSONS = 4
@@ -176,6 +177,8 @@ def _fit_rows(
     if learns_from_feedback(team) and not can_fit(team):
         return validation
     most = MAX_FIT_ROWS if can_fit(team) else MAX_CALIBRATION_ROWS
+    if team.lists_its_seats and team.language_models:
+        most = MAX_ROWS_FOR_A_LEADER
     size = most if settings.validation is None else settings.validation
     if not learns_from_feedback(team):
         return known[:size]

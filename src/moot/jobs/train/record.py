@@ -35,6 +35,10 @@ def _members(fitted: Fitted, untrained: Team) -> list[Member]:
         for option, values in team.options.items()
         if isinstance(values, list) and all(isinstance(value, float) for value in values)
     }
+    if team.lists_its_seats:
+        # Its thresholds are by layer, and its records repeat the accuracies.
+        last = team.options["steps"][-1]
+        numbers = {name: last[name] for name in ("powers", "weights") if any(last.get(name, ()))}
     seats = new_seats(untrained.models, team.models)
     for before, answers in enumerate(fitted.members):
         model, seat = untrained.models[before], seats.get(before)

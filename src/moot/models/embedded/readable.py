@@ -18,17 +18,17 @@ LARGEST_CHECKPOINT = 3_100_000_000
 
 def has_readable_states(source: str) -> bool:
     """It goes by all the memory and not what is free, so that each start makes the same team."""
-    if not processor.has_avx2() or chosen_engine() == "llama.cpp":
+    room = MAX_MEMORY_SHARE * processor.total_memory() / INT8_BYTES_PER_PARAMETER
+    if room < LARGEST_CHECKPOINT or not processor.has_avx2() or chosen_engine() == "llama.cpp":
+        return False
+    # What a repository of GGUF files holds is not known until it is downloaded.
+    if "gguf" in source.lower() and not Path(source).expanduser().is_file():
         return False
     try:
-        if path := weights_on_disk(source):
-            parameters = _parameters(path)
-        else:
-            parameters = 0 if "gguf" in source.lower() else LARGEST_CHECKPOINT
+        path = weights_on_disk(source)
+        return path is None or 0 < _parameters(path) <= room
     except MootError:
         return False  # The job reports it, as it does for any model.
-    room = MAX_MEMORY_SHARE * processor.total_memory() / INT8_BYTES_PER_PARAMETER
-    return 0 < parameters <= room
 
 
 @cache

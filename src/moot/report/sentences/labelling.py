@@ -42,6 +42,11 @@ def labelling_outcome(summary: Summary, done: Labelling) -> Iterator[str]:
             yield f"Marked for review: {marked} of {rows}. {_promise(done)}"
         if done.threshold is not None:
             yield from _reasons_for_marks(done)
+        if failed := sum(reason == "failed" for reason in done.marked.values()):
+            yield (
+                f"Marked, as a member's call failed and the others answered without it: "
+                f"{counted(failed, 'row')}. The same command asks again."
+            )
     if done.repeats:
         yield f"Given the known answer of the same text: {counted(done.repeats, 'more row')}."
     if done.disputes:

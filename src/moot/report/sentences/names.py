@@ -95,12 +95,19 @@ def _name(spec: str, teams: Mapping[str, Team], detail: int) -> str:
     head = _head(method, options, " + ".join(models))
     if method == "network" and detail == 1 and options.pop("employees", ""):
         options.pop("stop", None)
-        leaders = [
-            member_name(name.strip()) for name in options.pop("leader", "").split("+") if name
-        ]
-        head += f" led by {', then '.join(leaders)}" if leaders else " with no leader"
+        head += _leaders([name.strip() for name in options.pop("leader", "").split("+")], team)
+        if team and team.fitted_on and not team.memory and options.get("memory") == "lessons":
+            del options["memory"]
     details = ", ".join(_option(key, value, detail) for key, value in options.items())
     return f"{head} ({details})" if details else head
+
+
+def _leaders(named: list[str], fitted: Team | None) -> str:
+    """Who leads a network. Its fit may have left out some that its spec names."""
+    kept = [name for name in named if name and (not fitted or name in fitted.models)]
+    text = f" led by {', then '.join(map(member_name, kept))}" if kept else " with no leader"
+    left_out = " and ".join(member_name(name) for name in named if name and name not in kept)
+    return f"{text} ({left_out} left out)" if left_out else text
 
 
 def _head(method: str, options: dict[str, str], models: str) -> str:

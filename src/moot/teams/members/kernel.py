@@ -2,16 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any
 
 from moot.answers import Label, Labels
 from moot.questions import Question
 from moot.teams.members.member import Context
 from moot.teams.members.predictor import Predictor
 from moot.teams.members.registry import register_member
-
-if TYPE_CHECKING:
-    pass
 
 MAX_CHARACTERS = 4000
 
@@ -32,18 +30,27 @@ class KernelClassifier(Predictor):
         from moot.teams.members.ridge import Examples, Ridge  # Loads NumPy.
 
         examples = Examples(questions, answers, self.form, self.most_cases)
-        self._ridge: Ridge = Ridge(examples, self.features(examples.questions, fitting=True))
+        self._ridge: Ridge = Ridge(
+            examples, self.features(list(map(_whole, examples.questions)), fitting=True)
+        )
 
     def predict(self, question: Question) -> dict[str, float]:
-        return self._ridge.chances(self.features([question]))
+        return self._ridge.chances(self.features([_whole(question)]))
 
     async def _prediction(self, context: Context) -> dict[str, float]:
         if context.scored and (chances := self._ridge.held_out(context.question)):
             return chances
-        return self._ridge.chances(await self._features_of(context.question))
+        return self._ridge.chances(await self._features_of(_whole(context.question)))
 
     async def _features_of(self, question: Question) -> Any:
         return self.features([question])
+
+
+def _whole(question: Question) -> Question:
+    """A chat as one text, since its last message alone may say little."""
+    if not question.earlier:
+        return question
+    return Question(question.id, "\n".join([*chain(*question.earlier), question.text]))
 
 
 @register_member

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from moot.answers import Labels
-from moot.answers.labels import labels_in
 from moot.common.tasks import interruptibly
 from moot.questions import Form, Question
 from moot.teams.members.threads import one_thread
@@ -34,7 +33,7 @@ class Examples:
         for question, answer in zip(questions, answers, strict=True):
             fingerprint = question.fingerprint
             first.setdefault(fingerprint, question)
-            given[fingerprint].append(labels_in(answer) if self.several else [answer])
+            given[fingerprint].append(form.labels_in(answer))
         self.labels = sorted({*form.labels, *(x for c in given.values() for y in c for x in y)})
         self.places = {fingerprint: n for n, fingerprint in enumerate(_sample(given, most))}
         names = (Question("", _in_words(label, form)) for label in self.labels)

@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any
 
 from moot.common.errors import BadInput
@@ -40,7 +41,8 @@ class States(KernelClassifier):
         """The rows that come during a read are read together next, which is far quicker."""
         states = Future[Any]()
         self._waiting.append((question.text, states))
-        _READER.submit(self._read_waiting)
+        # In this context, so that it learns of an interrupt.
+        _READER.submit(copy_context().run, self._read_waiting)
         return await asyncio.wrap_future(states)
 
     def _read_waiting(self) -> None:

@@ -21,7 +21,8 @@ def fit(data: FitData, **options: Any) -> dict[str, Any]:
     planner = Planner(data)
     order = sorted(range(len(data.models)), key=planner.prices.__getitem__)
     alone = list(map(planner.alone, order))
-    aim = max(alone, key=lambda plan: plan.accuracy).right - data.margin
+    best = max(alone, key=lambda plan: plan.accuracy)
+    aim = best.right - data.margin if data.max_spend is None else None
     plan = planner.cheapest(planner.plans([[member] for member in order]), aim, alone)
     return {
         "models": [data.models[member] for member in plan.members],

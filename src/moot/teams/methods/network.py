@@ -83,7 +83,8 @@ async def network(
         for layer in stages:
             turns += await ask(layer, turns)
         return await task.decided_by(turns[-1], turns)
-    used = stages[: len(steps)] if steps else stages
+    # Copies in layers keep their seats when a fit has no use for the upper ones.
+    used = stages[: len(steps)] if steps and not seats else stages
     if thresholds is None:
         thresholds = [SURE_ENOUGH if stop else 1.0] * (len(used) - 1)
     return await in_stages(task, used, ask, thresholds, steps)
