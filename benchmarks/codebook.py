@@ -45,7 +45,7 @@ def main():
     parser.add_argument("--model", default="local/ibm-granite/granite-3.3-2b-instruct")
     parser.add_argument("--tasks", nargs="+", choices=INSTRUCTIONS, default=list(INSTRUCTIONS))
     parser.add_argument("--rows", type=int, default=80, help="0 trains, and reads no test row")
-    parser.add_argument("--stages", type=int, default=2)
+    parser.add_argument("--stages", type=int, default=1)
     parser.add_argument("--validation", type=int, default=40)
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)

@@ -28,14 +28,16 @@ from moot.analysis.guarantees import (
     PrecisionTest,
     leaving_least_review,
 )
+from moot.answers import Choice
 from moot.engine.fit import FOLDS
-from moot.jobs.label.plan import DEFAULT_MARGIN, rows_to_choose
-from moot.teams import FitData, Transcript
+from moot.jobs.label.plan import rows_to_choose
+from moot.settings import NARROW_MARGIN
+from moot.teams import FitData, Transcript, Turn
 from moot.teams.confidence import fit_calibration, logistic
 from moot.teams.methods import cascade
-from moot.teams.methods.weighted import fit_weights, leads_of
+from moot.teams.weighing import fit_weights, known_rows, leads_of
 
-ROWS, KNOWN, MARGIN = 1816, 600, DEFAULT_MARGIN / 100
+ROWS, KNOWN, MARGIN = 1816, 600, NARROW_MARGIN / 100
 PAIRS = [
     "gpt-4o-mini+gpt-4o",
     "llama3.1-70b+llama3.1-405b",
@@ -79,14 +81,16 @@ def simulated(draw, count=ROWS):
 
 
 def combined(members, weights):
-    leads, first = leads_of(members, weights), members[0]
+    turns = [Turn(0, "", "", "", answer=m.answer, confidence=m.confidence) for m in members]
+    leads, first = leads_of(turns, weights, Choice()), members[0]
     answer = max(leads, key=leads.get, default=None)
     sure = logistic(weights["bias"] + leads.get(answer, 0))
     return answered(first.id, answer, first.right[0], sure, sum(one.cost for one in members))
 
 
 def fit_weighted(rows, target):
-    return partial(combined, weights=fit_weights(rows))
+    data = FitData(models=("0", "1"), rows=rows, margin=MARGIN)
+    return partial(combined, weights=fit_weights(known_rows(data)))
 
 
 def fit_cascade(rows, target):

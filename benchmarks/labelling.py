@@ -128,7 +128,7 @@ def main():
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--tasks", nargs="+", choices=INSTRUCTIONS, default=list(INSTRUCTIONS))
     parser.add_argument("--parts", nargs="*", choices=RIVALS + OTHERS, default=RIVALS + OTHERS)
-    parser.add_argument("--vote-rows", type=int, default=40)
+    parser.add_argument("--vote-rows", type=int, default=30)
     parser.add_argument("--setfit", default="python", help="a Python that has SetFit")
     parser.add_argument("--setfit-minutes", type=float, default=13)
     options = parser.parse_args()

@@ -29,6 +29,7 @@ def direction(word):
 
 class BagOfWords:
     stamp = embedder_named(DEFAULT_EMBEDDER).stamp
+    name, texts_at_once = "a bag of words", 500
 
     def embed(self, texts):
         return unit(np.array([sum(map(direction, text.lower().split())) for text in texts]))

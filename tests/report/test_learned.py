@@ -25,6 +25,8 @@ WORDS = list(COLOURS)
 def student(call):
     if told := re.search(r"That was wrong: the answer is (\w+)", call.prompt):
         return f"ADD: When <b>unsure</b>, remember {'nothing' if told[1] == 'gold' else told[1]}."
+    if asked := re.search(r'These texts have the label "(\w+)"', call.prompt):
+        return f"When <b>unsure</b>, remember {asked[1]}."
     if call.prompt.startswith(("You were", "Write your notes")):
         return f"Thought no. {call.number}."
     colour = COLOURS[call.prompt.split()[0]]
@@ -66,7 +68,8 @@ def table(found, name):
 
 
 def test_lessons_are_shown_with_their_stage_and_the_feedback_behind_them(train, server):
-    train("single:memory=lessons,lessons=1", "--validation", 0, "--stages", 3, "--stage-size", 5)
+    stages = ["--validation", 0, "--stages", 3, "--stage-size", 5]
+    train("single:memory=lessons,lessons=1", "--kind", "text", *stages)
     learned = section("What it learned")
     (agent,) = learned.folds
     asked = [call for call in server.calls if "That was wrong" in call.prompt]

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 
 from moot.common.tasks import interruptibly, run_sync
-from moot.teams.vectors import TEXTS_AT_ONCE, vectors_of
+from moot.teams.vectors import vectors_of
 
 
 class Lengths:
     """An embedder whose vector says how long the text is."""
+
+    name, texts_at_once = "lengths", 500
 
     def __init__(self, stamp="lengths"):
         self.stamp, self.batches = stamp, []
@@ -64,7 +66,7 @@ def test_a_damaged_cache_changes_no_vector():
     ("sent", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
 def test_a_signal_stops_a_long_list_after_one_batch_which_is_kept(sent, raised):
-    texts = [str(number) for number in range(3 * TEXTS_AT_ONCE)]
+    texts = [str(number) for number in range(3 * Lengths.texts_at_once)]
 
     class Signalled(Lengths):
         def embed(self, texts):

@@ -1,10 +1,10 @@
 """What a method's `fit` function is given: its members' answers to the known rows, and the aim."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from moot.answers import Kind
+from moot.answers import Kind, Text
 from moot.teams.transcript import Transcript
 
 
@@ -18,9 +18,9 @@ class FitData:
 
     Equivalent answers are spelled alike. Where a call failed, the answer and `correct` are None.
     """
-    answers: Sequence[str | None]
+    answers: Sequence[str | None] = ()
     """For each question, its known answer if it has one."""
-    kind: Kind
+    kind: Kind = field(default_factory=Text)
     margin: float
     """The accuracy, as a share, that may be given up for a lower cost."""
     target: float | None = None

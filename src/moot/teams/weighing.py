@@ -1,6 +1,7 @@
 """What each member's answer counts for, and how that is fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from math import isfinite
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -68,7 +69,7 @@ def known_rows(data: FitData) -> list[KnownRow]:
             known,
             data.kind,
         )
-        for row, known in zip(data.rows, data.answers, strict=True)
+        for row, known in zip_longest(data.rows, data.answers)
     ]
 
 

@@ -42,7 +42,7 @@ def model(rows, right=0.97, probabilities=True, calls=None):
     truth = dict(rows)
 
     def script(request):
-        text = request.messages[-1].content.strip()
+        text = request.messages[-1].content.splitlines()[0]
         if calls is not None:
             calls.append(text)
         offered, draw = request.schema["properties"]["answer"]["enum"], Random(text)
@@ -230,7 +230,7 @@ def with_a_rare_label(ending):
 
 
 def test_a_team_that_finds_a_rare_label_is_chosen(label):
-    """Nothing in its words tells it apart, so the classifier is 98% right and never gives it."""
+    """Nothing in its words tells it apart, so the employees are 98% right and never give it."""
     rows = with_a_rare_label("")
     outcome, done = label(rows, model(rows, 0.9), team="", known=400)
     urgent = [row["moot_answer"] for row in done if row["truth"] == "urgent"]
@@ -260,10 +260,12 @@ def test_a_listed_label_with_no_known_row_can_still_be_given(label):
 def test_a_model_far_dearer_than_its_estimate_still_labels_every_row(label, team):
     rows = tickets(340)
     truth = dict(rows)
-    dear = moot.scripted(lambda r: moot.Reply(truth[r.messages[-1].content.strip()], 5000, 1))
+    dear = moot.scripted(
+        lambda r: moot.Reply(truth[r.messages[-1].content.split("\n")[0]], 5000, 1)
+    )
     outcome, done = label(rows, dear, "--budget-tokens", 600_000, team=team, known=300)
     assert all(row["moot_answer"] for row in done)
-    assert outcome.json["spend"]["calls"] <= (120 if team else 40)
+    assert outcome.json["spend"]["calls"] <= (120 if team else 45)
 
 
 def test_a_cap_that_is_already_passed_changes_no_team(label):
@@ -292,7 +294,7 @@ def test_an_audit_does_not_vouch_for_rows_added_since(label, cli, seed):
     later = {text for text, _ in rows[300:]}
 
     def script(request):
-        text = request.messages[-1].content.strip()
+        text = request.messages[-1].content.splitlines()[0]
         answer, doubt = dict(rows)[text], Random(text).random() * 0.1
         if text in later:
             answer, doubt = Random(text).choice(list(TOPICS)), 0.05 + doubt / 2

@@ -41,7 +41,7 @@ def write_sheet(known=70):
 
 @pytest.fixture
 def label(server, cli):
-    server.script = lambda call: colour_of(call.prompt)
+    server.script = lambda call: colour_of(call.prompt.splitlines()[0])
     write_sheet()
     flags = ["--model", "openai/m", "--base-url", server.url, "--reply", "direct"]
     return lambda *more: cli(

@@ -218,9 +218,8 @@ def test_the_baselines_learn_from_the_same_examples_and_their_training_is_counte
     network = summary.team(summary.training.team)
     untaught = {"single", *network.votes}
     teams = [team for team in summary.teams if team.team not in untaught]
-    assert [(team.accuracy, team.calls_per_question) for team in teams] == [
-        (1, calls) for calls in (4, 1, 1, 3, 0)
-    ]
+    assert [team.accuracy for team in teams] == [1] * 5
+    assert sorted(team.calls_per_question for team in teams) == [0, 1, 1, 3, 4]
     assert [summary.team(name).accuracy for name in untaught] == [0.2, 0.2]
     network, shown, taught, vote = summary.training.tokens.values()
     assert network > 4 * taught > 0 == shown == vote

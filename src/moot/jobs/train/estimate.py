@@ -88,5 +88,7 @@ async def _feedback(plan: TrainingPlan, untrained: Team, tests: int) -> Usage:
         # One agent given feedback, and a vote of three whose first is the agent shown examples.
         total += estimator.take() * (4 * tests)
         if not plan.settings.goal:
+            # The network's own answers, which size its vote, are counted already.
+            await estimator.teams({plan.name: team}, question, warn=False)
             total += await estimator.baselines({plan.name: team}, question) * tests
     return total

@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from moot.analysis import Training
 from moot.engine.baselines.ablations import GIVEN_FEEDBACK, leader_alone, paper_baselines
-from moot.engine.baselines.equal_spend import add_votes
-from moot.engine.evaluate import evaluate_in_turn
+from moot.engine.evaluate import evaluate, evaluate_in_turn
 from moot.engine.runner import Runner
 from moot.jobs.train.judging import answers_by_id, contest, share_passing
 from moot.jobs.train.plan import TrainingPlan
@@ -32,12 +31,16 @@ async def compare_as_in_paper(
         rivals = paper_baselines(leader, trainer.team, shown)
         tokens = dict.fromkeys(rivals, 0) | {GIVEN_FEEDBACK: trainer.meter.usage.tokens}
         training = replace(training, tokens=training.tokens | tokens)
-    teams = {plan.name: team} | rivals
-    runner.folder.set_teams(teams, tuple(rivals), {})
-    await evaluate_in_turn(runner, teams, plan.questions)
+    folder, network = runner.folder, {plan.name: team}
     # An earlier release had no vote here, and its finished folders pay for none unasked.
-    if settings.baselines and not (settings.goal or runner.folder.manifest.migrated):
-        await add_votes(runner, {plan.name: team})
+    if settings.baselines and not (settings.goal or folder.manifest.migrated):
+        folder.set_main_team(plan.name, team)
+        await evaluate(runner, network, plan.questions, baselines=True)
+        for name, rival in rivals.items():
+            folder.add_baseline(name, rival)
+    else:
+        folder.set_teams(network | rivals, tuple(rivals), {})
+    await evaluate_in_turn(runner, network | rivals, plan.questions)
     if not (settings.goal and (judge := runner.judge)):
         return training
     answers = {name: answers_by_id(stored) for name, stored in runner.folder.by_team().items()}
