@@ -14,7 +14,7 @@ from moot.questions import Form, Question
 from moot.questions.generate import colours
 from moot.teams import Team
 from moot.teams.memory import Case, Learning
-from moot.teams.recall import Recall, index_for
+from moot.teams.recall import Recall, prepare
 
 TARGET_MS = 20
 
@@ -37,7 +37,7 @@ def main():
         cases=cases,
     )
     began = time.perf_counter()
-    index_for(team)
+    prepare(team)
     show(f"Indexing {len(cases):,} cases", f"{time.perf_counter() - began:.1f} s")
     times = []
     for number in range(options.questions):

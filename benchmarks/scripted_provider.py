@@ -81,7 +81,8 @@ class Provider:
         text = next(line for line in reversed(lines) if line in self._label_of)
         draw = Random(text)
         sure = draw.random() ** (1 / self._share_right - 1)
-        return self._label_of[text] if draw.random() < sure else draw.choice(self._labels), sure
+        wrong = [label for label in self._labels if label != self._label_of[text]]
+        return self._label_of[text] if draw.random() < sure else draw.choice(wrong), sure
 
     def _direct(self, body):
         label, sure = self._label(body)

@@ -16,8 +16,12 @@ from simulated_models import questions, settings
 import moot
 from moot.questions import Form
 from moot.questions.generate import tickets
+from moot.teams.likeness import Likeness
 from moot.teams.members import registry
+from moot.teams.members.kernel import Embeddings
 from moot.teams.members.ridge import Examples, Ridge
+from moot.teams.memory import Case
+from moot.teams.predicting import fitted_predictor
 
 TRUTH = {question.text: question.answers[0] for question in tickets().questions}
 LABELS = sorted(set(TRUTH.values()))
@@ -303,3 +307,17 @@ def test_the_employees_read_all_of_a_chat():
     rows = [chat(*pair) for pair in TRUTH.items()]
     run = moot.train(rows, team="network:employees=embeddings+ngrams", baselines=False)
     assert own(run).accuracy > 0.4
+
+
+def test_an_employee_embeds_only_the_cases_that_it_learns_from(monkeypatch):
+    embedded, vectors = [], Likeness.vectors
+    monkeypatch.setattr(Embeddings, "most_cases", 90)
+    monkeypatch.setattr(
+        Likeness, "vectors", lambda self, texts: embedded.extend(texts) or vectors(self, texts)
+    )
+    cases = tuple(Case(f"{text} Thanks.", label) for text, label in TRUTH.items())
+    form = Form("label", tuple(LABELS))
+    fitted_predictor(
+        moot.Team(method="single", models=("embeddings",), form=form, cases=cases), "embeddings"
+    )
+    assert len(embedded) == 90 + len(LABELS)

@@ -65,7 +65,9 @@ class _Unsure(Predictor):
 
 
 def _with_stand_ins(team: Team) -> Team:
-    slow = [m for m in team.predictors if predictor_named(m).is_slow]
+    slow = [name for name in team.predictors if predictor_named(name).is_slow]
+    # Among them, the classifier would be the only reason to load scikit-learn.
+    slow += ["classifier"] * bool(slow)
     for name in slow:
         new_predictor(name)  # Refuses one that is miswritten.
     return replace(team, models=tuple(_Unsure.name if m in slow else m for m in team.models))

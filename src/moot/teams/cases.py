@@ -2,7 +2,7 @@
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 import numpy as np
@@ -27,10 +27,9 @@ class CaseIndex:
         cases = self.cases = casebook.cases
         self._casebook, self._places = casebook, casebook.places
         self.answers = frozenset(case.answer for case in cases)
-        texts = [_text(case.question) for case in cases]
-        self._likeness = Likeness(texts, embedder)
-        self._vectors = self._likeness.vectors(texts)
-        self._by_text = dict(zip(texts, self._vectors, strict=True))
+        self._texts = [_text(case.question) for case in cases]
+        self._likeness = Likeness(self._texts, embedder)
+        self._by_text: dict[str, Vectors] = {}
         self._ahead: dict[str, Vectors] = {}
         self._vector = lru_cache(maxsize=1024)(self._vector_of)
         self._reaches: dict[tuple[int, bool], int] = {}
@@ -41,9 +40,16 @@ class CaseIndex:
         if len(texts) == 1:
             # Recall and every predictor want the row that is being answered.
             return np.array([self._vector(texts[0])])
-        if texts and all(text in self._by_text for text in texts):
-            return np.array([self._by_text[text] for text in texts])
-        return self._likeness.vectors(texts)
+        if missing := [text for text in texts if text not in self._by_text]:
+            self._by_text |= zip(missing, self._likeness.vectors(missing), strict=True)
+        return np.array([self._by_text[text] for text in texts]) if texts else self.of_cases[:0]
+
+    @cached_property
+    def of_cases(self) -> Vectors:
+        """The vector of each case. A predictor that samples the cases never needs them all."""
+        vectors = self._likeness.vectors(self._texts)
+        self._by_text |= zip(self._texts, vectors, strict=True)
+        return vectors
 
     def _vector_of(self, text: str) -> Vectors:
         """One text's vector. If its question was expected, all such are embedded with it."""
@@ -59,7 +65,7 @@ class CaseIndex:
     def nearest(self, question: Question, count: int, *, scored: bool) -> list[Case]:
         """The cases most like the question, nearest first. If `scored`, no copy of itself."""
         same = self._places.get(question.fingerprint, []) if scored else []
-        return self._most_similar(self._vectors @ self._vector(_text(question)), count, same)
+        return self._most_similar(self.of_cases @ self._vector(_text(question)), count, same)
 
     def _most_similar(self, similarity: Vectors, count: int, same: list[int]) -> list[Case]:
         similarity[same] = -np.inf
@@ -102,7 +108,7 @@ class CaseIndex:
             # An answer that no other case has would be on every shortlist.
             tests_it = sizes[case.answer] > len(same)
             if tests_it and self._likeness.is_foreign(_text(case.question)) == foreign:
-                similarity = self._vectors @ self._vectors[same[0]]
+                similarity = self.of_cases @ self.of_cases[same[0]]
                 yield case.answer, self._most_similar(similarity, count, same)
 
 

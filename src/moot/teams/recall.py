@@ -32,7 +32,7 @@ def prepare(team: Team, *, wholly: bool = True) -> None:
     Unless `wholly`, those that may take minutes wait for their first row.
     """
     if team.cases and "cases" in team.memory_kinds:
-        index_for(team)
+        _ = index_for(team).of_cases
     for name in team.predictors:
         if wholly or not (team.cases and predictor_named(name).is_slow):
             fitted_predictor(team, name)

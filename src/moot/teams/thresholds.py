@@ -88,11 +88,7 @@ class Planner:
         return plans
 
     def cheapest(
-        self,
-        plans: Sequence[Plan],
-        aim: Floats | None,
-        others: Sequence[Plan] = (),
-        caution: float = CAUTION,
+        self, plans: Sequence[Plan], aim: Floats | None, others: Sequence[Plan] = ()
     ) -> Plan:
         """The cheapest plan that scores as `aim` does on each row, or meets the user's own aim.
 
@@ -112,7 +108,7 @@ class Planner:
 
         def meets_aim(plan: Plan) -> bool:
             gaps = plan.right - wanted
-            return bool(gaps.mean() >= caution * gaps.std() / len(gaps) ** 0.5)
+            return bool(gaps.mean() >= CAUTION * gaps.std() / len(gaps) ** 0.5)
 
         enough = list(filter(meets_aim, rivals))
         # From the most accurate on, and no further than the first miss: a later pass would be luck.

@@ -75,6 +75,6 @@ def _embedder_stamps(teams: list[Team], *, has_known_rows: bool) -> dict[str, st
     names |= {new_predictor(name).embedder for team in teams for name in team.predictors} - {""}
     if not names:
         return {}
-    from moot.models.embedded.embedder import embedder_named  # Loads NumPy.
+    from moot.models.embedded.sentence_model import sentence_model  # Loads NumPy.
 
-    return {name: embedder_named(name).stamp for name in names}
+    return {name: sentence_model(name).stamp for name in names}

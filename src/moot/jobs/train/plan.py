@@ -135,9 +135,11 @@ def plan_training(settings: Settings) -> TrainingPlan:
         point_out(settings, unused)
     _check_rows(plan, dataset)
     if stages := plan.stages(plan.unlabelled):
+        # A codebook is drafted from the rows of every batch, however few stages there are.
+        used = plan.batches(plan.unlabelled) if plan.writes_a_codebook else stages
         log.info(
             "Training on %s of %s in %s (--stages, --stage-size); %s to validate, %s to test",
-            f"{len({row.id for stage in stages for row in stage}):,}",
+            f"{len({row.id for rows in used for row in rows}):,}",
             counted(len(plan.known) + len(plan.unlabelled) - len(plan.validation), "example"),
             counted(len(stages), "stage"),
             f"{len(plan.validation):,}",

@@ -13,9 +13,10 @@ def what_each_part_added(parts: NetworkParts, rows: str) -> str:
         steps = [f"its one employee, {member_name(staff.members[0])}, {staff.accuracy:.1%}"]
     elif parts.employees:
         best = max(parts.employees, key=parts.employees.__getitem__)
+        everyone = "both" if len(staff.members) == 2 else f"all {len(staff.members)}"
         steps = [
             f"its best employee, {member_name(best)}, {parts.employees[best]:.1%}",
-            f"all {len(staff.members)} together {staff.accuracy:.1%}",
+            f"{everyone} together {staff.accuracy:.1%}",
         ]
     for layer in leaders:
         names = " and ".join(map(member_name, dict.fromkeys(layer.members)))

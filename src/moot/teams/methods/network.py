@@ -27,19 +27,17 @@ SURE_ENOUGH = 0.9
 
 def fit(data: FitData, **options: Any) -> dict[str, Any]:
     """Weigh each layer, and send up as few rows as the aim allows."""
-    from moot.teams.thresholds import CAUTION, Planner  # Loads NumPy.
+    from moot.teams.thresholds import Planner  # Loads NumPy.
 
     planner, gated = Planner(data), "stop" in options
     plans = planner.plans(layers_of_seats(options), gated=gated)
     best = max(plans, key=lambda plan: plan.accuracy)
-    aims = [best.right - ROWS_BY_LUCK / len(data.rows)]
-    if gated:
-        gain = best.accuracy - plans[-1].accuracy
-        aims = [planner.alone(member).right - data.margin for member in range(len(data.models))]
-        aims.append(best.right - max(data.margin, GAIN_GIVEN_UP * gain))
-    aim = max(aims, key=lambda right: right.mean())
-    # The best of many plans is lucky, and that is caution enough.
-    plan = planner.cheapest(plans, aim, caution=0 if data.target is None else CAUTION)
+    gain = best.accuracy - plans[-1].accuracy
+    aims = [planner.alone(member).right - data.margin for member in range(len(data.models))]
+    aims.append(best.right - max(data.margin, GAIN_GIVEN_UP * gain))
+    plan = planner.cheapest(plans, max(aims, key=lambda right: right.mean()) if gated else None)
+    if gain * len(data.rows) < ROWS_BY_LUCK:
+        plan = plans[-1]
     fitted = {"steps": planner.steps(plan.stages), "thresholds": plan.thresholds if gated else None}
     return fitted | (with_seats(data.models, options, plan.members) if "seats" in options else {})
 
