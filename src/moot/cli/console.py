@@ -21,6 +21,8 @@ from moot.models.usage import Usage
 from moot.report import plain
 from moot.report.spreadsheets import write_json_lines
 
+STEPS_TO_FORECAST = 5
+"""The first steps also load the models, and say little of the time left."""
 SECONDS_BETWEEN_UPDATES = 0.05
 SECONDS_BETWEEN_LOG_LINES = 30
 
@@ -120,7 +122,7 @@ class ProgressBar(Progress):
         if usage.cost:
             state += f", {dollars(usage.cost)}"
         completed = self._done + self._skipped
-        if self._done:
+        if self._done >= STEPS_TO_FORECAST:
             left = (now - self._began) / self._done * (self._total - completed)
             state += f", {timedelta(seconds=round(left))} left"
         self._bar.update(self._task, total=self._total, completed=completed, description=state)

@@ -166,6 +166,8 @@ def typical(questions: Sequence[Question]) -> Question:
 
 
 def describe_estimate(usage: Usage) -> str:
+    if not usage.calls:
+        return "no call to a language model"
     tokens = float(f"{usage.tokens:.2g}")
     text = f"about {counted(usage.calls, 'call')} plus follow-ups, roughly {tokens:,.0f} tokens"
     if usage.cost is None:

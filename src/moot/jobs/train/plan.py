@@ -253,7 +253,9 @@ def _validation_size(settings: Settings, team: Team, available: int) -> int:
     if settings.goal or not learns_from_feedback(team):
         return 0
     if settings.validation is None:
-        return min(MAX_VALIDATION, available // 4)
+        # A whole codebook stands or falls by one check, which few rows would leave to luck.
+        has_a_codebook = "lessons" in team.memory_kinds and team.form.labels
+        return min(MAX_VALIDATION * (2 if has_a_codebook else 1), available // 4)
     return settings.validation
 
 
