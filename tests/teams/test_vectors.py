@@ -66,6 +66,8 @@ def test_a_damaged_cache_changes_no_vector():
     ("sent", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
 def test_a_signal_stops_a_long_list_after_one_batch_which_is_kept(sent, raised):
+    # Ray, if an earlier test joined it, has left a handler that ends the process.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     texts = [str(number) for number in range(3 * Lengths.texts_at_once)]
 
     class Signalled(Lengths):

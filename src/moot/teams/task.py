@@ -135,10 +135,8 @@ class Task(Voting):
         member = self._member(name, seat, self.team, wording)
         context = Context(self.question, self.kind, draw, "", scored=self._recall.scored)
         if member.reads_prompts:
-            memory, shown = (
-                self.team.memory.get(agent_name(seat), Memory()),
-                wording.shown(recall()),
-            )
+            memory = self.team.memory.get(agent_name(seat), Memory())
+            shown = wording.shown(recall())
             system, examples = wording.system(persona, memory), wording.examples(memory, shown)
             context = replace(context, system=system, examples=examples, recalled=shown)
         return Agent(seat, role, name, member, context, self.speakers)

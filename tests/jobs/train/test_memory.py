@@ -230,7 +230,7 @@ def test_an_untrained_memory_is_pointed_out(server, words, caplog):
 
 
 def test_training_a_team_file_again_forgets_the_cases_that_now_test_it(train, server, words):
-    first = train(None, baselines=False)
+    first = train("weighted:models=classifier+openai/scripted,memory=cases", baselines=False)
     tested = WORDS[1::6]
     data = words([word for word in WORDS if word not in tested], "more.jsonl")
     server.calls.clear()
@@ -327,7 +327,9 @@ def test_the_default_team_seats_a_named_classifier_once(server, words, others):
     named = {"model": ["classifier", *others], "base_url": [server.url] * len(others)}
     server.script = copier
     run = moot.train(words(WORDS), limit=1, baselines=False, **named)
-    assert team_file(run)["models"] == ["classifier", *["ngrams"] * len(others), *others]
+    members = sorted(member.model for member in run.summary.training.fit.members)
+    assert members == ["classifier", "ngrams", *others] * len(others)
+    assert team_file(run)["models"].count("classifier") == 1
 
 
 def test_the_reports_thresholds_are_the_trained_teams_though_a_baseline_leads(train, cli):

@@ -90,9 +90,8 @@ class LabelPlan(Plan):
 
         def place_in_line(name: str) -> tuple[bool, tuple[float, int]]:
             # A network asks about as few rows as the cap allows, where an agent must answer all.
-            can_finish = teams[name].lists_its_seats or cap.allows(
-                estimates[name] * len(self.rows.new)
-            )
+            whole_sheet = estimates[name] * len(self.rows.new)
+            can_finish = teams[name].lists_its_seats or cap.allows(whole_sheet)
             has_networks = any(team.lists_its_seats for team in teams.values())
             return has_networks and not can_finish, by_price(estimates[name])
 
