@@ -44,17 +44,19 @@ def with_marks(
     marked = dict[str, Reason].fromkeys(_unvouched_copies(plan, len(evidence.fair)), "copies")
     marked |= {answer.id: "failed" for answer in new if answer.lacks_a_member}
     rows, neighbours = [*evidence.fair, *plan.rows.new], evidence.neighbours
-    unsupported = set[str]()
+    unsupported, risk = set[str](), OWN_ROWS_RISK
     if neighbours:
         has_labels = plan.dataset.form.kind == "label"
         given = {answer.id: answer.answer for answer in (*held_out, *checked, *new) if has_labels}
         unlike, unsupported = neighbours.strangers(rows, evidence.fair, given)
         marked = dict[str, Reason].fromkeys(unlike, "unlike") | marked
         # Where meaning says little of the label, as with sentiment, such rows are no worse.
+        goes_by_topic = bool(unsupported) and _errs_more_on(unsupported, held_out)
+        risk = TOPICS_RISK if goes_by_topic else risk
         # A classifier's own confidence already falls on them.
-        if has_predictor or not _errs_more_on(unsupported, held_out):
-            unsupported = set()
-    certify = partial(_with_threshold, plan, evidence, checked, new, unsupported)
+        unsupported = unsupported if goes_by_topic and not has_predictor else set()
+    risk = RISK if evidence.is_audit else risk
+    certify = partial(_with_threshold, plan, evidence, checked, new, unsupported, risk)
     record = certify(replace(record, marked=marked))
     if neighbours and (lost := _lost_labels(record, plan, [*held_out, *checked])):
         marked = dict(record.marked)
@@ -105,6 +107,7 @@ def _with_threshold(
     checked: Sequence[Transcript],
     new: Sequence[Transcript],
     unsupported: set[str],
+    risk: float,
     record: Labelling,
 ) -> Labelling:
     """The record with the confidence that is certified. `unsupported` rows are the last to be."""
@@ -125,7 +128,7 @@ def _with_threshold(
         ((rank[answer.id], score_value(answer) == 1) for answer in known),
         (rank[answer.id] for answer in others),
         calibrated=all(answer.calibrated for answer in known),
-        risk=RISK if evidence.is_audit else TOPICS_RISK if unsupported else OWN_ROWS_RISK,
+        risk=risk,
     )
     if (least := test.threshold(precision)) is None:
         shortfall = (
