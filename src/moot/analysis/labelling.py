@@ -108,7 +108,6 @@ class Labelling(Struct, frozen=True, kw_only=True):
             return True
         if self.agree is not None:
             # Where the dear model gives no answer, the cascade falls back on the cheap one's.
-            turns = list(transcript.turns())
-            return any(turn.error for turn in turns) or turns[-1].answer is None
+            return transcript.lacks_a_member or list(transcript.turns())[-1].answer is None
         confidence = score_value(transcript) if self.by_score else transcript.confidence
         return self.threshold is None or confidence is None or confidence < self.threshold

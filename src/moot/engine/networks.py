@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from moot.analysis.network import NetworkParts, network_parts
-from moot.answers import Label, Labels
 from moot.engine.runner import Runner
 from moot.models.catalog import EMBEDDED
 from moot.questions import Question
@@ -21,8 +20,6 @@ EMBEDDERS = (
     "intfloat/e5-small-v2",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 )
-KINDS = (Label.name, Labels.name)
-"""The kinds of answer that moot's own predictors give."""
 _FOR_A_MODEL_THAT_SPEAKS = {"temperature", "max_tokens", "thinking", "reply", "follow_up", "ray"}
 
 

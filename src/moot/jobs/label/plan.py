@@ -18,7 +18,7 @@ from moot.engine.data import load_data
 from moot.engine.estimate import Estimator, typical
 from moot.engine.fit import MIN_ROWS_TO_FIT, can_fit, rows_needed, with_cases
 from moot.engine.folders import find_folder
-from moot.engine.networks import KINDS, network_of, speakers
+from moot.engine.networks import network_of, speakers
 from moot.engine.plan import JobType, Plan, Unused
 from moot.engine.planning import plan_job
 from moot.engine.split import after, split
@@ -32,6 +32,7 @@ from moot.run_folder.copies import wording_of
 from moot.settings import NARROW_MARGIN, Settings, share_of
 from moot.teams import Team, method_named
 from moot.teams.members import is_predictor, predictor_named
+from moot.teams.members.classifier import Classifier
 from moot.teams.spec import Spec
 
 log = logging.getLogger("moot")
@@ -272,7 +273,7 @@ def _candidates(
     styles = (settings.reply,) if settings.reply else reply_styles(form.kind)
     if settings.agree is not None:
         return single_agents(models, styles[:1], with_cases=False)
-    has_labels = form.kind in KINDS and bool(rows.teaching)
+    has_labels = form.kind in Classifier.kinds and bool(rows.teaching)
     fitting = rows_to_choose(len(rows.known), 0, agents=1, certifying=bool(settings.precision))
     is_one_member = len(models) == 1 and is_predictor(models[0])
     if has_labels and fitting >= MIN_ROWS_TO_FIT and not (by_score or is_one_member):

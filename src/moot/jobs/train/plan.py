@@ -14,7 +14,7 @@ from moot.common.text import counted
 from moot.engine.candidates import SINGLE, reply_styles, vote
 from moot.engine.data import load_data, load_graded, subset
 from moot.engine.fit import MIN_ROWS_TO_FIT, can_fit, must_fit, rows_for_members, rows_needed
-from moot.engine.networks import KINDS, led_by_the_last, network_of, speakers
+from moot.engine.networks import led_by_the_last, network_of, speakers
 from moot.engine.plan import JobType, Plan, Unused
 from moot.engine.planning import plan_job
 from moot.engine.split import Split, first, labels_in_turn, last, split, without_copies_of
@@ -24,6 +24,7 @@ from moot.questions import Dataset, Question
 from moot.run_folder import Contents
 from moot.settings import Settings, flag_of
 from moot.teams import Team
+from moot.teams.members.classifier import Classifier
 from moot.teams.memory import Learning
 from moot.teams.methods.network import DEFAULT_PAGE
 from moot.teams.spec import Spec
@@ -203,7 +204,7 @@ def _default_team(settings: Settings, test: Dataset, known: Sequence[Question]) 
         memory = ("lessons",)  # Only a score tells it how it did.
     limited = settings.validation is not None and settings.validation < MIN_ROWS_TO_FIT
     has_answers = any(row.answers for row in known) or settings.teacher
-    if kind in KINDS and has_answers and len(known) >= MIN_ROWS_TO_FIT and not limited:
+    if kind in Classifier.kinds and has_answers and len(known) >= MIN_ROWS_TO_FIT and not limited:
         leaders = speakers(settings, models)
         spec = network_of(models, leaders, complete=not labels_without_rows(test.form, known))
         learns = leaders and (settings.teacher or len(known) >= MIN_ROWS_FOR_A_CODEBOOK)
